@@ -1,0 +1,63 @@
+// Integer arithmetic that reports overflow as bad input.
+#pragma once
+
+#include <cstdint>
+
+#include "src/base/error.h"
+
+namespace atomcheck {
+
+// Wide enough for the product of two symbols, in bits.
+using Int = __int128;
+
+[[noreturn]] inline void ThrowOverflow() { throw InputError("a number is too large"); }
+
+template <typename T>
+T CheckedAdd(T a, T b) {
+  T sum;
+  if (__builtin_add_overflow(a, b, &sum)) ThrowOverflow();
+  return sum;
+}
+
+template <typename T>
+T CheckedMul(T a, T b) {
+  T product;
+  if (__builtin_mul_overflow(a, b, &product)) ThrowOverflow();
+  return product;
+}
+
+inline int64_t Narrow(Int value) {
+  if (value <= INT64_MIN || value > INT64_MAX) ThrowOverflow();
+  return static_cast<int64_t>(value);
+}
+
+// These three take a positive divisor.
+template <typename T>
+constexpr T FloorDiv(T a, T b) {
+  return a / b - (a % b < 0 ? 1 : 0);
+}
+
+template <typename T>
+constexpr T FloorMod(T a, T b) {
+  return a % b + (a % b < 0 ? b : 0);
+}
+
+template <typename T>
+constexpr T CeilDiv(T a, T b) {
+  return a / b + (a % b > 0 ? 1 : 0);
+}
+
+inline int64_t RoundUp(int64_t value, int64_t multiple) {
+  return CheckedMul(CeilDiv(value, multiple), multiple);
+}
+
+constexpr Int Abs(Int value) { return value < 0 ? -value : value; }
+
+constexpr Int Gcd(Int a, Int b) { return b == 0 ? Abs(a) : Gcd(b, a % b); }
+
+constexpr bool IsPowerOfTwo(Int value) { return value > 0 && (value & (value - 1)) == 0; }
+
+// Bits needed for a non-negative value: 0 for 0, 3 for 4 to 7.
+constexpr int BitLength(Int value) { return value == 0 ? 0 : 1 + BitLength(value >> 1); }
+
+}  // namespace atomcheck

@@ -1,0 +1,89 @@
+#include "src/base/text.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace atomcheck {
+namespace {
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 0; i < a.size(); ++i) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t replaced = diagonal + (a[i] == b[j] ? 0 : 1);
+      diagonal = row[j + 1];
+      row[j + 1] = std::min({replaced, row[j] + 1, diagonal + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string ToString(Int value) {
+  if (value >= INT64_MIN && value <= INT64_MAX) return std::to_string(static_cast<int64_t>(value));
+  return ToString(value / 10) + static_cast<char>('0' + Abs(value % 10));
+}
+
+std::string Count(Int count, std::string_view noun) {
+  return Cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+std::string Hex(uint64_t value, int digits) {
+  std::string text(digits, '0');
+  for (int i = digits - 1; i >= 0; --i, value >>= 4) text[i] = "0123456789abcdef"[value & 15];
+  return text;
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+}
+
+std::vector<std::string_view> Split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = text.find(separator); end != std::string_view::npos;
+       end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::string Suggestion(std::string_view word, const std::vector<std::string>& known) {
+  constexpr size_t kLongestWord = 200;
+  const std::string lower = Lowercase(word.substr(0, kLongestWord));
+  size_t least = std::max<size_t>(2, lower.size() / 3) + 1;
+  std::string suggestion;
+  for (const std::string& candidate : known) {
+    const size_t distance = EditDistance(lower, Lowercase(candidate));
+    if (distance >= least) continue;
+    least = distance;
+    suggestion = Cat("; did you mean `", candidate, "`?");
+  }
+  return suggestion;
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,49 @@
+// The layout of a tensor in memory: extents and strides may be symbolic, and it may be swizzled.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/layout/layout.h"
+#include "src/layout/swizzle.h"
+
+namespace atomcheck {
+
+struct SymbolicLeaf {
+  Expr extent = 1;
+  Expr stride = 0;
+  // Whether C++ would know the number only at run time.
+  bool dynamic_extent = false;
+  bool dynamic_stride = false;
+};
+
+struct TensorLayout {
+  // Nesting below the top level does not change the function, so it is not kept.
+  std::vector<std::vector<SymbolicLeaf>> modes;
+  Swizzle swizzle;
+  // If not 0, the swizzle acts on byte addresses, through a pointer to elements of this width.
+  int64_t pointer_bits = 0;
+  // Elements added before the swizzle.
+  Expr offset = 0;
+  // Whether its text marks static numbers with an underscore.
+  bool underscores = false;
+
+  static TensorLayout From(const Layout& layout);
+
+  int rank() const { return static_cast<int>(modes.size()); }
+  std::vector<Expr> shape() const;
+  std::vector<SymbolicLeaf> leaves() const;
+  // Without its swizzle and offset; nothing if it has symbols.
+  std::optional<Layout> Concrete() const;
+
+  // Coordinate, an entry for each mode -> element offset before any swizzle.
+  Expr PlainOffset(const std::vector<Expr>& coordinate) const;
+  // The least and greatest of those offsets.
+  Expr LeastPlainOffset() const;
+  Expr GreatestPlainOffset() const;
+};
+
+std::string ToString(const TensorLayout& layout);
+
+}  // namespace atomcheck
