@@ -1,0 +1,69 @@
+// Issues: what a program hands the hardware. They say nothing of where any bit will go.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "src/ir/instruction.h"
+#include "src/ir/tensor_map.h"
+
+namespace atomcheck {
+
+// Every thread runs one instruction a number of times.
+struct LaneIssue {
+  std::shared_ptr<const Instruction> instruction;
+  // Variables. `bit` counts through a register operand.
+  Expr thread, call, bit;
+  Expr active = true;
+  // For memory, the address that the thread gives. For registers, where `bit` lies among the
+  // thread's.
+  Expr from_bits, to_bits;
+  // Register operands are made of aligned pieces of this width, each contiguous.
+  int64_t piece_bits = 0;
+  std::vector<Expr> parameters;
+};
+
+// What a copy that one thread starts does beyond moving bytes.
+struct Delivery {
+  int64_t cta = 0;                   // The issuer's rank in its cluster.
+  std::optional<int64_t> multicast;  // Bit r: CTA r receives the data.
+  bool signals_pair_leader = false;  // cta_group::2.
+  std::optional<Reduction> reduction;
+};
+
+// cp.async.bulk.tensor and cp.reduce.async.bulk.tensor.
+struct TensorIssue {
+  TensorMap map;
+  bool is_load = true;
+  std::vector<Expr> coords;
+  std::vector<Expr> im2col_offsets;
+  std::vector<Expr> gathered_rows;  // gather4 and scatter4: these replace coords[1].
+  Expr shared_bytes;
+  Delivery delivery;
+};
+
+// cp.async.bulk and cp.reduce.async.bulk.
+struct BulkIssue {
+  Space from = Space::kGlobal, to = Space::kShared;
+  Expr from_bytes, to_bytes;
+  int64_t size_bytes = 0;
+  int64_t to_cta = 0;
+  const TmaType* type = nullptr;  // Of a reduction.
+  Delivery delivery;
+};
+
+// Each of `ctas` waits until its mbarrier has counted this many bytes.
+struct WaitIssue {
+  Expr expected_bytes;
+  std::vector<int64_t> ctas;
+};
+
+struct BarrierIssue {};
+
+// A step whose atom does not fit issues nothing.
+using Issue =
+    std::variant<std::monostate, LaneIssue, TensorIssue, BulkIssue, WaitIssue, BarrierIssue>;
+
+}  // namespace atomcheck

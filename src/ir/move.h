@@ -1,0 +1,33 @@
+// Moves: what the hardware does.
+//
+//   for each point of `index`, if `guard`:  to[to_bit...] = reads ? from[from_bit...] : fill
+//
+// Addresses are in bits. A thread's registers lie at its number times the size of a register file.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "src/expr/expr.h"
+#include "src/ir/tensor_map.h"
+
+namespace atomcheck {
+
+struct Move {
+  std::vector<Expr> index;
+  Expr guard = true;
+  Expr reads = true;
+  Expr defined = true;  // Else the destination becomes undefined.
+  Space from = Space::kGlobal, to = Space::kShared;
+  Expr from_bit, to_bit;
+  int64_t run_bits = 0;
+  Expr reader, writer;  // The threads whose operands these are.
+  uint16_t fill = 0;    // Repeated.
+
+  // What happens to each run on the way.
+  bool rounds_to_tf32 = false;
+  std::optional<Reduction> reduction;
+  NumberFormat format = NumberFormat::kUnsigned;
+};
+
+}  // namespace atomcheck

@@ -1,0 +1,133 @@
+#include "src/ir/tensor.h"
+
+#include "src/expr/syntax.h"
+#include "src/layout/algebra.h"
+
+namespace atomcheck {
+namespace {
+
+// A swizzle may move an element anywhere within its aligned block.
+Expr BlockStart(const Expr& offset, int64_t block) { return offset / block * block; }
+
+}  // namespace
+
+std::vector<int64_t> Tiling::TilerOfRank(size_t rank) const {
+  std::vector<int64_t> extents = tiler;
+  extents.resize(std::max(rank, tiler.size()), 1);
+  return extents;
+}
+
+std::vector<int64_t> Tiling::Repeats(const std::vector<int64_t>& shape) const {
+  std::vector<int64_t> repeats = TilerOfRank(shape.size());
+  for (size_t i = 0; i < repeats.size(); ++i) {
+    repeats[i] = i < shape.size() ? CeilDiv(shape[i], repeats[i]) : 1;
+  }
+  return repeats;
+}
+
+std::vector<Expr> Tiling::Coordinate(const Expr& thread, const Expr& value, const Expr& repeat,
+                                     const std::vector<int64_t>& repeats) const {
+  const bool has_surplus = thread.bounds().high >= threads();
+  std::vector<Expr> coordinate =
+      Unflatten(tv(has_surplus ? thread % threads() : thread, value), tiler);
+  if (has_surplus) {
+    const Leaf last = Coalesce(tv.mode(0)).leaves().back();
+    const std::vector<Expr> step = Unflatten(last.stride, tiler);
+    for (size_t i = 0; i < coordinate.size(); ++i) {
+      coordinate[i] = coordinate[i] + thread / threads() * last.extent * step[i];
+    }
+  }
+  coordinate.resize(repeats.size());
+  const std::vector<int64_t> extents = TilerOfRank(repeats.size());
+  const std::vector<Expr> tile = Unflatten(repeat, repeats);
+  for (size_t i = 0; i < coordinate.size(); ++i) {
+    coordinate[i] = coordinate[i] + tile[i] * extents[i];
+  }
+  return coordinate;
+}
+
+Layout Tiling::Slots(const std::vector<int64_t>& repeats) const {
+  int64_t stride = values() / Product(inner_repeats);
+  std::vector<Leaf> value_leaves = {{stride, 1}};
+  std::vector<Leaf> repeat_leaves;
+  for (size_t i = 0; i < repeats.size(); ++i) {
+    value_leaves.push_back({i < inner_repeats.size() ? inner_repeats[i] : 1, stride});
+    stride = CheckedMul(stride, value_leaves.back().extent);
+    repeat_leaves.push_back({repeats[i], stride});
+    stride = CheckedMul(stride, repeats[i]);
+  }
+  return CoalesceModes(
+      Layout({Layout::FromLeaves(value_leaves), Layout::FromLeaves(repeat_leaves)}));
+}
+
+std::vector<Expr> Tensor::shape() const {
+  return in_memory() ? layout.shape()
+                     : std::vector<Expr>(register_shape.begin(), register_shape.end());
+}
+
+Expr Tensor::BitAddress(const std::vector<Expr>& coordinate) const {
+  const Expr offset = layout.PlainOffset(coordinate);
+  if (layout.pointer_bits == 0) return base_bytes * kByteBits + layout.swizzle(offset) * type.bits;
+  const Expr plain = base_bytes * kByteBits + offset * type.bits;
+  return layout.swizzle(plain / kByteBits) * kByteBits + plain % kByteBits;
+}
+
+Expr Tensor::FirstBit() const {
+  const Expr offset = layout.LeastPlainOffset();
+  const int64_t block = layout.swizzle.block();
+  if (layout.pointer_bits == 0) {
+    return base_bytes * kByteBits + BlockStart(offset, block) * type.bits;
+  }
+  return BlockStart(base_bytes * kByteBits + offset * type.bits, block * kByteBits);
+}
+
+Expr Tensor::EndBit() const {
+  const Expr offset = layout.GreatestPlainOffset();
+  const int64_t block = layout.swizzle.block();
+  if (layout.pointer_bits == 0) {
+    return base_bytes * kByteBits + (BlockStart(offset, block) + block) * type.bits;
+  }
+  const Expr last_bit = base_bytes * kByteBits + (offset + 1) * type.bits - 1;
+  return BlockStart(last_bit, block * kByteBits) + block * kByteBits;
+}
+
+int64_t Tensor::slots() const {
+  return CheckedMul(tiling.values(), Product(tiling.Repeats(register_shape)));
+}
+
+std::vector<Expr> Tensor::CoordinateOfSlot(const Expr& thread, const Expr& slot) const {
+  const std::vector<int64_t> repeats = tiling.Repeats(register_shape);
+  const Expr index =
+      slot.bounds().high < slots()
+          ? RightInverse(tiling.Slots(repeats))(slot)
+          : RightInverse(tiling.Slots(repeats))(slot % slots()) + slot / slots() * slots();
+  return tiling.Coordinate(thread, index % tiling.values(), index / tiling.values(), repeats);
+}
+
+std::string ElementName(const std::string& tensor, const std::vector<Int>& coordinate) {
+  return Cat(tensor, '(', Join(coordinate, ","), ')');
+}
+
+int64_t ConcreteValue(const Expr& expr, std::string_view what) {
+  const std::optional<Int> value = expr.constant();
+  if (!value) throw InputError(Cat(what, " must be a number here, not `", expr, '`'));
+  return Narrow(*value);
+}
+
+std::vector<int64_t> ConcreteValues(const std::vector<Expr>& exprs, std::string_view what) {
+  std::vector<int64_t> values;
+  values.reserve(exprs.size());
+  for (const Expr& expr : exprs) values.push_back(ConcreteValue(expr, what));
+  return values;
+}
+
+std::vector<Expr> CoordinateVariables(const std::vector<Expr>& shape) {
+  std::vector<Expr> variables;
+  variables.reserve(shape.size());
+  for (const Expr& extent : shape) {
+    variables.push_back(Expr::Index(Cat('i', variables.size()), extent.bounds().high));
+  }
+  return variables;
+}
+
+}  // namespace atomcheck

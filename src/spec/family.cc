@@ -1,0 +1,78 @@
+#include "src/spec/family.h"
+
+#include <span>
+
+namespace atomcheck {
+namespace {
+
+constexpr size_t kMostMembers = 4096;
+
+std::span<const Node> OneOrMany(const Node& node) {
+  return node.kind == Node::Kind::kArray ? std::span(node.children) : std::span(&node, 1);
+}
+
+}  // namespace
+
+std::vector<FamilyMember> FamilyMember::Of(const Node& entry) {
+  const Node* each = entry.Find("each");
+  if (!each) return {FamilyMember(entry)};
+  std::vector<FamilyMember> members;
+  for (const Node& row : OneOrMany(*each)) {
+    std::vector<FamilyMember> product = {FamilyMember(entry)};
+    for (const Node& variable : row.Table()) {
+      std::vector<FamilyMember> extended;
+      for (const FamilyMember& member : product) {
+        for (const Node& value : OneOrMany(variable)) {
+          extended.emplace_back(member).values_[variable.key] = &value;
+          if (members.size() + extended.size() > kMostMembers) each->Fail("`each` is too large");
+        }
+      }
+      product = std::move(extended);
+    }
+    members.insert(members.end(), product.begin(), product.end());
+  }
+  return members;
+}
+
+std::string FamilyMember::Fill(std::string_view text) const {
+  std::string filled;
+  for (size_t start = text.find("${"); start != std::string_view::npos; start = text.find("${")) {
+    const size_t end = text.find('}', start);
+    if (end == std::string_view::npos) entry_->Fail("`${` is never closed");
+    const std::string_view inner = text.substr(start + 2, end - start - 2);
+    filled += text.substr(0, start);
+    if (const auto found = values_.find(inner); found != values_.end()) {
+      const Node& value = *found->second;
+      filled += value.kind == Node::Kind::kInteger ? Cat(value.number) : value.String();
+    } else {
+      Scope scope;
+      for (const auto& [name, value] : values_) {
+        if (value->kind == Node::Kind::kInteger) scope[name] = value->number;
+      }
+      filled += At(entry_->location, [&] { return ToString(ParseExpr(inner, scope)); });
+    }
+    text.remove_prefix(end + 1);
+  }
+  return filled.append(text);
+}
+
+std::vector<std::string> FamilyMember::aliases() const {
+  std::vector<std::string> names;
+  for (const Node& alias : entry_->ItemsOf("aliases")) names.push_back(Fill(alias.String()));
+  return names;
+}
+
+void FamilyMember::FillIn(Node& node) const {
+  node.text = Fill(node.text);
+  for (Node& child : node.children) FillIn(child);
+}
+
+Node FamilyMember::Instantiate() const {
+  Node node{.key = name(), .key_location = entry_->key_location, .location = entry_->location};
+  for (const Node& child : entry_->Table()) {
+    if (child.key != "each") FillIn(node.children.emplace_back(child));
+  }
+  return node;
+}
+
+}  // namespace atomcheck

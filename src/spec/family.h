@@ -1,0 +1,33 @@
+// One entry that stands for several: `each = { x = [1, 2, 4] }` repeats it for every x, and `${x}`
+// or
+// `${8 * x}` in its name and strings takes that value.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "src/spec/node.h"
+
+namespace atomcheck {
+
+class FamilyMember {
+ public:
+  // One member for an entry with no `each`. The entry must outlive its members.
+  static std::vector<FamilyMember> Of(const Node& entry);
+
+  std::string name() const { return Fill(entry_->key); }
+  std::vector<std::string> aliases() const;
+  // The entry with every value filled in, and without `each`.
+  Node Instantiate() const;
+
+ private:
+  explicit FamilyMember(const Node& entry) : entry_(&entry) {}
+  std::string Fill(std::string_view text) const;
+  void FillIn(Node& node) const;
+
+  const Node* entry_;
+  std::map<std::string, const Node*, std::less<>> values_;
+};
+
+}  // namespace atomcheck
