@@ -1,0 +1,415 @@
+#include "src/lower/atoms.h"
+
+#include <algorithm>
+
+#include "src/layout/algebra.h"
+#include "src/layout/preimage.h"
+#include "src/lower/tensors.h"
+#include "src/lower/traits.h"
+#include "src/spec/tables.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr std::array kSides = {Side::kSrc, Side::kDst};
+// One thread, or a pair of CTAs, may start a whole copy, so that neither side is registers.
+constexpr int64_t kMostUniformThreads = 2;
+
+bool Repeats(const Layout& layout) { return Filter(layout).size() != layout.size(); }
+
+// True at the first of the positions that differ only along stride-0 modes.
+Expr IsFirstRepeat(const Layout& layout, const Expr& index) {
+  Expr first = true;
+  int64_t weight = 1;
+  for (const Leaf& leaf : layout.leaves()) {
+    if (leaf.stride == 0) first = first && Equal(index / weight % leaf.extent, 0);
+    weight *= leaf.extent;
+  }
+  return first;
+}
+
+std::string Range(std::string_view unit, Int first, Int count) {
+  return count == 1 ? Cat(unit, ' ', first) : Cat(unit, "s ", first, '-', first + count - 1);
+}
+
+class AtomChecks {
+ public:
+  AtomChecks(const Atom& atom, const Traits& traits, InstructionPtr instruction, Part& part)
+      : atom_(atom), traits_(traits), instruction_(std::move(instruction)), part_(part) {}
+
+  bool Shape(int64_t element_bits) {
+    bool fits = true;
+    const auto require = [&](std::string_view key, bool holds, const std::string& message) {
+      fits &= part_.Require(Rule::kAtomShape, Where(key), holds, message);
+    };
+    for (const Side side : kSides) {
+      require(ToString(side), traits_.of(side).rank() == 2,
+              Cat(side, " must have two modes, (thread, bit), not ", traits_.of(side).rank()));
+    }
+    if (!fits) return false;
+    const int64_t threads = traits_.threads.size();
+    for (const Side side : kSides) {
+      const std::vector<int64_t> sizes = traits_.of(side).mode_sizes();
+      require(ToString(side), sizes[0] == threads,
+              Cat(side, " has ", Count(sizes[0], "thread"), ", but the atom has ", threads));
+      if (instruction_) {
+        require(
+            ToString(side), sizes[1] == OperandOn(side).bits,
+            Cat(side, " gives each thread ", Count(sizes[1], "bit"), ", but ", instruction_->name,
+                side == Side::kSrc ? " reads " : " writes ", OperandOn(side).bits));
+      } else if (traits_.of(side).size() > 1) {
+        require(
+            ToString(side), sizes[1] % element_bits == 0 || threads == 1,
+            Cat(side, " gives each thread ", Count(sizes[1], "bit"), ", which is no multiple of ",
+                element_bits, "; traits count bits, not elements"));
+      }
+    }
+    if (instruction_) {
+      require("threads", threads == instruction_->lanes,
+              Cat("the atom has ", Count(threads, "thread"), ", but ", instruction_->name,
+                  " takes ", instruction_->lanes));
+    }
+    require(
+        "threads",
+        instruction_ ? RightInverse(traits_.threads).size() == threads : !Repeats(traits_.threads),
+        Cat("threads = ", traits_.threads, " must name each lane once"));
+    const Layout ref = CoalesceModes(traits_.ref);
+    require("ref", ref == CoalesceModes(traits_.src) || ref == CoalesceModes(traits_.dst),
+            "ref must be the same layout as src or as dst");
+    if (atom_.undoes) {
+      const Traits& other = atom_.undoes->value;
+      require("inverse_of",
+              other.src.mode_sizes() == traits_.dst.mode_sizes() &&
+                  other.dst.mode_sizes() == traits_.src.mode_sizes(),
+              "an inverse has the other atom's threads and bits, with src and dst exchanged");
+    }
+    return fits;
+  }
+
+  void Bijection() {
+    for (const Side side : kSides) Injective(side);
+    if (traits_.val_id) ValIdInjective(*traits_.val_id);
+    if (Multicasts()) return;
+    for (const Side side : kSides) InOtherImage(side);
+    if (instruction_ || traits_.val_id || IsUniform()) return;
+    const Layout named = Filter(traits_.src);
+    part_.Require(
+        Rule::kNotBijective, Where("src"), named.size() >= named.cosize(),
+        Cat("the layouts name only ", named.size(), " of the ",
+            RoundUp(named.cosize(), SmallestStride(named)),
+            " bits that they span; is the innermost mode, the bits of an element, missing?"),
+        Consequence::kWrongResult);
+  }
+
+  void TrueRoute() {
+    const Route route = BoundRoute(*instruction_, ParameterValues(*instruction_, atom_.operands));
+    const Expr bit = Expr::Index("bit", route.element_bits);
+    const auto bit_of = [&](const Position& at) { return at.element * route.element_bits + bit; };
+    const auto number = [&](const Layout& layout, const Position& at) {
+      return layout(Preimage(traits_.threads, at.lane), bit_of(at));
+    };
+    const Expr arrives = route.writes && route.reads && route.defined;
+    part_.requirements.push_back(
+        {.rule = Rule::kWrongRoute,
+         .location = Where(ToString(Blamed())),
+         .claim = Holds{{route.each.lane, route.each.element, bit},
+                        true,
+                        arrives &&
+                            Equal(number(traits_.src, route.from), number(traits_.dst, route.to))},
+         .describe = DescribeRoute(route, bit, number(traits_.dst, route.to)),
+         .shown = {{"thread", route.to.lane},
+                   {"bit", bit_of(route.to)},
+                   {"source_thread", route.from.lane},
+                   {"source_bit", bit_of(route.from)}}});
+    // A route that walks the source may leave part of the destination alone.
+    const Expr lane = Expr::Index("lane", instruction_->to.lanes);
+    const Expr element = Expr::Index("element", instruction_->to.bits / route.element_bits);
+    if (route.to.lane.id() == route.each.lane.id() &&
+        route.to.element.id() == route.each.element.id()) {
+      return;
+    }
+    part_.requirements.push_back(
+        {.rule = Rule::kWrongRoute,
+         .location = Where("dst"),
+         .claim = Covers{.variables = {lane, element},
+                         .target = {lane, element},
+                         .images = {{{route.each.lane, route.each.element},
+                                     true,
+                                     {route.to.lane, route.to.element}}}},
+         .describe =
+             [=, instruction = instruction_](const Assignment& at) {
+               const int64_t bits = route.element_bits;
+               return Cat(
+                   DescribePlace(*instruction, instruction->to, at(lane), at(element) * bits, bits),
+                   " are never written, but your dst says they are");
+             },
+         .shown = {{"thread", lane}, {"bit", element * route.element_bits}},
+         .after = {Rule::kWrongRoute}});
+  }
+
+  // Where the other atom takes a bit from p to q, this one must take it from q to p.
+  void Undoes(const Located<Traits>& other) {
+    const Layout& arrival = other.value.dst;
+    const auto [thread, bit] = PointOf(arrival);
+    const std::vector<Expr> start =
+        Unflatten(Preimage(other.value.src, arrival(thread, bit)), other.value.src.mode_sizes());
+    part_.requirements.push_back(
+        {.rule = Rule::kWrongRoute,
+         .location = other.location,
+         .claim = Holds{{thread, bit},
+                        true,
+                        Equal(traits_.src(thread, bit), traits_.dst(start[0], start[1]))},
+         .describe =
+             [=](const Assignment& at) {
+               return Cat("the other atom takes bit ", at(start[1]), " of thread ", at(start[0]),
+                          " to bit ", at(bit), " of thread ", at(thread),
+                          ", and this one does not take it back");
+             },
+         .shown = {{"thread", thread}, {"bit", bit}},
+         .after = {Rule::kNotBijective}});
+  }
+
+ private:
+  static std::pair<Expr, Expr> PointOf(const Layout& layout) {
+    return {Expr::Index("thread", layout.mode(0).size()),
+            Expr::Index("bit", layout.mode(1).size())};
+  }
+
+  static int64_t SmallestStride(const Layout& layout) {
+    int64_t smallest = INT64_MAX;
+    for (const Leaf& leaf : layout.leaves()) smallest = std::min(smallest, std::abs(leaf.stride));
+    return std::max<int64_t>(smallest, 1);
+  }
+
+  Location Where(std::string_view key) const {
+    return atom_.source.LocationOf(atom_.source.Find(key) ? key : "instruction");
+  }
+
+  const Operand& OperandOn(Side side) const {
+    return side == Side::kSrc ? instruction_->from : instruction_->to;
+  }
+
+  Side Blamed() const { return LikelierAtFault(*instruction_); }
+
+  bool IsUniform() const {
+    return traits_.threads.size() <= kMostUniformThreads &&
+           Filter(traits_.src.mode(0)).size() == 1 && Filter(traits_.dst.mode(0)).size() == 1;
+  }
+
+  // Such traits pair their sides by bit index, and the source repeats.
+  bool Multicasts() const {
+    return !instruction_ && IsUniform() && Repeats(traits_.src.mode(1)) &&
+           traits_.src.size() == traits_.dst.size() && traits_.val_id;
+  }
+
+  // Whether a position counts. With no instruction to ask, threads may repeat on one side.
+  Expr Counts(Side side, const Expr& thread, const Expr& bit) const {
+    if (instruction_) return traits_.threads(thread) < OperandOn(side).lanes;
+    const Layout& layout = traits_.of(side);
+    const bool may_repeat = IsUniform() || !Repeats(traits_.of(Opposite(side)).mode(0));
+    return (may_repeat ? IsFirstRepeat(layout.mode(0), thread) : Expr(true)) &&
+           (side == Side::kSrc && Multicasts() ? IsFirstRepeat(layout.mode(1), bit) : Expr(true));
+  }
+
+  void Injective(Side side) {
+    const Layout& layout = traits_.of(side);
+    const auto [thread, bit] = PointOf(layout);
+    const Distinct claim{.point = {thread, bit},
+                         .other = Twins({thread, bit}),
+                         .guard = Counts(side, thread, bit),
+                         .key = layout(thread, bit),
+                         .owner = {thread, bit}};
+    std::vector<Holds> lemmas = InjectivityLemmas(TensorLayout::From(Filter(layout)));
+    if (Repeats(layout)) {
+      lemmas.push_back(
+          {claim.point, claim.guard,
+           IsFirstRepeat(layout.mode(0), thread) && IsFirstRepeat(layout.mode(1), bit)});
+    }
+    part_.requirements.push_back({.rule = Rule::kNotBijective,
+                                  .location = Where(ToString(side)),
+                                  .claim = claim,
+                                  .describe =
+                                      [=](const Assignment& at) {
+                                        return Cat(side, " gives the number ", at(claim.key),
+                                                   " both to bit ", at(bit), " of thread ",
+                                                   at(thread), " and to bit ", at(claim.other[1]),
+                                                   " of thread ", at(claim.other[0]));
+                                      },
+                                  .shown = {{"thread", thread},
+                                            {"bit", bit},
+                                            {"other_thread", claim.other[0]},
+                                            {"other_bit", claim.other[1]}},
+                                  .lemmas = lemmas});
+  }
+
+  void ValIdInjective(const Layout& val_id) {
+    const Expr bit = Expr::Index("bit", val_id.size());
+    const Distinct claim{.point = {bit}, .other = Twins({bit}), .key = val_id(bit), .owner = {bit}};
+    part_.requirements.push_back({.rule = Rule::kNotBijective,
+                                  .location = Where("val_id"),
+                                  .claim = claim,
+                                  .describe =
+                                      [=](const Assignment& at) {
+                                        return Cat("val_id gives bits ", at(bit), " and ",
+                                                   at(claim.other[0]), " one address");
+                                      },
+                                  .shown = {{"bit", bit}, {"other_bit", claim.other[0]}},
+                                  .lemmas = InjectivityLemmas(TensorLayout::From(val_id))});
+  }
+
+  void InOtherImage(Side side) {
+    const Layout& layout = traits_.of(side);
+    const Layout& other = traits_.of(Opposite(side));
+    const auto [thread, bit] = PointOf(layout);
+    const Expr number = layout(thread, bit);
+    const auto [other_thread, other_bit] = PointOf(other);
+    part_.requirements.push_back(
+        {.rule = Rule::kNotBijective,
+         .location = Where(ToString(side)),
+         .claim =
+             Covers{
+                 .variables = {thread, bit},
+                 .target = {number},
+                 .images = {{{other_thread, other_bit}, true, {other(other_thread, other_bit)}}}},
+         .describe =
+             [=](const Assignment& at) {
+               return Cat(side, " gives bit ", at(bit), " of thread ", at(thread), " the number ",
+                          at(number), ", which ", Opposite(side), " never uses, so that bit ",
+                          side == Side::kSrc ? "goes nowhere" : "comes from nowhere");
+             },
+         .shown = {{"thread", thread}, {"bit", bit}},
+         .after = {Rule::kNotBijective}});
+  }
+
+  Describe DescribeRoute(const Route& route, const Expr& bit, const Expr& claimed_number) const {
+    return [=, instruction = instruction_, traits = traits_, blamed = Blamed(),
+            atom = atom_](const Assignment& at) {
+      const Int first = at(bit);
+      const Int bits = first == 0 ? std::min(route.element_bits, kRegisterBits) : 1;
+      const auto place = [&](const Operand& operand, const Position& position) {
+        return DescribePlace(*instruction, operand, at(position.lane),
+                             at(position.element) * route.element_bits + first, bits);
+      };
+      std::string text = place(instruction->to, route.to);
+      text += at(route.writes) == 0    ? " are never written"
+              : at(route.defined) == 0 ? " are undefined"
+              : at(route.reads) == 0   ? " become zero"
+                                       : " come from " + place(instruction->from, route.from);
+      const int64_t index = Narrow(at(Preimage(traits.src, claimed_number)));
+      const int64_t threads = traits.threads.size();
+      if (traits.src(index) != at(claimed_number))
+        return text + ", but your traits give them no source";
+      text += Cat(", but your ", blamed, " says ",
+                  DescribePlace(*instruction, instruction->from, traits.threads(index % threads),
+                                index / threads, bits));
+      const auto layouts = TrueLayouts(atom, *instruction->architectures[0]);
+      if (layouts.empty()) return text;
+      return Cat(text, "\nwith that ", Opposite(layouts[0].first), ", the true ", layouts[0].first,
+                 " is ", layouts[0].second);
+    };
+  }
+
+  const Atom& atom_;
+  const Traits& traits_;
+  InstructionPtr instruction_;
+  Part& part_;
+};
+
+}  // namespace
+
+std::string DescribePlace(const Instruction& instruction, const Operand& operand, Int lane, Int bit,
+                          Int bits) {
+  if (!operand.in_memory()) {
+    return Cat("lane ", lane, ", register ", bit / kRegisterBits, ", ",
+               Range("bit", bit % kRegisterBits, bits));
+  }
+  const bool whole_bytes = bit % kByteBits == 0 && bits % kByteBits == 0;
+  return Cat(
+      instruction.lanes > 1 ? Cat("row ", lane) : ToString(operand.space) + " memory", ", ",
+      whole_bytes ? Range("byte", bit / kByteBits, bits / kByteBits) : Range("bit", bit, bits));
+}
+
+void RequireArchitecture(const std::string& feature, const Architectures& available,
+                         Location location, const Program& program, Part& part) {
+  part.Require(Rule::kUnsupportedArch, location,
+               std::ranges::contains(available, program.architecture),
+               Cat(feature, " needs ", DescribeArchitectures(available), ", and the target is ",
+                   program.architecture->name));
+}
+
+bool LowerAtom(const Atom& atom, const InstructionPtr& instruction, int64_t element_bits,
+               Program& program) {
+  Part part{Cat("atom ", atom.name)};
+  if (instruction) {
+    RequireArchitecture(instruction->name, instruction->architectures,
+                        atom.source.LocationOf("instruction"), program, part);
+    program.RestOn(instruction->evidence);
+  }
+  bool fits = true;
+  if (atom.traits) {
+    AtomChecks checks(atom, *atom.traits, instruction, part);
+    fits = checks.Shape(element_bits);
+    if (fits || (!instruction && atom.traits->src.rank() == 2 && atom.traits->dst.rank() == 2)) {
+      checks.Bijection();
+    }
+    if (fits && instruction) checks.TrueRoute();
+    if (fits && atom.undoes) checks.Undoes(*atom.undoes);
+  }
+  if (!instruction && !atom.is_assignment) {
+    program.Assume(Cat(
+        atom.name, " names no instruction: only that it is well formed is checked, not its route"));
+    program.RestOn(Evidence::kManual);
+  }
+  program.parts.push_back(std::move(part));
+  return fits;
+}
+
+Part InstructionRequirements(const Instruction& instruction, Location location) {
+  const Route& route = instruction.route;
+  std::vector<Expr> parameters;
+  parameters.reserve(instruction.parameters.size());
+  for (const Parameter& parameter : instruction.parameters)
+    parameters.push_back(parameter.variable);
+  const std::vector<Expr> point = {route.each.lane, route.each.element};
+  const std::vector<std::pair<std::string, Expr>> shown = {{"lane", point[0]},
+                                                           {"element", point[1]}};
+  Part part{Cat("instruction ", instruction.name)};
+  const auto require_within = [&](const Operand& operand, const Position& place, const Expr& used) {
+    const std::vector<Expr> extents = {operand.lanes, operand.bits / route.element_bits};
+    part.requirements.push_back({.rule = Rule::kAtomShape,
+                                 .location = location,
+                                 .claim = Holds{Concat(parameters, point), used,
+                                                AllBelow({place.lane, place.element}, extents)},
+                                 .describe =
+                                     [=](const Assignment& at) {
+                                       return Cat("for lane ", at(point[0]), ", element ",
+                                                  at(point[1]), ", the route names lane ",
+                                                  at(place.lane), ", element ", at(place.element),
+                                                  ", but that operand has ", extents[0],
+                                                  " lanes of ", extents[1], " elements");
+                                     },
+                                 .shown = shown,
+                                 .consequence = Consequence::kRefusal});
+  };
+  require_within(instruction.from, route.from, route.writes && route.reads);
+  require_within(instruction.to, route.to, route.writes);
+  const Distinct once{parameters,
+                      point,
+                      Twins(point),
+                      route.writes,
+                      route.to.lane + route.to.element * instruction.lanes,
+                      point};
+  part.requirements.push_back({.rule = Rule::kNotBijective,
+                               .location = location,
+                               .claim = once,
+                               .describe =
+                                   [=](const Assignment& at) {
+                                     return Cat("the route writes lane ", at(route.to.lane),
+                                                ", element ", at(route.to.element), " twice");
+                                   },
+                               .shown = shown,
+                               .after = {Rule::kAtomShape}});
+  return part;
+}
+
+}  // namespace atomcheck

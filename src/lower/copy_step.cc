@@ -1,0 +1,305 @@
+// A tiled copy: CuTe's partition_S and partition_D, and the addresses that copy() then hands over.
+#include <algorithm>
+#include <numeric>
+
+#include "src/expr/sweep.h"
+#include "src/layout/algebra.h"
+#include "src/layout/preimage.h"
+#include "src/lower/atoms.h"
+#include "src/lower/cute_limits.h"
+#include "src/lower/lanes.h"
+#include "src/lower/tensors.h"
+#include "src/lower/tiling.h"
+#include "src/lower/traits.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr size_t kMostListedOffsets = 8;
+
+Tiling TilingOf(const Context& context, const StepDecl& decl, const CopyStep& copy) {
+  const Tensor& from = context.TensorNamed(decl.from);
+  const Tensor& to = context.TensorNamed(decl.to);
+  const Tensor& nearest = !to.in_memory() || (from.in_memory() && to.space == Space::kShared) ||
+                                  from.space == Space::kGlobal
+                              ? to
+                              : from;
+  if (!copy.tiling) {
+    if (nearest.in_memory())
+      throw InputError("this copy needs `threads` and `values`, or `tv` and `tiler`");
+    return nearest.tiling;
+  }
+  Tiling tiling = At(decl.source.LocationOf("threads"), [&] { return MakeTiling(*copy.tiling); });
+  if (tiling.tiler.empty()) {
+    tiling.tiler = nearest.in_memory() ? WholeTile(tiling.tv, nearest.layout, nearest.space)
+                                       : nearest.register_shape;
+  }
+  return tiling;
+}
+
+// The most values, from thread 0's first on, that CuTe can see to be one aligned run at both ends.
+int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_bits) {
+  const int64_t element_bits = tile.to.tensor->type.bits;
+  const std::vector<int64_t> repeats = tiling.Repeats(tile.shape);
+  const Expr value = Expr::Index("value", tiling.values());
+  const Expr repeat = Expr::Index("repeat", Product(repeats));
+  const std::vector<Expr> coordinate = tiling.Coordinate(0, value, repeat, repeats);
+  int64_t width = std::gcd(tiling.values(), int64_t{1} << BitLength(limit_bits / element_bits / 2));
+  for (const View* view : {&tile.from, &tile.to}) {
+    if (!view->tensor->in_memory()) continue;
+    const std::vector<int64_t> offsets =
+        Tabulate({repeat, value}, {StaticOffset(*view, coordinate)})[0];
+    const auto is_run_everywhere = [&] {
+      for (int64_t i = 0; i < std::ssize(offsets); ++i) {
+        const int64_t first = offsets[i - i % width];
+        if (offsets[i] != first + i % width || first % width != 0) return false;
+      }
+      return true;
+    };
+    while (!is_run_everywhere()) width /= 2;
+  }
+  return width * element_bits;
+}
+
+// Settles what an assignment, or a mnemonic with no size, becomes in this step.
+Atom ResolveAtom(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
+  Atom atom = copy.atom;
+  const Tensor& from = *tile.from.tensor;
+  const Tensor& to = *tile.to.tensor;
+  if (atom.vectorizes_to_bits != 0) {
+    atom.traits = Traits::OfRun(
+        copy.predicated ? to.type.bits : CommonVectorBits(tiling, tile, atom.vectorizes_to_bits));
+  }
+  if (atom.is_assignment) {
+    const int64_t bits = atom.traits->src.size();
+    atom.instructions = FindAssignments(from.space, to.space, bits);
+    if (atom.instructions.empty()) {
+      throw InputError(
+          Cat("no instruction copies ", bits, " bits from ", from.space, " to ", to.space),
+          atom.source.location);
+    }
+  }
+  if (atom.instructions.empty()) {
+    throw InputError(Cat("a step can use `", atom.name, "` only if it names its `instruction`"),
+                     atom.source.location);
+  }
+  while (!atom.traits && atom.instructions.size() > 1 &&
+         CheckedMul(tiling.values(), to.type.bits) % atom.instructions[0]->to.bits != 0) {
+    atom.instructions.erase(atom.instructions.begin());
+  }
+  return atom;
+}
+
+class TiledCopy {
+ public:
+  TiledCopy(const CopyStep& copy, Tiling tiling, Tile tile, InstructionPtr instruction)
+      : copy_(copy),
+        tiling_(std::move(tiling)),
+        tile_(std::move(tile)),
+        element_bits_(tile_.to.tensor->type.bits),
+        repeats_(tiling_.Repeats(tile_.shape)) {
+    issue_.instruction = std::move(instruction);
+    if (copy.repeats.size() > repeats_.size())
+      throw InputError("`repeats` has more modes than the tile");
+    std::ranges::copy(copy.repeats, repeats_.begin());
+  }
+
+  bool RequireFit(const Traits& traits, const std::string& name, Location location, Part& part) {
+    traits_ = traits;
+    atom_bits_ = traits.ref.mode(1).size();
+    const int64_t lanes = issue_.instruction->lanes;
+    const int64_t threads = copy_.launched_threads.value_or(tiling_.threads());
+    const auto require = [&](bool holds, const std::string& message) {
+      return part.Require(Rule::kAtomShape, location, holds, message);
+    };
+    const int64_t thread_bits = CheckedMul(tiling_.values(), element_bits_);
+    return require(tiling_.threads() % lanes == 0 && threads % lanes == 0,
+                   Cat(name, " takes ", lanes, " threads at a time, and the copy has ",
+                       threads % lanes == 0 ? tiling_.threads() : threads)) &&
+           require(atom_bits_ % element_bits_ == 0,
+                   Cat(name, " moves ", atom_bits_, " bits a thread, which is no whole number of ",
+                       tile_.to.tensor->type.name, " elements")) &&
+           require(thread_bits % atom_bits_ == 0,
+                   Cat(name, " needs a multiple of ", atom_bits_ / element_bits_,
+                       " values a thread, and the tiling gives ", tiling_.values()));
+  }
+
+  const LaneIssue& MakeIssue(std::vector<Expr> parameters) {
+    const Instruction& instruction = *issue_.instruction;
+    calls_per_tile_ = tiling_.values() * element_bits_ / atom_bits_;
+    issue_.thread = Expr::Index("thread", copy_.launched_threads.value_or(tiling_.threads()));
+    issue_.call = Expr::Index("call", CheckedMul(calls_per_tile_, Product(repeats_)));
+    issue_.bit = Expr::Index("bit", std::max(instruction.from.bits, instruction.to.bits));
+    issue_.parameters = std::move(parameters);
+    issue_.from_bits = OperandBits(Side::kSrc);
+    issue_.to_bits = OperandBits(Side::kDst);
+    issue_.active = tile_.block_exists;
+    if (copy_.predicated) Predicate();
+    return issue_;
+  }
+
+  // The hardware moves the run that follows the first element's address, whatever the layout says.
+  void RequireContiguous(Side side, Part& part) const {
+    const View& view = ViewOn(side);
+    const Operand& operand = side == Side::kSrc ? issue_.instruction->from : issue_.instruction->to;
+    if (!operand.in_memory()) return;
+    const int64_t step_bits = std::gcd(element_bits_, issue_.instruction->route.element_bits);
+    const Expr bit = Expr::Variable({"bit", {0, operand.bits - step_bits}, step_bits});
+    const Piece piece = PieceAt(side, issue_.thread, bit);
+    const Expr meant = view.BitAddress(piece.coordinate) + piece.bit_in_element;
+    const Expr first = side == Side::kSrc ? issue_.from_bits : issue_.to_bits;
+    const Expr offset = (meant - view.tensor->base_bytes * kByteBits) / element_bits_;
+    const auto describe = [=, thread = issue_.thread, element_bits = element_bits_,
+                           tensor = view.tensor->name,
+                           name = issue_.instruction->name](Assignment at) {
+      std::vector<Int> offsets;
+      for (int64_t b = 0; b < operand.bits && offsets.size() < kMostListedOffsets;
+           b += element_bits) {
+        at.Set(bit, b);
+        offsets.push_back(at(offset));
+      }
+      return Cat("thread ", at(thread), " would have to ", side == Side::kSrc ? "read" : "write",
+                 " offsets ", Join(offsets, ", "),
+                 operand.bits > std::ssize(offsets) * element_bits ? ", ..." : "", " of ", tensor,
+                 ", but ", name, " moves ", CeilDiv(operand.bits, kByteBits), " contiguous bytes");
+    };
+    const Expr gives_address = issue_.thread % issue_.instruction->lanes < operand.lanes;
+    part.requirements.push_back(
+        {.rule = Rule::kNotContiguous,
+         .location = view.tensor->location,
+         .claim = Holds{Concat(tile_.block, {issue_.thread, issue_.call, bit}),
+                        issue_.active && gives_address && view.Contains(piece.coordinate),
+                        Equal(meant, first + bit)},
+         .describe = describe,
+         .shown = {
+             {"thread", issue_.thread}, {"call", issue_.call}, {"value", bit / element_bits_}}});
+  }
+
+  Transfer MakeTransfer(const Routed& routed, Location location) const {
+    Transfer transfer = TransferOf(issue_, routed, tile_, location);
+    if (transfer.coordinate.empty()) {
+      const Piece piece =
+          PieceAt(Side::kDst, routed.move.writer, routed.to_operand_bit + transfer.index.back());
+      transfer.coordinate = piece.coordinate;
+      transfer.bit_in_element = piece.bit_in_element;
+    }
+    return transfer;
+  }
+
+  int64_t atom_values() const { return atom_bits_ / element_bits_; }
+
+ private:
+  struct Piece {
+    std::vector<Expr> coordinate;
+    Expr bit_in_element;
+  };
+
+  const View& ViewOn(Side side) const { return side == Side::kSrc ? tile_.from : tile_.to; }
+
+  // The tiling speaks of the atom's reference side; the other is reached through the traits.
+  Piece PieceAt(Side side, const Expr& thread, const Expr& bit) const {
+    const int64_t lanes = issue_.instruction->lanes;
+    Expr ref_thread = thread;
+    Expr ref_bit = bit;
+    if (traits_.of(side) != traits_.ref) {
+      const Expr place = Preimage(traits_.ref, traits_.of(side)(thread % lanes, bit));
+      ref_thread = thread / lanes * lanes + place % lanes;
+      ref_bit = place / lanes;
+    }
+    const Expr value = issue_.call % calls_per_tile_ * atom_values() + ref_bit / element_bits_;
+    return {tiling_.Coordinate(ref_thread, value, issue_.call / calls_per_tile_, repeats_),
+            ref_bit % element_bits_};
+  }
+
+  Expr OperandBits(Side side) {
+    const View& view = ViewOn(side);
+    const Tensor& tensor = *view.tensor;
+    if (tensor.in_memory()) return view.BitAddress(PieceAt(side, issue_.thread, 0).coordinate);
+    // CuTe's retile: the copy's values, found among the fragment's.
+    const Layout slots =
+        (tensor.tiling.values() == tiling_.values() ? tensor.tiling : tiling_).Slots(repeats_);
+    const Leaf run = slots.mode(0).leaves().front();
+    issue_.piece_bits =
+        std::gcd(issue_.piece_bits, (run.stride == 1 ? run.extent : 1) * element_bits_);
+    issue_.piece_bits = std::gcd(issue_.piece_bits, atom_bits_);
+    const Expr value = issue_.call % calls_per_tile_ * atom_values() + issue_.bit / element_bits_;
+    return tensor.base_bytes * kByteBits +
+           slots(value, issue_.call / calls_per_tile_) * element_bits_ + issue_.bit % element_bits_;
+  }
+
+  // As in copy_if, the first element of each call decides.
+  void Predicate() {
+    const Instruction& instruction = *issue_.instruction;
+    if (instruction.lanes > 1) {
+      throw InputError(
+          Cat("every lane must run ", instruction.name, ", so it cannot be `predicated`"));
+    }
+    const std::vector<Expr> first = PieceAt(Side::kDst, issue_.thread, 0).coordinate;
+    const Expr passes = issue_.thread < tiling_.threads() &&
+                        AllBelow(first, {tile_.shape.begin(), tile_.shape.end()}) &&
+                        tile_.from.Contains(first) && tile_.to.Contains(first);
+    bool masks = false;
+    for (size_t i = 0; i < instruction.parameters.size(); ++i) {
+      if (const std::optional<int64_t> masked = instruction.parameters[i].masked) {
+        issue_.parameters[i] = Select(passes, issue_.parameters[i], *masked);
+        masks = true;
+      }
+    }
+    if (!masks) issue_.active = issue_.active && passes;
+  }
+
+  const CopyStep& copy_;
+  Tiling tiling_;
+  Tile tile_;
+  int64_t element_bits_;
+  std::vector<int64_t> repeats_;
+  Traits traits_;
+  int64_t atom_bits_ = 0;
+  int64_t calls_per_tile_ = 0;
+  LaneIssue issue_;
+};
+
+}  // namespace
+
+void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Step& step,
+               Part& part) {
+  Program& program = context.program;
+  const Location atom_location = decl.source.LocationOf("atom");
+  const Tiling tiling = TilingOf(context, decl, copy);
+  const Tile tile = CutTile(context, decl, tiling.tiler);
+  if (tiling.tiler.size() > tile.shape.size())
+    throw InputError("the tiler has more modes than the tile");
+  const Atom atom = ResolveAtom(copy, tiling, tile);
+  const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
+  step.title = instruction->name;
+  const auto [usable, is_new] =
+      context.usable_atoms.try_emplace(Cat(atom.name, ' ', instruction->name));
+  if (is_new) usable->second = LowerAtom(atom, instruction, kByteBits, program);
+  if (!usable->second || !RequireEndsFit(tile, *instruction, atom_location, part)) return;
+
+  const std::vector<Expr> parameters = ParameterValues(*instruction, atom.operands);
+  const bool has_addresses = instruction->from.in_memory() || instruction->to.in_memory();
+  const Traits traits = atom.traits ? *atom.traits
+                        : has_addresses
+                            ? TrueTraits(*instruction, BoundRoute(*instruction, parameters))
+                            : Traits::OfRun(instruction->to.bits);
+  TiledCopy tiled(copy, tiling, tile, instruction);
+  if (!tiled.RequireFit(traits, atom.name, atom_location, part)) return;
+  const LaneIssue& issue = tiled.MakeIssue(parameters);
+  const Routed routed = RouteIssue(issue, program.register_file_bytes);
+  FinishLaneStep(context, issue, routed, step);
+  step.block = tile.block;
+
+  Transfer transfer = tiled.MakeTransfer(routed, atom_location);
+  tiled.RequireContiguous(Side::kSrc, part);
+  tiled.RequireContiguous(Side::kDst, part);
+  RequireAligned(issue, &tile, {}, part);
+  RequireCoordinatesInside(transfer, part);
+  RequireRightElements(transfer, part);
+  RequireSingleWriter(transfer, part);
+  RequireSeparateElements(transfer, part);
+  WarnWhereCuteRefuses(tiling, tile, traits.ref.mode(0).size(), tiled.atom_values(), issue, part);
+  context.Record(std::move(transfer), Cat("step ", program.steps.size()));
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,231 @@
+#include "src/lower/lower.h"
+
+#include <algorithm>
+
+#include "src/lower/atoms.h"
+#include "src/lower/context.h"
+#include "src/lower/tensors.h"
+#include "src/lower/traits.h"
+#include "src/spec/tables.h"
+
+namespace atomcheck {
+namespace {
+
+const Architecture* ChooseArchitecture(const Document& document) {
+  if (document.architecture) return document.architecture;
+  std::vector<Architectures> needs;
+  const auto need = [&](const std::vector<InstructionPtr>& instructions) {
+    if (!instructions.empty()) needs.push_back(instructions[0]->architectures);
+  };
+  for (const Atom& atom : document.atoms) need(atom.instructions);
+  for (const MapDecl& decl : document.maps) needs.push_back(decl.map.type->architectures);
+  for (const StepDecl& step : document.steps) {
+    if (const auto* copy = std::get_if<CopyStep>(&step.action)) need(copy->atom.instructions);
+    if (const auto* raw = std::get_if<RawStep>(&step.action)) need(raw->instructions);
+    const auto* tma = std::get_if<TmaStep>(&step.action);
+    if (tma && (!tma->rows.empty() || tma->delivery.signals_pair_leader)) {
+      needs.push_back({&FindArchitecture("sm_100a")});
+    }
+  }
+  const auto has_all = [&](const Architecture& candidate) {
+    return std::ranges::all_of(needs,
+                               [&](const auto& n) { return std::ranges::contains(n, &candidate); });
+  };
+  const auto first = std::ranges::find_if(AllArchitectures(), has_all);
+  const bool keeps_default = has_all(DefaultArchitecture()) || first == AllArchitectures().end();
+  return keeps_default ? &DefaultArchitecture() : &*first;
+}
+
+// A step with no register tensor, or one that overruns it, still needs registers to exist.
+void ReserveRegisters(const Document& document, const LowerOptions& options, Program& program) {
+  int64_t bytes = std::max(program.register_file_bytes, options.least_register_file_bytes);
+  for (const StepDecl& step : document.steps) {
+    const auto* raw = std::get_if<RawStep>(&step.action);
+    if (!raw) continue;
+    for (const Operand& operand : {raw->instructions[0]->from, raw->instructions[0]->to}) {
+      if (operand.in_memory()) continue;
+      const int64_t bits = raw->first_register * kRegisterBits + ExtentOf(raw->call) * operand.bits;
+      bytes = std::max(bytes, RoundUp(bits, kRegisterBits) / kByteBits);
+    }
+  }
+  program.register_file_bytes = bytes;
+}
+
+// A register tensor that no step uses can still be asked whether it names each element once.
+void RequireFragmentBijective(const Tensor& tensor, Part& part) {
+  const Tiling& tiling = tensor.tiling;
+  const Expr thread = Expr::Index("thread", tiling.threads());
+  const Expr value = Expr::Index("value", tiling.values());
+  const Expr index = Expr::Index("index", Product(tiling.tiler));
+  part.requirements.push_back(
+      {.rule = Rule::kNotBijective,
+       .location = tensor.location,
+       .claim =
+           Covers{
+               {}, {index}, true, {index}, {{{thread, value}, true, {tiling.tv(thread, value)}}}},
+       .describe =
+           [=, name = tensor.name](const Assignment& at) {
+             return Cat("no thread holds ", ElementName(name, at(Unflatten(index, tiling.tiler))));
+           },
+       .shown = {{"index", index}}});
+  part.Require(Rule::kOutOfBounds, tensor.location, tiling.tv.cosize() <= Product(tiling.tiler),
+               Cat(tiling.tv, " reaches beyond a tile of ", Product(tiling.tiler), " elements"),
+               Consequence::kWrongResult);
+}
+
+// A memory tensor that no step uses is asked whether its layout is injective.
+void RequireInjective(const Tensor& tensor, Part& part) {
+  const std::vector<Expr> element = CoordinateVariables(tensor.shape());
+  const Distinct claim{{},
+                       element,
+                       Twins(element),
+                       AllBelow(element, tensor.shape()),
+                       tensor.BitAddress(element),
+                       element};
+  part.requirements.push_back({.rule = Rule::kNotBijective,
+                               .location = tensor.location,
+                               .claim = claim,
+                               .describe =
+                                   [=, name = tensor.name](const Assignment& at) {
+                                     return Cat(ElementName(name, at(element)), " and ",
+                                                ElementName(name, at(claim.other)),
+                                                " share an address");
+                                   },
+                               .lemmas = InjectivityLemmas(tensor.layout)});
+}
+
+Part TensorRequirements(const Context& context, const Tensor& tensor) {
+  const Document& document = context.document;
+  Part part{Cat("tensor ", tensor.name)};
+  const Swizzle& swizzle = tensor.layout.swizzle;
+  if (swizzle.bits != 0) {
+    part.Require(Rule::kNotBijective, tensor.location, swizzle.shift != 0,
+                 Cat(swizzle, " XORs bits with themselves, so it is no permutation"),
+                 Consequence::kWrongResult);
+  }
+  if (tensor.space == Space::kShared && tensor.layout.Concrete()) {
+    const Int limit_bytes = context.program.architecture->shared_bytes;
+    const Int end_bytes = CeilDiv<Int>(Assignment()(tensor.EndBit()), kByteBits);
+    part.Require(Rule::kOutOfBounds, tensor.location, end_bytes <= limit_bytes,
+                 Cat(tensor.name, " ends at byte ", end_bytes, ", but a block on ",
+                     context.program.architecture->name, " has at most ", limit_bytes,
+                     " bytes of shared memory"));
+  }
+  if (document.steps.empty() && document.maps.empty()) {
+    (tensor.in_memory() ? RequireInjective : RequireFragmentBijective)(tensor, part);
+  }
+  return part;
+}
+
+void LowerDeclarations(Context& context) {
+  const Document& document = context.document;
+  Program& program = context.program;
+  for (const Located<InstructionPtr>& own : document.instructions) {
+    program.parts.push_back(InstructionRequirements(*own.value, own.location));
+    program.RestOn(Evidence::kUser);
+  }
+  for (const Atom& atom : document.atoms) {
+    const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
+    const int64_t element_bits = document.type ? document.type->bits : kByteBits;
+    const bool usable = At(atom.source.location,
+                           [&] { return LowerAtom(atom, instruction, element_bits, program); });
+    if (!instruction) continue;
+    context.usable_atoms[Cat(atom.name, ' ', instruction->name)] = usable;
+    for (const Operand& operand : {instruction->from, instruction->to}) {
+      if (!operand.in_memory() || !document.steps.empty()) continue;
+      program.Assume(Cat("each address given to ", instruction->name, " is ",
+                         CeilDiv(operand.align_bits, kByteBits), "-byte aligned"));
+    }
+  }
+  for (const Tensor& tensor : program.tensors) {
+    program.parts.push_back(
+        At(tensor.location, [&] { return TensorRequirements(context, tensor); }));
+  }
+  for (const MapDecl& decl : document.maps) {
+    At(decl.source.location, [&] { LowerTensorMap(context, decl); });
+  }
+}
+
+void LowerStep(Context&, const StepDecl&, const BarrierStep&, Step& step, Part&) {
+  step.issue = BarrierIssue{};
+  step.title = "barrier";
+  step.stays_on_chip = true;
+}
+
+void LowerSteps(Context& context) {
+  Program& program = context.program;
+  std::vector<Part> parts;
+  for (const StepDecl& decl : context.document.steps) {
+    Step step{.location = decl.source.location, .from = decl.from, .to = decl.to};
+    Part part{Cat("step ", parts.size() + 1)};
+    At(step.location, [&] {
+      std::visit([&](const auto& action) { LowerStep(context, decl, action, step, part); },
+                 decl.action);
+      RequireAddressable(context, step, part);
+    });
+    program.steps.push_back(std::move(step));
+    parts.push_back(std::move(part));
+  }
+  RequireBetweenSteps(context, parts);
+  program.parts.insert(program.parts.end(), parts.begin(), parts.end());
+  if (parts.size() > 1) {
+    program.Assume(
+        "steps run in order: fences and waits for cp.async and for TMA stores are not modelled");
+  }
+}
+
+}  // namespace
+
+void RequireAddressable(const Context& context, const Step& step, Part& part) {
+  const Program& program = context.program;
+  for (const Move& move : step.moves) {
+    for (const bool writes : {false, true}) {
+      const Space space = writes ? move.to : move.from;
+      const std::string& name = writes ? step.to : step.from;
+      // A tensor that may lie anywhere is held to its own bounds instead.
+      if (space == Space::kRegisters ||
+          (!name.empty() && !context.TensorNamed(name).base_bytes.constant())) {
+        continue;
+      }
+      const Expr bit = writes ? move.to_bit : move.from_bit;
+      const int64_t limit_bytes = program.architecture->shared_bytes;
+      const Expr in_shared =
+          bit < program.cluster_ctas * kCtaPitchBytes * kByteBits &&
+          bit % (kCtaPitchBytes * kByteBits) + move.run_bits <= limit_bytes * kByteBits;
+      part.requirements.push_back(
+          {.rule = Rule::kOutOfBounds,
+           .location = step.location,
+           .claim = Holds{Concat(step.block, move.index),
+                          move.guard && (writes ? Expr(true) : move.reads),
+                          bit >= 0 && (space == Space::kShared ? in_shared : Expr(true))},
+           .describe =
+               [=, thread = writes ? move.writer : move.reader](const Assignment& at) {
+                 return Cat("thread ", at(thread), writes ? " writes" : " reads", " byte ",
+                            FloorDiv<Int>(at(bit), kByteBits), " of ", space, " memory, which ",
+                            at(bit) < 0 ? "starts at 0" : Cat("has ", limit_bytes, " bytes"));
+               },
+           .shown = {{"thread", writes ? move.writer : move.reader}, {"address", bit / kByteBits}},
+           .consequence = Consequence::kIllegalAddress,
+           .after = {Rule::kOutOfBounds}});
+    }
+  }
+}
+
+Program Lower(const Document& document, const LowerOptions& options) {
+  Context context{document, options};
+  Program& program = context.program;
+  program.architecture = ChooseArchitecture(document);
+  program.cluster_ctas = document.cluster_ctas;
+  program.symbols = document.symbols;
+  for (const Located<Expr>& assumption : document.assumptions) {
+    program.assumed = program.assumed && assumption.value;
+    if (!assumption.value.constant()) program.Assume(ToString(assumption.value));
+  }
+  LowerTensors(document, options, program);
+  ReserveRegisters(document, options, program);
+  LowerDeclarations(context);
+  LowerSteps(context);
+  return std::move(context.program);
+}
+
+}  // namespace atomcheck

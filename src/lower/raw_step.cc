@@ -1,0 +1,177 @@
+// An instruction with addresses written by hand.
+#include <algorithm>
+
+#include "src/lower/atoms.h"
+#include "src/lower/lanes.h"
+#include "src/lower/tensors.h"
+#include "src/lower/traits.h"
+
+namespace atomcheck {
+namespace {
+
+int64_t ThreadsOf(const RawStep& raw, const Instruction& instruction, const Tile* tile) {
+  const int64_t warp_lanes = instruction.architectures[0]->warp_lanes;
+  if (raw.launched_threads) return *raw.launched_threads;
+  if (raw.listed_lanes > warp_lanes) return raw.listed_lanes;
+  if (raw.listed_lanes != 0 && raw.listed_lanes < warp_lanes && instruction.lanes == 1) {
+    return raw.listed_lanes;
+  }
+  if (tile && !tile->to.tensor->in_memory()) return tile->to.tensor->tiling.threads();
+  if (tile && !tile->from.tensor->in_memory()) return tile->from.tensor->tiling.threads();
+  return warp_lanes;
+}
+
+void CheckAddressKeys(const Node& source, const RawStep& raw, const Instruction& instruction,
+                      int64_t threads) {
+  const bool reads = instruction.from.in_memory();
+  const bool writes = instruction.to.in_memory();
+  if (!reads) source.ForbidKeys({"from_addresses"}, "an instruction that reads registers");
+  if (!writes) source.ForbidKeys({"to_addresses"}, "an instruction that writes registers");
+  if (raw.addresses && (raw.from_addresses || raw.to_addresses) && reads != writes) {
+    source.ForbidKeys({"from_addresses", "to_addresses"}, "`addresses`");
+  }
+  if ((reads && !raw.from_addresses && !raw.addresses) ||
+      (writes && !raw.to_addresses && !raw.addresses)) {
+    source.Fail(Cat(instruction.name, " needs ",
+                    reads && writes ? "`from_addresses` and `to_addresses`" : "`addresses`"));
+  }
+  const int64_t warp_lanes = instruction.architectures[0]->warp_lanes;
+  const int64_t lanes = (writes ? instruction.to : instruction.from).lanes;
+  const int64_t needed = raw.listed_lanes > warp_lanes ? threads
+                         : instruction.lanes > 1       ? lanes
+                                                       : std::min(threads, warp_lanes);
+  if ((reads || writes) && raw.listed_lanes != 0 && raw.listed_lanes < needed) {
+    throw InputError(
+        Cat(instruction.name, " takes ", needed, " addresses here, not ", raw.listed_lanes),
+        source.LocationOf("addresses"));
+  }
+}
+
+LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const Tile* tile,
+                    int64_t threads) {
+  LaneIssue issue{
+      .instruction = instruction,
+      .thread = Expr::Index("thread", threads),
+      .call = raw.call,
+      .bit = Expr::Index("bit", std::max(instruction->from.bits, instruction->to.bits))};
+  const auto here = [&](const Expr& expr) {
+    return Substitute(expr, {{raw.thread, issue.thread}});
+  };
+  const auto operand_bits = [&](const Operand& operand, const View* view,
+                                const std::optional<Expr>& own_addresses) {
+    const Expr base_bits = view ? view->tensor->base_bytes * kByteBits : 0;
+    if (!operand.in_memory()) {
+      return base_bits + raw.first_register * kRegisterBits + raw.call * operand.bits + issue.bit;
+    }
+    const Expr corner =
+        view ? view->tensor->layout.PlainOffset(view->origin) - view->tensor->layout.offset : 0;
+    const Expr given = here(own_addresses ? *own_addresses : *raw.addresses) * kByteBits;
+    return base_bits + corner * (view ? view->tensor->type.bits : 0) + given;
+  };
+  issue.from_bits =
+      operand_bits(instruction->from, tile ? &tile->from : nullptr, raw.from_addresses);
+  issue.to_bits = operand_bits(instruction->to, tile ? &tile->to : nullptr, raw.to_addresses);
+  issue.active = here(raw.active) && (tile ? tile->block_exists : Expr(true));
+  Scope operands = raw.operands;
+  for (auto& [name, value] : operands) value = here(value);
+  issue.parameters = ParameterValues(*instruction, operands);
+  return issue;
+}
+
+void RequireWholeWarps(const LaneIssue& issue, Location location, Part& part) {
+  const int64_t lanes = issue.instruction->lanes;
+  if (lanes == 1) return;
+  const Expr leader = Substitute(issue.active, {{issue.thread, issue.thread / lanes * lanes}});
+  part.requirements.push_back({.rule = Rule::kAtomShape,
+                               .location = location,
+                               .claim = Holds{VariablesIn({issue.thread, issue.call, issue.active}),
+                                              true, Equal(!issue.active, !leader)},
+                               .describe =
+                                   [=](const Assignment& at) {
+                                     return Cat("all ", lanes, " lanes must run ",
+                                                issue.instruction->name, " together, but thread ",
+                                                at(issue.thread),
+                                                " differs from the first of its warp");
+                                   },
+                               .shown = {{"thread", issue.thread}},
+                               .consequence = Consequence::kRefusal});
+}
+
+// With no tensors to say what is meant, only that no two threads write one byte.
+void RequireNoRace(const Move& move, Location location, Part& part) {
+  if (move.to == Space::kRegisters) return;
+  const Expr byte = Expr::Index("byte", CeilDiv(move.run_bits, kByteBits));
+  const std::vector<Expr> point = Concat(move.index, {byte});
+  const Distinct claim{
+      {}, point, Twins(point), move.guard, move.to_bit / kByteBits + byte, {move.writer}};
+  part.requirements.push_back({.rule = Rule::kWriteRace,
+                               .location = location,
+                               .claim = claim,
+                               .describe =
+                                   [=](const Assignment& at) {
+                                     return Cat("thread ", at(move.writer), " and thread ",
+                                                at(claim.AtOther(move.writer)), " both write byte ",
+                                                at(claim.key), " of ", move.to, " memory");
+                                   },
+                               .shown = {{"thread", move.writer},
+                                         {"other_thread", claim.AtOther(move.writer)},
+                                         {"address", claim.key}}});
+}
+
+void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed& routed,
+                         const Tile& tile, Location location, Part& part) {
+  Transfer transfer = TransferOf(issue, routed, tile, location);
+  if (transfer.coordinate.empty()) {
+    const End& near = tile.to.tensor->space == Space::kShared ? transfer.to : transfer.from;
+    const Tensor& tensor = *near.view.tensor;
+    if (tensor.space != Space::kShared) {
+      throw InputError("between two global tensors, use a tiled copy or name no tensors");
+    }
+    const std::vector<Expr> coordinate = CoordinateAt(tensor, near.bit);
+    transfer.bit_in_element = (near.bit - tensor.base_bytes * kByteBits) % tensor.type.bits;
+    transfer.coordinate = coordinate;
+    transfer.coordinate.resize(tile.shape.size());
+  }
+  RequireAddressesInside(transfer, transfer.from, transfer.reads, part);
+  RequireAddressesInside(transfer, transfer.to, true, part);
+  RequireCoordinatesInside(transfer, part);
+  RequireRightElements(transfer, part);
+  RequireSingleWriter(transfer, part);
+  RequireSeparateElements(transfer, part);
+  context.Record(std::move(transfer), Cat(tile.from.tensor->name, " to ", tile.to.tensor->name));
+}
+
+}  // namespace
+
+void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step& step, Part& part) {
+  const Node& name = decl.source.Get("instruction");
+  const InstructionPtr& instruction = raw.instructions[0];
+  if (raw.instructions.size() > 1) {
+    name.Fail(Cat("say which size is meant, as in `", instruction->name, '`'));
+  }
+  step.title = instruction->name;
+  RequireArchitecture(instruction->name, instruction->architectures, name.location, context.program,
+                      part);
+  const std::optional<Tile> cut =
+      decl.from.empty() ? std::nullopt : std::optional(CutTile(context, decl, {1}));
+  const Tile* tile = cut ? &*cut : nullptr;
+  if (tile && !RequireEndsFit(*tile, *instruction, name.location, part)) return;
+  const int64_t threads = ThreadsOf(raw, *instruction, tile);
+  CheckAddressKeys(decl.source, raw, *instruction, threads);
+  if (!part.Require(Rule::kAtomShape, name.location, threads % instruction->lanes == 0,
+                    Cat(instruction->name, " takes ", instruction->lanes,
+                        " threads at a time, and the step has ", threads))) {
+    return;
+  }
+  const LaneIssue issue = MakeIssue(raw, instruction, tile, threads);
+  const Routed routed = RouteIssue(issue, context.program.register_file_bytes);
+  FinishLaneStep(context, issue, routed, step);
+  const Location location = decl.source.LocationOf(raw.addresses ? "addresses" : "instruction");
+  RequireWholeWarps(issue, decl.source.LocationOf("active"), part);
+  RequireAligned(issue, tile, location, part);
+  if (!tile) return RequireNoRace(routed.move, location, part);
+  step.block = tile->block;
+  RequireTensorsAgree(context, issue, routed, *tile, location, part);
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,229 @@
+#include "src/lower/tensors.h"
+
+#include <algorithm>
+
+#include "src/layout/preimage.h"
+#include "src/lower/tiling.h"
+
+namespace atomcheck {
+namespace {
+
+// No instruction's alignment, and no TMA swizzle, looks at higher bits of an address.
+constexpr int64_t kHardwarePeriodBytes = 1024;
+constexpr int64_t kMostRegisterFileBytes = int64_t{1} << 18;
+// Further modes of a shared tensor are the stages of a pipeline.
+constexpr size_t kMatrixRank = 2;
+
+// The tensors that steps copy to or from `name`, shared ones first.
+std::vector<const Tensor*> Partners(const Document& document, const Program& program,
+                                    const std::string& name) {
+  std::vector<const Tensor*> partners;
+  for (const StepDecl& step : document.steps) {
+    if (step.from == name) partners.push_back(program.FindTensor(step.to));
+    if (step.to == name) partners.push_back(program.FindTensor(step.from));
+  }
+  std::erase_if(partners, [](const Tensor* tensor) {
+    return !tensor || (!tensor->in_memory() && tensor->register_shape.empty());
+  });
+  std::ranges::stable_sort(partners, {}, [](const Tensor* tensor) {
+    return tensor->space == Space::kShared ? 0 : tensor->in_memory() ? 2 : 1;
+  });
+  return partners;
+}
+
+std::vector<int64_t> ShapeFrom(const Tensor& partner, const Tiling& tiling) {
+  if (!partner.in_memory()) return partner.register_shape;
+  if (tiling.tiler.empty()) return WholeTile(tiling.tv, partner.layout, partner.space);
+  if (partner.space == Space::kGlobal) return tiling.tiler;
+  std::vector<Expr> shape = partner.shape();
+  shape.resize(std::min(shape.size(), std::max(kMatrixRank, tiling.tiler.size())));
+  return ConcreteValues(shape, "the extent of a shared tensor");
+}
+
+// Shapes spread from shared tensors, then between registers, and only then from global tensors.
+void ShapeRegisters(const Document& document, Program& program) {
+  for (const bool from_global : {false, false, true, true}) {
+    for (Tensor& tensor : program.tensors) {
+      if (tensor.in_memory() || !tensor.register_shape.empty()) continue;
+      const std::vector<const Tensor*> partners = Partners(document, program, tensor.name);
+      if (partners.empty() || (!from_global && partners[0]->space == Space::kGlobal)) continue;
+      tensor.register_shape =
+          At(tensor.location, [&] { return ShapeFrom(*partners[0], tensor.tiling); });
+    }
+  }
+  for (Tensor& tensor : program.tensors) {
+    if (tensor.in_memory()) continue;
+    Tiling& tiling = tensor.tiling;
+    if (tensor.register_shape.empty()) {
+      tensor.register_shape = tiling.tiler.empty() ? std::vector{tiling.tv.cosize()} : tiling.tiler;
+    }
+    if (tiling.tiler.empty()) tiling.tiler = tensor.register_shape;
+    tensor.register_shape.resize(std::max(tensor.register_shape.size(), tiling.tiler.size()), 1);
+  }
+}
+
+void PlaceRegisters(Tensor& tensor, Program& program) {
+  const int64_t bits = CheckedMul(tensor.slots(), tensor.type.bits);
+  tensor.base_bytes = program.register_file_bytes;
+  program.register_file_bytes += RoundUp(bits, kRegisterBits) / kByteBits;
+  program.threads = std::max(program.threads, tensor.tiling.threads());
+  if (program.register_file_bytes > kMostRegisterFileBytes) {
+    throw InputError(Cat("a thread may hold at most ", kMostRegisterFileBytes, " bytes, and `",
+                         tensor.name, "` alone gives it ", bits / kByteBits));
+  }
+}
+
+int64_t FirstByte(const Tensor& tensor) {
+  return FloorDiv(ConcreteValue(tensor.FirstBit(), "a layout"), kByteBits);
+}
+
+int64_t EndByte(const Tensor& tensor) {
+  return CeilDiv(ConcreteValue(tensor.EndBit(), "a layout"), kByteBits);
+}
+
+// The first aligned place from `cursor_bytes` on that no tensor with a fixed address occupies.
+void PlaceInOrder(Tensor& tensor, int64_t align_bytes, const std::vector<const Tensor*>& fixed,
+                  int64_t& cursor_bytes) {
+  const int64_t reach_back_bytes = -std::min<int64_t>(FirstByte(tensor), 0);
+  while (true) {
+    tensor.base_bytes = RoundUp(CheckedAdd(cursor_bytes, reach_back_bytes), align_bytes);
+    const auto clash = std::ranges::find_if(fixed, [&](const Tensor* other) {
+      return other->space == tensor.space && FirstByte(*other) < EndByte(tensor) &&
+             FirstByte(tensor) < EndByte(*other);
+    });
+    cursor_bytes = EndByte(clash == fixed.end() ? tensor : **clash);
+    if (clash == fixed.end()) return;
+  }
+}
+
+void MakeBaseSymbolic(Tensor& tensor, int64_t align_bytes, Program& program) {
+  const int64_t swizzle_period =
+      tensor.layout.pointer_bits == 0 ? 1 : tensor.layout.swizzle.period();
+  tensor.base_bytes =
+      Expr::Variable({.name = tensor.name + ".address",
+                      .bounds = {0, kLargestSymbol},
+                      .step = align_bytes,
+                      .period = std::max({kHardwarePeriodBytes, swizzle_period, align_bytes})});
+  program.symbols.push_back(tensor.base_bytes);
+  program.Assume(Cat(tensor.name, " is ", align_bytes, "-byte aligned"));
+}
+
+void PlaceTensors(const Document& document, const LowerOptions& options, Program& program) {
+  std::vector<const Tensor*> fixed;
+  for (size_t i = 0; i < program.tensors.size(); ++i) {
+    Tensor& tensor = program.tensors[i];
+    const auto set = options.values.find(tensor.name + ".address");
+    const std::optional<int64_t> address =
+        set == options.values.end() ? document.tensors[i].address_bytes : set->second;
+    if (!address) continue;
+    tensor.base_bytes = *address;
+    fixed.push_back(&tensor);
+  }
+  BySpace<int64_t> cursor_bytes;
+  for (size_t i = 0; i < program.tensors.size(); ++i) {
+    Tensor& tensor = program.tensors[i];
+    const int64_t align_bytes = document.tensors[i].align_bytes;
+    At(tensor.location, [&] {
+      if (!tensor.in_memory()) return PlaceRegisters(tensor, program);
+      if (std::ranges::contains(fixed, &tensor)) return;
+      if (!options.place_tensors) return MakeBaseSymbolic(tensor, align_bytes, program);
+      PlaceInOrder(tensor, align_bytes, fixed, cursor_bytes[tensor.space]);
+    });
+  }
+}
+
+// If there are no differences d, not all zero, with sum(d * stride) == 0.
+Holds NoVanishingDifference(const std::vector<SymbolicLeaf>& leaves) {
+  Holds claim{.conclusion = true};
+  Expr sum = 0;
+  for (const SymbolicLeaf& leaf : leaves) {
+    const Int reach = leaf.extent.bounds().high - 1;
+    const Expr difference =
+        Expr::Variable({Cat("difference", claim.variables.size()), {-reach, reach}});
+    claim.variables.push_back(difference);
+    if (!leaf.extent.constant()) {
+      claim.premise = claim.premise && difference < leaf.extent && -difference < leaf.extent;
+    }
+    sum = sum + difference * leaf.stride;
+    claim.conclusion = claim.conclusion && Equal(difference, 0);
+  }
+  claim.premise = claim.premise && Equal(sum, 0);
+  return claim;
+}
+
+// Each stride exceeds all that the smaller ones can add up to. It needs no product of two unknowns
+// to be searched, which suits symbolic strides.
+Holds StridesNest(const std::vector<SymbolicLeaf>& leaves) {
+  const auto distance = [](const SymbolicLeaf& leaf) { return Max(leaf.stride, -leaf.stride); };
+  Expr nested = true;
+  for (const SymbolicLeaf& leaf : leaves) {
+    Expr reach = 0;
+    for (const SymbolicLeaf& other : leaves) {
+      if (&other == &leaf) continue;
+      reach = reach +
+              Select(distance(other) <= distance(leaf), (other.extent - 1) * distance(other), 0);
+    }
+    nested = nested && (Equal(leaf.extent, 1) || reach < distance(leaf));
+  }
+  return {.conclusion = nested};
+}
+
+}  // namespace
+
+void LowerTensors(const Document& document, const LowerOptions& options, Program& program) {
+  for (const TensorDecl& decl : document.tensors) {
+    Tensor tensor{.name = decl.name,
+                  .location = decl.source.LocationOf("layout"),
+                  .space = decl.space,
+                  .type = decl.type,
+                  .layout = decl.layout,
+                  .register_shape = decl.register_shape};
+    if (decl.tiling) tensor.tiling = At(tensor.location, [&] { return MakeTiling(*decl.tiling); });
+    for (const SymbolicLeaf& leaf : decl.layout.leaves()) {
+      if (leaf.extent.bounds().low >= 1) continue;
+      program.assumed = program.assumed && leaf.extent >= 1;
+      program.Assume(Cat(leaf.extent, " >= 1"));
+    }
+    program.tensors.push_back(std::move(tensor));
+  }
+  ShapeRegisters(document, program);
+  PlaceTensors(document, options, program);
+}
+
+std::vector<int64_t> WholeTile(const Layout& tv, const TensorLayout& tensor, Space space) {
+  std::vector<Expr> shape = tensor.shape();
+  if (space == Space::kGlobal && shape.size() == 1) return {tv.cosize()};
+  std::vector<int64_t> extents = ConcreteValues(shape, "with no `tiler`, a tensor's extent");
+  while (extents.size() > kMatrixRank && Product(extents) / extents.back() >= tv.cosize()) {
+    extents.pop_back();
+  }
+  return extents;
+}
+
+std::vector<Expr> CoordinateAt(const Tensor& tensor, const Expr& address_bits) {
+  const TensorLayout& layout = tensor.layout;
+  const std::optional<Layout> concrete = layout.Concrete();
+  if (!concrete) throw InputError(Cat("this step needs `", tensor.name, "` to have no symbols"));
+  // A swizzle undoes itself.
+  const Expr base_bits = tensor.base_bytes * kByteBits;
+  const Expr offset = layout.pointer_bits == 0
+                          ? layout.swizzle((address_bits - base_bits) / tensor.type.bits)
+                          : (layout.swizzle(address_bits / kByteBits) * kByteBits +
+                             address_bits % kByteBits - base_bits) /
+                                tensor.type.bits;
+  return Unflatten(Preimage(*concrete, offset - layout.offset), concrete->mode_sizes());
+}
+
+std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {
+  std::vector<SymbolicLeaf> leaves = layout.leaves();
+  std::erase_if(leaves, [](const SymbolicLeaf& leaf) { return leaf.extent.Is(1); });
+  std::vector<Holds> lemmas = {layout.Concrete() ? NoVanishingDifference(leaves)
+                                                 : StridesNest(leaves)};
+  if (layout.swizzle.bits != 0) {
+    const Expr offset = Expr::Index("offset", layout.swizzle.period());
+    lemmas.push_back({{offset}, true, Equal(layout.swizzle(layout.swizzle(offset)), offset)});
+  }
+  return lemmas;
+}
+
+}  // namespace atomcheck
