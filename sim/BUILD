@@ -1,0 +1,15 @@
+cc_library(
+    name = "sim",
+    srcs = glob(["*.cc"]),
+    hdrs = glob(["*.h"]),
+    visibility = [
+        "//src/check:__pkg__",
+        "//src/report:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//src/base",
+        "//src/expr",
+        "//src/ir",
+    ],
+)

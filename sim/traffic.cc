@@ -1,0 +1,176 @@
+#include "sim/traffic.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "src/expr/sweep.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr int64_t kWordBits = 32;
+constexpr int64_t kSectorBits = 256;
+constexpr int64_t kInactive = INT64_MIN;
+
+// One warp-wide instruction: each lane's address in bits, or kInactive.
+struct WarpAccess {
+  int64_t warp, call;
+  std::vector<int64_t> addresses;
+  std::vector<int64_t> source_lines;  // All 0 unless the phases depend on them.
+};
+
+bool PairsUp(const std::vector<int64_t>& access, size_t distance) {
+  for (size_t lane = 0; lane < access.size(); ++lane) {
+    const int64_t partner = (lane ^ distance) < access.size() ? access[lane ^ distance] : kInactive;
+    if (access[lane] != kInactive && partner != kInactive && partner != access[lane]) return false;
+  }
+  return true;
+}
+
+class BankCounter {
+ public:
+  BankCounter(const Phases& phases, const Operand& operand, bool may_merge, int64_t banks)
+      : bits_(operand.bits), banks_(banks) {
+    const auto table =
+        Tabulate({phases.lane}, {phases.phase, phases.merged_phase.value_or(phases.phase)});
+    phase_of_lane_ = table[0];
+    merged_phase_of_lane_ = table[may_merge ? 1 : 0];
+  }
+
+  // A phase costs the most distinct words that it asks of one bank.
+  BankUse Count(const WarpAccess& warp) {
+    const std::vector<int64_t>& access = warp.addresses;
+    const std::vector<int64_t>& phase_of =
+        PairsUp(access, 1) || PairsUp(access, 2) ? merged_phase_of_lane_ : phase_of_lane_;
+    requests_.clear();
+    for (int64_t lane = 0; lane < std::ssize(access); ++lane) {
+      if (access[lane] == kInactive) continue;
+      const int64_t last = FloorDiv(access[lane] + bits_ - 1, kWordBits);
+      for (int64_t word = FloorDiv(access[lane], kWordBits); word <= last; ++word) {
+        requests_.push_back(
+            {{phase_of[lane], warp.source_lines[lane]}, FloorMod(word, banks_), word, lane});
+      }
+    }
+    std::ranges::sort(requests_);
+    BankUse use{.warp = warp.warp, .call = warp.call};
+    std::vector<int64_t> lanes;
+    int64_t phase_cost = 0;
+    for (size_t i = 0; i < requests_.size(); ++i) {
+      const Request& request = requests_[i];
+      const bool new_phase = i == 0 || request.phase != requests_[i - 1].phase;
+      const bool new_bank = new_phase || request.bank != requests_[i - 1].bank;
+      if (!new_bank && request.word == requests_[i - 1].word) continue;
+      if (new_phase) phase_cost = 0;
+      if (new_bank) lanes.clear();
+      lanes.push_back(request.lane);
+      use.ideal_wavefronts += new_phase;
+      if (std::ssize(lanes) > phase_cost) ++phase_cost, ++use.wavefronts;
+      if (lanes.size() > use.lanes.size()) use.lanes = lanes, use.bank = request.bank;
+    }
+    std::ranges::sort(use.lanes);
+    return use;
+  }
+
+ private:
+  struct Request {
+    std::pair<int64_t, int64_t> phase;
+    int64_t bank, word, lane;
+    auto operator<=>(const Request&) const = default;
+  };
+
+  int64_t bits_;
+  int64_t banks_;
+  std::vector<int64_t> phase_of_lane_, merged_phase_of_lane_;
+  std::vector<Request> requests_;
+};
+
+SectorUse CountSectors(const std::vector<int64_t>& access, int64_t bits) {
+  std::vector<int64_t> addresses, sectors;
+  for (const int64_t address : access) {
+    if (address == kInactive) continue;
+    addresses.push_back(address);
+    const int64_t last = FloorDiv(address + bits - 1, kSectorBits);
+    for (int64_t sector = FloorDiv(address, kSectorBits); sector <= last; ++sector)
+      sectors.push_back(sector);
+  }
+  const auto distinct = [](std::vector<int64_t>& values) {
+    std::ranges::sort(values);
+    return std::ranges::unique(values).begin() - values.begin();
+  };
+  return {distinct(sectors), CeilDiv<int64_t>(distinct(addresses) * bits, kSectorBits)};
+}
+
+std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, bool writes, int64_t warp_lanes,
+                                   const Assignment& values) {
+  const Instruction& instruction = *issue.instruction;
+  const std::vector<Expr> own = {issue.call, issue.thread};
+  const bool is_fixed = Mentioned(own, {issue.active}).size() == VariablesIn({issue.active}).size();
+  const int64_t line_bits =
+      instruction.phases ? instruction.phases->source_line_bytes * kByteBits : 0;
+  const std::vector<Expr> outputs = {
+      (is_fixed ? issue.active : true) &&
+          issue.thread % instruction.lanes < (writes ? instruction.to : instruction.from).lanes,
+      writes ? issue.to_bits : issue.from_bits, line_bits == 0 ? 0 : issue.from_bits / line_bits};
+  Substitution fixed;
+  for (const Expr& variable : VariablesIn(outputs)) {
+    if (!Contains(own, variable)) fixed.emplace_back(variable, values(variable));
+  }
+  const auto table = Tabulate(own, Substitute(outputs, fixed));
+  const int64_t threads = ExtentOf(issue.thread);
+  std::vector<WarpAccess> accesses;
+  for (int64_t i = 0; i < std::ssize(table[0]); ++i) {
+    if (i % threads % warp_lanes == 0) accesses.push_back({i % threads / warp_lanes, i / threads});
+    accesses.back().addresses.push_back(table[0][i] != 0 ? table[1][i] : kInactive);
+    accesses.back().source_lines.push_back(table[2][i]);
+  }
+  return accesses;
+}
+
+}  // namespace
+
+Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
+                       const Assignment& values) {
+  const Instruction& instruction = *issue.instruction;
+  Traffic traffic;
+  for (const bool writes : {false, true}) {
+    const Operand& operand = writes ? instruction.to : instruction.from;
+    if (operand.space == Space::kGlobal) {
+      for (const WarpAccess& access : AccessesOf(issue, writes, architecture.warp_lanes, values)) {
+        const SectorUse use = CountSectors(access.addresses, operand.bits);
+        if (!traffic.sectors || use.sectors > traffic.sectors->sectors) traffic.sectors = use;
+      }
+    } else if (operand.space == Space::kShared && instruction.phases) {
+      BankCounter counter(*instruction.phases, operand, !writes, architecture.banks);
+      const auto badness = [](const BankUse& use) {
+        return std::pair(use.wavefronts, -use.ideal_wavefronts);
+      };
+      for (const WarpAccess& access : AccessesOf(issue, writes, architecture.warp_lanes, values)) {
+        BankUse use = counter.Count(access);
+        use.is_write = writes;
+        if (!traffic.banks || badness(use) > badness(*traffic.banks))
+          traffic.banks = std::move(use);
+      }
+    }
+  }
+  return traffic;
+}
+
+std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, bool writes,
+                                                    const Architecture& architecture,
+                                                    const Assignment& values) {
+  const Operand& operand = writes ? issue.instruction->to : issue.instruction->from;
+  if (!issue.instruction->phases) return [](const Relocation&) { return true; };
+  return [accesses = AccessesOf(issue, writes, architecture.warp_lanes, values),
+          counter = BankCounter(*issue.instruction->phases, operand, !writes, architecture.banks)](
+             const Relocation& relocate) mutable {
+    return std::ranges::all_of(accesses, [&](WarpAccess access) {
+      for (int64_t& address : access.addresses) {
+        if (address != kInactive) address = relocate(address);
+      }
+      const BankUse use = counter.Count(access);
+      return use.wavefronts == use.ideal_wavefronts;
+    });
+  };
+}
+
+}  // namespace atomcheck

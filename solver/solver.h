@@ -1,0 +1,50 @@
+// Z3, behind the project's expression type. Nothing else includes z3.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "src/expr/evaluate.h"
+
+namespace atomcheck {
+
+struct NoSolution {};
+struct Unknown {
+  std::string reason;
+};
+using Answer = std::variant<NoSolution, Assignment, Unknown>;
+
+// One Z3 context: use a solver from one thread at a time.
+class Solver {
+ public:
+  // In Z3's resource units, which unlike time are the same on every run.
+  static constexpr unsigned kFullEffort = 2'000'000;
+  static constexpr unsigned kQuickEffort = 150'000;
+
+  Solver();
+  ~Solver();
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+
+  // Values within the variables' bounds that make `condition` true. They are the least, taking the
+  // variables of `order` one at a time.
+  Answer Solve(const Expr& condition, const std::vector<Expr>& order,
+               unsigned effort = kFullEffort);
+
+  // The query that Solve makes, as a self-contained SMT-LIB 2 script.
+  std::string Script(const Expr& condition);
+  // The same for `condition` together with: `never` is false for all values of `bound`.
+  std::string Script(const Expr& condition, const std::vector<Expr>& bound, const Expr& never);
+
+ private:
+  class State;
+  State& state();
+
+  std::unique_ptr<State> state_;
+};
+
+std::string SolverVersion();
+
+}  // namespace atomcheck
