@@ -1,0 +1,25 @@
+// The PTX of each kind of step, and the table entries that it reads.
+#pragma once
+
+#include <string>
+
+#include "gpu_validation/launch.h"
+
+namespace atomcheck {
+
+// A step's code finds its entries at %step. It may use %thread, %block, %cta, and the 64-bit
+// addresses %global, %shared, %barrier, %file (the thread's registers) and %maps. Its labels start
+// with `label`.
+struct StepCode {
+  std::string code;
+  std::string instruction;
+  Words entries;
+};
+
+StepCode CodeFor(const Program& program, const Step& step, const LaneIssue& issue,
+                 const std::string& label);
+StepCode CodeFor(const Program& program, const TensorIssue& issue, const std::string& label);
+StepCode CodeFor(const BulkIssue& issue, const std::string& label);
+StepCode CodeFor(const WaitIssue& issue, const std::string& label);
+
+}  // namespace atomcheck

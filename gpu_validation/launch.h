@@ -1,0 +1,40 @@
+// A kernel that hands a program's issues to the real hardware.
+//
+// It is made from Issues alone, never from Moves. Addresses and operands are worked out on the host
+// and read from a table, so the kernel's only logic is the instructions under test. A barrier
+// follows every step.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "src/ir/images.h"
+#include "src/ir/program.h"
+
+namespace atomcheck {
+
+// Table entries.
+using Words = std::vector<int64_t>;
+
+struct Launch {
+  std::string ptx;
+  Words table;
+  std::vector<TensorMap> maps;
+  int64_t blocks = 1;
+  int64_t threads = 1;
+  int64_t cluster_ctas = 1;
+  int64_t register_file_bytes = 0;
+  // The instructions under test and their operands, without the scaffolding round them.
+  std::string essence;
+};
+
+inline constexpr const char* kKernelName = "atomcheck_program";
+
+// How a wait ended, as the kernel reports it.
+enum class WaitOutcome : uint8_t { kBalanced, kSurplus, kNeverEnded };
+constexpr auto Spellings(WaitOutcome) { return std::array{"balanced", "surplus", "never ended"}; }
+
+// `target` is such as "sm_90a". The program must be placed.
+Launch PrepareLaunch(const Program& program, const std::string& target);
+
+}  // namespace atomcheck

@@ -1,0 +1,78 @@
+#include "gpu_validation/recording.h"
+
+#include <nlohmann/json.hpp>
+
+namespace atomcheck {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+constexpr int kDeepestNesting = 8;
+
+Recording FromJson(const Json& json) {
+  if (json.at("format") != kFormat)
+    throw InputError(Cat("this version of atomcheck reads recordings of format ", kFormat));
+  Recording recording{
+      .name = json.at("name"),
+      .document = json.at("document"),
+      .device = json.at("device"),
+      .driver = json.at("driver"),
+      .launch_hash = json.at("launch"),
+      .accepted = json.value("accepted", std::vector<bool>{}),
+      .error = json.value("error", 0),
+      .waits = ParseSpelling<WaitOutcome>(json.value("waits", "balanced"), "outcome of a wait")};
+  const Json settings = json.value("settings", Json::object());
+  for (const auto& [name, value] : settings.items()) recording.settings.emplace_back(name, value);
+  for (const Space space : kSpaces) {
+    recording.ignored_bytes[space] =
+        json.value("ignored", Json::object()).value(ToString(space), std::vector<int64_t>{});
+    recording.image_hashes[space] = json.value("after", Json::object()).value(ToString(space), "");
+  }
+  return recording;
+}
+
+}  // namespace
+
+std::string ToJsonLine(const Recording& recording) {
+  Json json = {{"format", kFormat},
+               {"name", recording.name},
+               {"device", recording.device},
+               {"driver", recording.driver},
+               {"launch", recording.launch_hash},
+               {"document", recording.document}};
+  for (const auto& [name, value] : recording.settings) json["settings"][name] = value;
+  if (!recording.accepted.empty()) json["accepted"] = recording.accepted;
+  if (recording.error != 0) json["error"] = recording.error;
+  if (recording.waits != WaitOutcome::kBalanced) json["waits"] = ToString(recording.waits);
+  for (const Space space : kSpaces) {
+    if (!recording.ignored_bytes[space].empty())
+      json["ignored"][ToString(space)] = recording.ignored_bytes[space];
+    if (!recording.image_hashes[space].empty())
+      json["after"][ToString(space)] = recording.image_hashes[space];
+  }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::vector<Recording> ParseRecordings(std::string_view lines) {
+  const auto limit_nesting = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > kDeepestNesting) throw InputError("not a recording: it is nested too deeply");
+    return true;
+  };
+  std::vector<Recording> recordings;
+  int number = 0;
+  for (const std::string_view line : Split(lines, '\n')) {
+    ++number;
+    if (Trim(line).empty()) continue;
+    At({number, 1, number, 1}, [&] {
+      try {
+        recordings.push_back(FromJson(Json::parse(line, limit_nesting)));
+      } catch (const Json::exception& error) {
+        throw InputError(Cat("not a recording: ", error.what()));
+      }
+    });
+  }
+  return recordings;
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,47 @@
+// What a device did with one document, as a line of JSON. docs/gpu.md describes the fields.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu_validation/launch.h"
+#include "src/base/embedded_file.h"
+
+namespace atomcheck {
+
+struct Recording {
+  std::string name;
+  std::string document;
+  std::vector<std::pair<std::string, int64_t>> settings;
+  std::string device, driver;
+  std::string launch_hash;
+  std::vector<bool> accepted;  // By the driver, for each tensor map.
+  int error = 0;
+  WaitOutcome waits = WaitOutcome::kBalanced;
+  // Bytes whose value the hardware does not promise; they count as 0 in the hashes.
+  BySpace<std::vector<int64_t>> ignored_bytes;
+  BySpace<std::string> image_hashes;  // Over all rounds. Empty if no kernel ran to its end.
+};
+
+std::string ToJsonLine(const Recording& recording);
+std::vector<Recording> ParseRecordings(std::string_view lines);
+
+// The committed recordings of the catalogue.
+std::span<const EmbeddedFile> CatalogueRecordings();
+
+// 64-bit FNV-1a.
+class Hash {
+ public:
+  void Add(std::string_view bytes) {
+    for (const char byte : bytes)
+      state_ = (state_ ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  }
+  std::string Text() const { return Hex(state_, 16); }
+
+ private:
+  uint64_t state_ = 0xCBF29CE484222325;
+};
+
+}  // namespace atomcheck

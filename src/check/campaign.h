@@ -1,0 +1,51 @@
+// Many trials on a device, each shielded from the faults of the others.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "src/check/simulate.h"
+
+namespace atomcheck {
+
+struct GpuCase {
+  std::string name;
+  std::string text;
+  Settings settings;
+  // A drawn case gets its wait from the simulator, and is shrunk if it differs.
+  bool is_drawn = false;
+};
+
+// Over several cases, the greatest decides the exit status.
+enum class Outcome : uint8_t { kAgrees, kNoDevice, kDiffers, kInvalid };
+constexpr auto Spellings(Outcome) { return std::array{"agrees", "not run", "DIFFERS", "invalid"}; }
+
+struct CaseReport {
+  Outcome outcome = Outcome::kAgrees;
+  std::string message;
+  std::string device;
+  std::string recording;  // A line of JSON, if one was asked for and the device ran.
+  std::string document;   // Of a drawn case that differs.
+  bool launched = false;
+};
+
+struct CampaignOptions {
+  int workers = 1;
+  bool records = false;
+};
+
+// `collect` may return false to stop. With several workers, cases finish out of order.
+void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
+                 const CampaignOptions& options,
+                 const std::function<bool(int64_t, const CaseReport&)>& collect);
+
+// The smallest document found, by dropping lines and lowering numbers, of which `still_fails` is
+// true.
+std::string Shrink(std::string text, int most_tries,
+                   const std::function<bool(const std::string&)>& still_fails);
+
+// Values for the symbols that `given` leaves open: the least under which its findings are proved to
+// vanish, or else the least that the assumptions allow.
+Settings ChooseSettings(std::string_view text, const Settings& given);
+
+}  // namespace atomcheck

@@ -1,0 +1,103 @@
+#include "src/check/decide.h"
+
+#include "src/expr/digits.h"
+
+namespace atomcheck {
+namespace {
+
+Expr WithinBounds(const std::vector<Expr>& values, const std::vector<Expr>& variables) {
+  Expr within = true;
+  for (size_t i = 0; i < values.size(); ++i) {
+    within =
+        within && values[i] >= variables[i].bounds().low && values[i] <= variables[i].bounds().high;
+  }
+  return within;
+}
+
+// Coverage has a quantifier inside. Naming the point that should reach each target removes it: the
+// result implies the claim, and is the same claim if the guessed inverses are right.
+Holds ThroughInverses(const Covers& claim) {
+  Expr reached = false;
+  for (const Image& image : claim.images) {
+    const std::vector<Expr> point = GuessInverse(image.variables, image.image, claim.target);
+    reached = reached || (WithinBounds(point, image.variables) &&
+                          Substitute(image.guard && AllEqual(image.image, claim.target),
+                                     Pair(image.variables, point)));
+  }
+  return {Concat(claim.common, claim.variables), claim.premise, reached};
+}
+
+Holds AsQuery(const Claim& claim) {
+  if (const auto* covers = std::get_if<Covers>(&claim)) return ThroughInverses(*covers);
+  if (const auto* distinct = std::get_if<Distinct>(&claim)) return distinct->AsHolds();
+  return std::get<Holds>(claim);
+}
+
+std::string QuantifiedScript(const Decider& decider, const Covers& claim) {
+  std::vector<Expr> bound;
+  Expr reached = false;
+  for (const Image& image : claim.images) {
+    const std::vector<Expr> point = Twins(image.variables);
+    bound = Concat(bound, point);
+    reached = reached || Substitute(image.guard && AllEqual(image.image, claim.target),
+                                    Pair(image.variables, point));
+  }
+  return decider.solver.Script(decider.domain.assumed && claim.premise, bound, reached);
+}
+
+// Symbols that the claim does not mention still need values that the assumptions allow; the solver
+// gives those, since the assumptions are part of every query.
+Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes) {
+  const Holds query = AsQuery(claim);
+  const Expr fails = decider.domain.assumed && query.premise && !query.conclusion;
+  const std::vector<Expr> order =
+      minimizes ? Concat(decider.domain.symbols, query.variables) : std::vector<Expr>{};
+  const Answer answer = decider.solver.Solve(fails, order, decider.effort);
+  const auto* covers = std::get_if<Covers>(&claim);
+  Decision decision{Proved{}};
+  if (const auto* unknown = std::get_if<Unknown>(&answer))
+    decision.outcome = Undecided{unknown->reason};
+  if (const auto* found = std::get_if<Assignment>(&answer)) {
+    if (Replays(claim, decider.domain, *found)) {
+      decision.outcome = Refuted{*found};
+    } else {
+      decision.outcome =
+          Undecided{covers ? "no inverse was found for Z3 to check"
+                           : "Z3's counterexample does not replay, which is a bug in atomcheck"};
+    }
+  }
+  if (std::holds_alternative<Undecided>(decision.outcome) && CanEnumerate(claim, decider.domain)) {
+    decision.method = Method::kEnumeration;
+    decision.outcome = Proved{};
+    if (const std::optional<Assignment> found = Enumerate(claim, decider.domain))
+      decision.outcome = Refuted{*found};
+  }
+  if (decider.writes_scripts) {
+    const bool inverse_settled =
+        decision.refuted() || (decision.proved() && decision.method == Method::kZ3);
+    decision.scripts = {covers && !inverse_settled ? QuantifiedScript(decider, *covers)
+                                                   : decider.solver.Script(fails)};
+  }
+  return decision;
+}
+
+}  // namespace
+
+Decision Decider::Decide(const Requirement& requirement) const {
+  Decision by_lemmas{Proved{}};
+  for (const Holds& lemma : requirement.lemmas) {
+    const Decision decision = DecideClaim(*this, lemma, false);
+    if (!decision.proved()) return DecideClaim(*this, requirement.claim, minimizes);
+    by_lemmas.method = std::max(by_lemmas.method, decision.method);
+    by_lemmas.scripts.insert(by_lemmas.scripts.end(), decision.scripts.begin(),
+                             decision.scripts.end());
+  }
+  return requirement.lemmas.empty() ? DecideClaim(*this, requirement.claim, minimizes) : by_lemmas;
+}
+
+Answer Decider::LeastValues() const {
+  if (Assignment()(domain.assumed) != 0) return Assignment();
+  return solver.Solve(domain.assumed, domain.symbols, effort);
+}
+
+}  // namespace atomcheck

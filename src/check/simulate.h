@@ -1,0 +1,71 @@
+// Getting a document ready to run.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sim/machine.h"
+#include "src/check/report.h"
+#include "src/spec/document.h"
+
+namespace atomcheck {
+
+// Values for symbols, and for "NAME.address" and "stage".
+using Settings = std::map<std::string, int64_t>;
+inline bool IsPlacement(const std::string& name) {
+  return name == "stage" || name.ends_with(".address");
+}
+
+// Reads a document with every symbol set, or throws to ask for the missing ones.
+Document ReadConcrete(std::string_view text, const std::string& architecture,
+                      const Settings& settings);
+
+Program Place(const Document& document, const Settings& settings,
+              int64_t least_register_file_bytes = 0);
+
+// What would keep the hardware from running a placed program to its end.
+struct Fault {
+  Consequence consequence;
+  Finding finding;
+};
+std::vector<Fault> FindFaults(const Program& program);
+
+// The contents of a file for a tensor or a space.
+struct Input {
+  std::string name;
+  std::string path;
+  std::string contents;
+};
+
+class Simulation {
+ public:
+  Simulation(const Document& document, const Settings& settings, std::vector<Input> inputs);
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+
+  const Program& program() const { return program_; }
+  const std::vector<Fault>& faults() const { return faults_; }
+  // Origins are kept unless the program is large.
+  bool tracks_origins() const { return tracks_origins_; }
+
+  // Only if there are no faults.
+  void Run(const std::function<void(const MovedRun&)>& on_run = {});
+  const Machine& machine() const { return machine_.value(); }
+
+  // Throws unless `name` is a tensor or a space.
+  void CheckName(const std::string& name) const;
+  std::string Save(const std::string& name, bool as_npy) const;
+
+ private:
+  Images InitialImages() const;
+  const Input* InputFor(std::string_view name) const;
+
+  std::vector<Input> inputs_;
+  Program program_;
+  std::vector<Fault> faults_;
+  bool tracks_origins_ = false;
+  std::optional<Machine> machine_;
+};
+
+}  // namespace atomcheck

@@ -1,0 +1,29 @@
+// The library's main entry: a document's text in, a report out.
+#pragma once
+
+#include <string_view>
+
+#include "solver/solver.h"
+#include "src/check/report.h"
+#include "src/ir/requirement.h"
+#include "src/spec/document.h"
+
+namespace atomcheck {
+
+struct VerifyOptions {
+  ReadOptions read;
+  bool deny_warnings = false;
+  bool finds_fixes = true;
+  bool finds_conditions = true;
+  bool minimizes_witnesses = true;
+  bool writes_obligations = false;
+};
+
+// Bad input comes back as the verdict kInvalid. The solver may be used again afterwards.
+Report Verify(std::string_view text, const VerifyOptions& options, Solver& solver);
+
+// The finding for a requirement that fails at `counterexample`.
+Finding FindingOf(const Part& part, const Requirement& requirement,
+                  const std::vector<Expr>& symbols, const Assignment& counterexample);
+
+}  // namespace atomcheck

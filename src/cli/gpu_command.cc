@@ -1,0 +1,172 @@
+#include <algorithm>
+#include <map>
+
+#include "src/base/files.h"
+#include "src/check/campaign.h"
+#include "src/check/probes.h"
+#include "src/check/trial.h"
+#include "src/cli/commands.h"
+#include "src/cli/inputs.h"
+#include "src/report/verdicts.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr std::array kExitStatusOfOutcome = {kExitProved, kExitUndecided, kExitRefuted,
+                                             kExitBadInput};
+constexpr int64_t kLargestRecordingBytes = int64_t{1} << 30;
+constexpr int64_t kMostDifferences = 20;
+constexpr int64_t kProgressReports = 20;
+
+int ExitStatus(Outcome outcome) { return kExitStatusOfOutcome[static_cast<size_t>(outcome)]; }
+
+Outcome ReplayFile(const std::string& name, std::string_view lines, const Console& console) {
+  const std::vector<Recording> recordings = ParseRecordings(lines);
+  if (recordings.empty()) throw InputError("it holds no recording");
+  int64_t differing = 0;
+  for (const Recording& recording : recordings) {
+    const Settings settings(recording.settings.begin(), recording.settings.end());
+    std::string difference;
+    try {
+      difference =
+          Trial(ReadConcrete(recording.document, "", settings), settings).Replay(recording);
+    } catch (const InputError& error) {
+      throw InputError(Cat("in the recording of ", recording.name, ": ", error.what()));
+    }
+    differing += !difference.empty();
+    if (!difference.empty())
+      console.out(Printable(Cat("DIFFERS  ", recording.name, ": ", difference, '\n')));
+  }
+  console.out(
+      Printable(Cat(name, ": ", std::ssize(recordings) - differing, " of ",
+                    Count(std::ssize(recordings), "recording"), " agree with the simulator (",
+                    recordings[0].device, ", driver ", recordings[0].driver, ")\n")));
+  return differing == 0 ? Outcome::kAgrees : Outcome::kDiffers;
+}
+
+int Replay(const GpuFlags& flags, const Console& console) {
+  std::vector<std::string> files = flags.files;
+  if (!flags.replay->empty()) files.insert(files.begin(), *flags.replay);
+  if (files.empty())
+    return ExitStatus(ReplayFile("the catalogue", CatalogueRecordings()[0].text, console));
+  Outcome worst = Outcome::kAgrees;
+  for (const std::string& file : files) {
+    std::string lines;
+    try {
+      lines = ReadFile(file, kLargestRecordingBytes);
+      worst = std::max(worst, ReplayFile(file, lines, console));
+    } catch (const InputError& error) {
+      console.Reject(file, lines, error);
+      worst = Outcome::kInvalid;
+    }
+  }
+  return ExitStatus(worst);
+}
+
+// Prints results as they come, and sums them up.
+class Tally {
+ public:
+  Tally(int64_t cases, const Console& console) : cases_(cases), console_(console) {}
+
+  // False once it is no use going on.
+  bool Add(int64_t number, const GpuCase& gpu_case, const std::string& mode,
+           const CaseReport& report) {
+    worst_ = std::max(worst_, report.outcome);
+    if (!report.device.empty()) device_ = report.device;
+    if (!report.recording.empty()) recordings_[number] = report.recording;
+    ++outcomes_[report.outcome];
+    if (report.outcome == Outcome::kAgrees && !mode.empty()) {
+      ++modes_[mode.ends_with("descriptor")       ? Cat(mode, "s: ", report.message)
+               : report.message.contains("fault") ? mode + ": it faults"
+                                                  : mode];
+    } else {
+      console_.out(Printable(
+          Cat(report.outcome, "  ", gpu_case.name, ": ", report.message, '\n', report.document)));
+    }
+    if (gpu_case.is_drawn &&
+        ++done_ % CeilDiv(cases_, console_.shows_progress ? 1000 : kProgressReports) == 0) {
+      console_.err(Cat(done_, " of ", cases_, ", ", outcomes_[Outcome::kDiffers], " differ",
+                       console_.shows_progress ? '\r' : '\n'));
+    }
+    const bool has_no_device = report.outcome == Outcome::kNoDevice && device_.empty() &&
+                               !report.message.starts_with("needs");
+    return !has_no_device &&
+           (!gpu_case.is_drawn || outcomes_[Outcome::kDiffers] < kMostDifferences);
+  }
+
+  Outcome Finish(const std::optional<std::string>& record) {
+    for (const auto& [mode, count] : modes_) console_.out(Cat("  ", count, "  ", mode, '\n'));
+    console_.out(Cat(outcomes_[Outcome::kAgrees], " of ", cases_, " agree, ",
+                     outcomes_[Outcome::kDiffers], " differ",
+                     device_.empty() ? "" : " on " + device_, '\n'));
+    std::string lines;
+    for (const auto& [number, line] : recordings_) lines += line;
+    if (record && !lines.empty())
+      WriteFileAtomically(record->empty() ? "recording.jsonl" : *record, lines);
+    return worst_;
+  }
+
+ private:
+  int64_t cases_;
+  const Console& console_;
+  int64_t done_ = 0;
+  Outcome worst_ = Outcome::kAgrees;
+  std::string device_;
+  std::map<Outcome, int64_t> outcomes_;
+  std::map<std::string, int64_t> modes_;
+  std::map<int64_t, std::string> recordings_;
+};
+
+int RunRandom(const GpuFlags& flags, const Console& console) {
+  const auto kind = ParseSpelling<RandomKind>(flags.kind, "kind");
+  const auto named = [&](int64_t number, const RandomCase& drawn) {
+    return GpuCase{Cat(drawn.mode, ", seed ", flags.seed, ", case ", number), drawn.text, {}, true};
+  };
+  Tally tally(*flags.random_cases, console);
+  RunCampaign(
+      *flags.random_cases,
+      [&](int64_t number) { return named(number, DrawCase(kind, flags.seed, number)); },
+      {flags.jobs, flags.record.has_value()},
+      [&](int64_t number, const CaseReport& report) {
+        const RandomCase drawn = DrawCase(kind, flags.seed, number);
+        return tally.Add(number, named(number, drawn), drawn.mode, report);
+      });
+  return ExitStatus(tally.Finish(flags.record));
+}
+
+}  // namespace
+
+int RunGpu(const GpuFlags& flags, const Console& console) {
+  if (flags.replay) return Replay(flags, console);
+  if (flags.random_cases) return RunRandom(flags, console);
+  if (flags.record && flags.record->ends_with(".toml"))
+    throw InputError("--record takes the file to write, and that is a document");
+  std::vector<GpuCase> cases;
+  Outcome worst = Outcome::kAgrees;
+  for (const std::string& file : flags.files) {
+    std::string text;
+    try {
+      text = ReadFile(file, kLargestDocumentBytes);
+      const Settings settings = ChooseSettings(text, ParseSettings(flags.settings));
+      std::string name = file;
+      for (const auto& [symbol, value] : settings) name += Cat(' ', symbol, '=', value);
+      for (const auto& [part, document] : RunnableDocuments(text, settings))
+        cases.push_back({name + part, document, settings});
+    } catch (const InputError& error) {
+      console.Reject(file, text, error);
+      worst = Outcome::kInvalid;
+    }
+  }
+  if (flags.files.empty()) {
+    for (const InstructionPtr& instruction : AllInstructions())
+      cases.push_back({instruction->name, ProbeDocument(*instruction)});
+  }
+  Tally tally(std::ssize(cases), console);
+  RunCampaign(
+      std::ssize(cases), [&](int64_t i) { return cases[i]; },
+      {flags.jobs, flags.record.has_value()},
+      [&](int64_t i, const CaseReport& report) { return tally.Add(i, cases[i], "", report); });
+  return ExitStatus(std::max(worst, tally.Finish(flags.record)));
+}
+
+}  // namespace atomcheck

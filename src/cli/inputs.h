@@ -1,0 +1,21 @@
+// Turning arguments into documents and values.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "src/check/simulate.h"
+
+namespace atomcheck {
+
+// A file's text; or, if no such file exists and `argument` names one of CuTe's atoms, a document
+// for it.
+std::string ReadArgument(const std::string& argument);
+
+// "NAME=VALUE". `flag` names it in an error.
+std::pair<std::string, std::string> SplitAssignment(const std::string& argument,
+                                                    std::string_view flag);
+Settings ParseSettings(const std::vector<std::string>& arguments);
+
+}  // namespace atomcheck

@@ -1,0 +1,74 @@
+#include "src/base/files.h"
+#include "src/check/atom_document.h"
+#include "src/cli/commands.h"
+#include "src/cli/inputs.h"
+#include "src/report/holdings.h"
+#include "src/report/verdicts.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr int64_t kLargestInputBytes = int64_t{16} << 30;
+
+std::string DocumentOf(const SimFlags& flags) {
+  if (flags.atom.empty() == flags.file.empty())
+    throw InputError("sim takes a FILE, or --atom with --layout and --type");
+  return flags.atom.empty() ? ReadFile(flags.file, kLargestDocumentBytes)
+                            : AtomDocument(flags.atom, flags.layout, flags.type);
+}
+
+int Simulate(const SimFlags& flags, const SourceFile& source, const Console& console) {
+  const Settings settings = ParseSettings(flags.settings);
+  const Document document = ReadConcrete(source.text, flags.architecture, settings);
+  std::vector<Input> inputs;
+  for (const std::string& argument : flags.loads) {
+    const auto [name, path] = SplitAssignment(argument, "--load");
+    inputs.push_back({name, path, ReadFile(path, kLargestInputBytes)});
+  }
+  Simulation simulation(document, settings, std::move(inputs));
+  bool prints_data = false;
+  for (const std::string& argument : flags.saves) {
+    const auto [name, path] = SplitAssignment(argument, "--save");
+    simulation.CheckName(name);
+    prints_data |= path == "-";
+  }
+  const Program& program = simulation.program();
+  if (program.steps.empty() && program.tensor_maps.empty() && program.tensors.empty()) {
+    throw InputError("there is no step to run");
+  }
+  if (flags.thread && (*flags.thread < 0 || *flags.thread >= program.threads)) {
+    throw InputError(Cat("--thread must be below ", program.threads));
+  }
+  for (const Fault& fault : simulation.faults())
+    console.out(FindingText(source, fault.finding, console.colour));
+  if (!simulation.faults().empty()) {
+    console.out(Printable(Cat(source.name, ": a GPU would not run this to its end\n")));
+    return kExitRefuted;
+  }
+  simulation.Run();
+  std::string text = flags.traces.empty() ? HoldingsText(simulation, flags.thread) : "";
+  for (const std::string& element : flags.traces) text += TraceText(simulation, element);
+  for (const std::string& argument : flags.saves) {
+    const auto [name, path] = SplitAssignment(argument, "--save");
+    const std::string contents = simulation.Save(name, path.ends_with(".npy"));
+    path == "-" ? console.out(contents) : WriteFileAtomically(path, contents);
+  }
+  if (!prints_data)
+    console.out(Printable(flags.atom.empty() ? text : Cat(source.text, '\n', text)));
+  return kExitProved;
+}
+
+}  // namespace
+
+int RunSim(const SimFlags& flags, const Console& console) {
+  const std::string name = flags.file.empty() ? "--atom" : flags.file;
+  std::string text;
+  try {
+    text = DocumentOf(flags);
+    return Simulate(flags, {name, text}, console);
+  } catch (const InputError& error) {
+    return console.Reject(name, text, error);
+  }
+}
+
+}  // namespace atomcheck

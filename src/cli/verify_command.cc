@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <filesystem>
+#include <future>
+#include <thread>
+
+#include "src/base/files.h"
+#include "src/check/verify.h"
+#include "src/cli/commands.h"
+#include "src/cli/inputs.h"
+#include "src/report/verdicts.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr std::array kExitStatusOfVerdict = {kExitProved, kExitUndecided, kExitRefuted,
+                                             kExitBadInput};
+// Files are dealt to this many solvers whatever the machine, so that its cores cannot change a
+// result.
+constexpr size_t kSolvers = 8;
+constexpr size_t kFilesWorthASolver = 8;
+
+struct Verified {
+  Verdict verdict;
+  std::string output, notice;
+};
+
+void WriteObligations(const std::string& folder, const std::string& prefix, const Report& report) {
+  CreateDirectories(folder);
+  for (const Obligation& obligation : report.obligations) {
+    WriteFileAtomically(Cat(folder, '/', prefix, obligation.name, ".smt2"), obligation.script);
+  }
+}
+
+const Fix* FirstFix(const Report& report) {
+  const auto mendable = std::ranges::find_if(
+      report.findings, [](const Finding& finding) { return !finding.fixes.empty(); });
+  return mendable == report.findings.end() ? nullptr : &mendable->fixes.front();
+}
+
+Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver& solver) {
+  const std::string& file = flags.files[index];
+  const VerifyOptions options{.read = {flags.architecture},
+                              .deny_warnings = flags.deny_warnings,
+                              .writes_obligations = !flags.smt_folder.empty()};
+  std::string text, notice;
+  Report report;
+  try {
+    text = ReadArgument(file);
+    report = Verify(text, options, solver);
+    if (const Fix* fix = flags.fix ? FirstFix(report) : nullptr) {
+      if (!FileExists(file)) throw InputError("--fix needs a file to write to");
+      WriteFileAtomically(file, fix->document);
+      notice = Printable(Cat(file, ": fixed: ", fix->summary, '\n'));
+      text = fix->document;
+      report = Verify(text, options, solver);
+    }
+    if (options.writes_obligations) {
+      const std::string stem = file == "-" ? "stdin" : std::filesystem::path(file).stem().string();
+      WriteObligations(flags.smt_folder,
+                       Cat(flags.files.size() > 1 ? Cat(index + 1, '-') : "", stem, '-'), report);
+    }
+  } catch (const InputError& error) {
+    report = Report::Invalid(error);
+  }
+  return {report.verdict,
+          flags.json ? ReportJson(file, report) : ReportText({file, text}, report, colour), notice};
+}
+
+}  // namespace
+
+int RunVerify(const VerifyFlags& flags, const Console& console) {
+  const size_t files = flags.files.size();
+  const size_t solvers = std::min(kSolvers, CeilDiv(files, kFilesWorthASolver));
+  std::vector<std::promise<Verified>> results(files);
+  const auto work = [&](const std::stop_token& stop, size_t first) {
+    Solver solver;
+    for (size_t i = first; i < files && !stop.stop_requested(); i += solvers) {
+      try {
+        results[i].set_value(VerifyFile(flags, i, console.colour, solver));
+      } catch (const std::exception&) {
+        results[i].set_exception(std::current_exception());
+      }
+    }
+  };
+  std::vector<std::future<Verified>> futures;
+  futures.reserve(files);
+  for (std::promise<Verified>& result : results) futures.push_back(result.get_future());
+  std::vector<std::jthread> threads;
+  for (size_t first = 0; first < solvers && solvers > 1; ++first) threads.emplace_back(work, first);
+  if (solvers == 1) work({}, 0);
+  Verdict worst = Verdict::kProved;
+  for (std::future<Verified>& future : futures) {
+    const Verified verified = future.get();
+    console.err(verified.notice);
+    (verified.verdict == Verdict::kInvalid && !flags.json ? console.err
+                                                          : console.out)(verified.output);
+    worst = std::max(worst, verified.verdict);
+  }
+  return kExitStatusOfVerdict[static_cast<size_t>(worst)];
+}
+
+}  // namespace atomcheck

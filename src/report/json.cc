@@ -1,0 +1,83 @@
+#include <nlohmann/json.hpp>
+
+#include "src/expr/syntax.h"
+#include "src/report/verdicts.h"
+
+namespace atomcheck {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kSchema = 1;
+
+// JSON readers cannot be trusted beyond 64 bits.
+Json Number(Int value) {
+  if (value < INT64_MIN || value > INT64_MAX) return ToString(value);
+  return static_cast<int64_t>(value);
+}
+
+template <typename Item, typename Convert>
+Json List(const std::vector<Item>& items, Convert convert) {
+  Json list = Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+Json CheckJson(const Check& check) {
+  Json json = {{"rule", ToString(check.rule)},
+               {"verdict", ToString(check.verdict)},
+               {"method", ToString(check.method)},
+               {"subject", check.subject}};
+  if (!check.reason.empty()) json["reason"] = check.reason;
+  if (check.waived) json["waived"] = true;
+  return json;
+}
+
+Json FindingJson(const Finding& finding) {
+  Json witness = Json::object();
+  for (const auto& [name, value] : finding.witness) witness[name] = Number(value);
+  return {{"rule", ToString(finding.rule)},
+          {"severity", ToString(finding.severity)},
+          {"line", finding.location.line},
+          {"column", finding.location.column},
+          {"subject", finding.subject},
+          {"message", finding.message},
+          {"witness", witness},
+          {"holds_if",
+           List(finding.conditions, [](const Expr& condition) { return ToString(condition); })},
+          {"fixes", List(finding.fixes, [](const Fix& fix) {
+             return Json{
+                 {"summary", fix.summary}, {"document", fix.document}, {"calls", fix.calls}};
+           })}};
+}
+
+Json StepJson(const StepReport& step) {
+  const BankUse banks = step.traffic.banks.value_or(BankUse{});
+  const SectorUse sectors = step.traffic.sectors.value_or(SectorUse{});
+  return {{"wavefronts", banks.wavefronts},
+          {"ideal_wavefronts", banks.ideal_wavefronts},
+          {"tx_bytes", step.tx_bytes},
+          {"sectors", sectors.sectors},
+          {"ideal_sectors", sectors.ideal_sectors},
+          {"line", step.line},
+          {"instruction", step.title}};
+}
+
+}  // namespace
+
+std::string ReportJson(std::string_view file_name, const Report& report) {
+  const bool is_valid = report.verdict != Verdict::kInvalid;
+  const Json json = {{"schema", kSchema},
+                     {"file", file_name},
+                     {"verdict", ToString(report.verdict)},
+                     {"evidence", is_valid ? Json(ToString(report.evidence)) : Json()},
+                     {"arch", is_valid ? Json(report.architecture) : Json()},
+                     {"assumptions", report.assumptions},
+                     {"checks", List(report.checks, CheckJson)},
+                     {"findings", List(report.findings, FindingJson)},
+                     {"steps", List(report.steps, StepJson)},
+                     {"calls", report.calls}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,26 @@
+// A report, for a person and for a program.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "src/check/report.h"
+
+namespace atomcheck {
+
+struct SourceFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+// `colour` adds ANSI escapes.
+std::string FindingText(const SourceFile& file, const Finding& finding, bool colour);
+std::string ReportText(const SourceFile& file, const Report& report, bool colour);
+
+// One line.
+std::string ReportJson(std::string_view file_name, const Report& report);
+
+// Users' text with control characters made harmless to a terminal.
+std::string Printable(std::string_view text);
+
+}  // namespace atomcheck
