@@ -7,8 +7,9 @@
 #include <optional>
 #include <thread>
 
-#include "solver/encode.h"
+#include "solver/encoder.h"
 #include "src/expr/digits.h"
+#include "src/expr/sweep.h"
 
 namespace atomcheck {
 namespace {
@@ -60,30 +61,59 @@ class Frame {
   z3::solver& solver_;
 };
 
-z3::expr QueryOf(const DigitForm& form, Encoder& encoder) {
-  std::vector<Expr> parts = {form.exprs[0], form.domain};
-  for (const auto& [variable, digits] : form.variables) parts.push_back(digits);
-  const z3::expr bounds = encoder.InBounds(VariablesIn(parts));
-  const z3::expr domain = encoder.Boolean(form.domain);
-  return bounds && domain && encoder.Boolean(form.exprs[0]);
-}
+// A condition over digits, in the encoding that suits it.
+class Query {
+ public:
+  Query(z3::context& context, const Expr& condition) : form_(ToDigits({condition})) {
+    std::vector<Expr> parts = {form_.exprs[0]};
+    bool variables_fit = true;
+    for (const auto& [variable, digits] : form_.variables) {
+      parts.push_back(digits);
+      variables_fit &= Sweep::Fits({digits});
+    }
+    digits_ = VariablesIn(parts);
+    encoder_ = (variables_fit && SuitsBitVectors(form_.exprs[0]) ? BitVectorEncoder
+                                                                 : IntegerEncoder)(context);
+  }
+
+  Encoder& encoder() const { return *encoder_; }
+  const Substitution& variables() const { return form_.variables; }
+
+  z3::expr Assertion() const {
+    const z3::expr bounds = encoder_->InBounds(digits_);
+    const z3::expr domain = encoder_->Boolean(form_.domain);
+    return bounds && domain && encoder_->Boolean(form_.exprs[0]);
+  }
+
+  Assignment Read(const z3::model& model) const {
+    Assignment of_digits;
+    for (const Expr& digit : digits_) of_digits.Set(digit, encoder_->ValueIn(model, digit));
+    Assignment values;
+    for (const auto& [variable, digits] : form_.variables) values.Set(variable, of_digits(digits));
+    return values;
+  }
+
+ private:
+  DigitForm form_;
+  std::vector<Expr> digits_;
+  std::unique_ptr<Encoder> encoder_;
+};
 
 }  // namespace
 
 class Solver::State {
  public:
   Answer Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
-    const DigitForm form = ToDigits({condition});
-    Encoder encoder(context_);
-    const Frame frame(solver_, QueryOf(form, encoder));
+    const Query query(context_, condition);
+    const Frame frame(solver_, query.Assertion());
     const z3::check_result result = Check(effort);
     if (result == z3::unsat) return NoSolution{};
     if (result == z3::unknown) return Unknown{"Z3 gave up: " + solver_.reason_unknown()};
-    Assignment best = Read(form, encoder);
-    for (const Expr& variable : order) {
-      const auto entry = std::ranges::find(form.variables, variable.id(),
-                                           [](const auto& e) { return e.first.id(); });
-      if (entry != form.variables.end()) Minimize(*entry, form, encoder, best);
+    Assignment best = query.Read(solver_.get_model());
+    for (const Expr& wanted : order) {
+      for (const auto& [variable, digits] : query.variables()) {
+        if (variable.id() == wanted.id()) Minimize(query, variable, digits, best);
+      }
     }
     return best;
   }
@@ -105,33 +135,20 @@ class Solver::State {
     return result;
   }
 
-  Assignment Read(const DigitForm& form, Encoder& encoder) {
-    const z3::model model = solver_.get_model();
-    Assignment values;
-    for (const auto& [variable, digits] : form.variables) {
-      values.Set(variable, ValueOf(model.eval(encoder.Integer(digits), true)));
-    }
-    return values;
-  }
-
   // Counterexamples are mostly small, so the search gallops upwards before it bisects.
-  void Minimize(const std::pair<Expr, Expr>& entry, const DigitForm& form, Encoder& encoder,
-                Assignment& best) {
-    const auto& [variable, digits] = entry;
+  void Minimize(const Query& query, const Expr& variable, const Expr& digits, Assignment& best) {
     const Int step = variable.variable().step;
-    const z3::expr term = encoder.Integer(digits);
     Int least = variable.bounds().low;
-    for (Int reach = 0; least < best(variable); reach = 4 * reach + 3) {
+    for (Int reach = 0; least < best(variable); reach = std::min(4 * reach + 3, kUnbounded)) {
       const Int limit = least + std::min(reach, (best(variable) - least) / step / 2) * step;
-      const Frame frame(solver_, term <= encoder.Number(limit));
+      const Frame frame(solver_, query.encoder().Boolean(digits <= limit));
       if (Check(kQuickEffort) == z3::sat) {
-        best = Read(form, encoder);
+        best = query.Read(solver_.get_model());
       } else {
         least = limit + step;
       }
-      reach = std::min(reach, kUnbounded / 8);
     }
-    solver_.add(term == encoder.Number(best(variable)));
+    solver_.add(query.encoder().Boolean(Equal(digits, best(variable))));
   }
 
   z3::context context_;
@@ -158,25 +175,24 @@ Answer Solver::Solve(const Expr& condition, const std::vector<Expr>& order, unsi
 }
 
 std::string Solver::Script(const Expr& condition) {
-  const DigitForm form = ToDigits({condition});
-  Encoder encoder(state().context());
-  z3::expr query = QueryOf(form, encoder);
+  const Query query(state().context(), condition);
+  z3::expr assertion = query.Assertion();
   // So that a model reads in the document's terms.
-  for (const auto& [variable, digits] : form.variables) {
-    query = query && encoder.Integer(variable) == encoder.Integer(digits);
+  for (const auto& [variable, digits] : query.variables()) {
+    assertion = assertion && query.encoder().Boolean(Equal(variable, digits));
   }
-  return state().Script(query);
+  return state().Script(assertion);
 }
 
 std::string Solver::Script(const Expr& condition, const std::vector<Expr>& bound,
                            const Expr& never) {
-  Encoder encoder(state().context());
+  const std::unique_ptr<Encoder> encoder = IntegerEncoder(state().context());
   std::vector<Expr> free = VariablesIn({condition, never});
   std::erase_if(free, [&](const Expr& variable) { return Contains(bound, variable); });
   z3::expr_vector quantified(state().context());
-  for (const Expr& variable : bound) quantified.push_back(encoder.Integer(variable));
-  const z3::expr body = !(encoder.InBounds(bound) && encoder.Boolean(never));
-  return state().Script(encoder.InBounds(free) && encoder.Boolean(condition) &&
+  for (const Expr& variable : bound) quantified.push_back(encoder->Number(variable));
+  const z3::expr body = !(encoder->InBounds(bound) && encoder->Boolean(never));
+  return state().Script(encoder->InBounds(free) && encoder->Boolean(condition) &&
                         z3::forall(quantified, body));
 }
 

@@ -1,5 +1,6 @@
 #include "src/check/conditions.h"
 
+#include <algorithm>
 #include <numeric>
 #include <unordered_set>
 
@@ -45,9 +46,21 @@ class Search {
 
   std::vector<Expr> Run() {
     if (symbols_.empty()) return {};
-    if (TryLowerBounds()) return Conditions();
     AssumeMultiples();
-    if (!Suffices() && !TryLowerBounds() && !TryUpperBounds()) return {};
+    if (Suffices()) {
+      LowerDivisors();
+      // A multiple of d is at least d, and perhaps that is all that matters.
+      const std::vector<int64_t> divisors = TakeDivisors();
+      for (size_t i = 0; i < symbols_.size(); ++i) {
+        if (divisors[i] > 1 && TryLowerBound(symbols_[i], divisors[i])) return Conditions();
+      }
+      divisors_ = divisors;
+      return Conditions();
+    }
+    const std::vector<int64_t> divisors = TakeDivisors();
+    if (TryLowerBounds() || TryUpperBounds()) return Conditions();
+    divisors_ = divisors;
+    if (!TryLowerBounds() && !TryUpperBounds()) return {};
     LowerDivisors();
     return Conditions();
   }
@@ -61,6 +74,10 @@ class Search {
     }
     if (!bound_.Is(1)) conditions.push_back(bound_);
     return conditions;
+  }
+
+  std::vector<int64_t> TakeDivisors() {
+    return std::exchange(divisors_, std::vector<int64_t>(symbols_.size(), 1));
   }
 
   Decider Narrowed() const {
@@ -100,17 +117,19 @@ class Search {
     return works && TryBound(make_bound(working));
   }
 
+  bool TryLowerBound(const Expr& symbol, Int largest) {
+    if (symbol.variable().period != 0) return false;
+    const Int highest = std::min(largest, symbol.bounds().high - 1);
+    return Bisect(symbol.bounds().low, highest, [&](Int k) { return symbol >= k; }) ||
+           std::ranges::any_of(symbols_, [&](const Expr& other) {
+             return other.id() != symbol.id() && other.variable().period == 0 &&
+                    TryBound(symbol >= other);
+           });
+  }
+
   bool TryLowerBounds() {
-    for (const Expr& symbol : symbols_) {
-      if (symbol.variable().period != 0) continue;
-      const Int highest = std::min(kLargestLowerBound, symbol.bounds().high - 1);
-      if (Bisect(symbol.bounds().low, highest, [&](Int k) { return symbol >= k; })) return true;
-      for (const Expr& other : symbols_) {
-        if (other.id() != symbol.id() && other.variable().period == 0 && TryBound(symbol >= other))
-          return true;
-      }
-    }
-    return false;
+    return std::ranges::any_of(
+        symbols_, [&](const Expr& symbol) { return TryLowerBound(symbol, kLargestLowerBound); });
   }
 
   bool TryUpperBounds() {

@@ -141,7 +141,8 @@ class BoxRepairs {
   }
 
   void FoldInto(int dimension, int64_t extent, bool outermost) {
-    if (!AllMultiples(dimension, extent) || (outermost && dimension + 1 == map_.rank())) return;
+    const bool has_outer_rows = Product({box_.begin() + dimension + 1, box_.end()}) > 1;
+    if (!AllMultiples(dimension, extent) || (outermost && !has_outer_rows)) return;
     const int place = outermost ? map_.rank() : dimension + 1;
     const auto folded = [&](std::vector<Expr> values, const Expr& inner) {
       values.insert(values.begin() + place, values[dimension] / extent);
@@ -169,7 +170,7 @@ class BoxRepairs {
     }
     ChangeCoords(editor, [&](std::vector<Expr>& coords) { coords = folded(coords, 0); });
     Offer(Cat("fold dimension ", dimension, " into ", extent, " x ", box_[dimension] / extent,
-              ", as a map of rank ", map_.rank() + 1),
+              ", adding dimension ", place, " to the map"),
           editor);
   }
 

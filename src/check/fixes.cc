@@ -9,7 +9,7 @@
 namespace atomcheck {
 namespace {
 
-constexpr size_t kMostFixesPerFinding = 3;
+constexpr size_t kMostFixesPerFinding = 4;
 // How many changes one fix may combine, and how many documents one search may verify.
 constexpr int kMostChanges = 4;
 constexpr size_t kMostVerifications = 120;

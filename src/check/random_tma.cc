@@ -35,6 +35,8 @@ struct MapDraw {
 
   int64_t bytes() const { return std::max<int64_t>(type->bits / kByteBits, 1); }
   int64_t chunk() const { return 16 / bytes(); }
+  size_t first_pixel_dimension() const { return interleave == Interleave::kNone ? 1 : 0; }
+  int64_t pixels(size_t corner) const { return dims[corner + first_pixel_dimension()]; }
 
   std::string Text() const {
     std::string text = "[tensor_map.m]\n" + Line("dtype", type->name) + Line("address", address) +
@@ -77,10 +79,10 @@ MapDraw DrawLegalMap(Random& random, TmaMode mode, bool interleaved) {
                                                    : map.swizzle->span_bytes / 16);
   if (mode == TmaMode::kIm2col) {
     map.box = {map.box[0], random.Between(1, 48)};
-    for (int64_t i = 1; i + 1 < rank; ++i) {
-      map.lower.push_back(random.Between(-3, std::min<int64_t>(2, map.dims[i] - 1)));
+    for (int64_t i = 0; i + 2 < rank; ++i) {
+      map.lower.push_back(random.Between(-3, std::min<int64_t>(2, map.pixels(i) - 1)));
       map.upper.push_back(
-          random.Between(std::max<int64_t>(-3, map.lower.back() + 1 - map.dims[i]), 2));
+          random.Between(std::max<int64_t>(-3, map.lower.back() + 1 - map.pixels(i)), 2));
     }
     return map;
   }
@@ -171,26 +173,27 @@ std::string DrawCluster(Random& random, std::string& step) {
 Numbers DrawCoords(Random& random, const MapDraw& map, bool is_load) {
   Numbers coords;
   for (size_t i = 0; i < map.dims.size(); ++i) {
-    const bool is_pixel = i >= 1 && i <= map.lower.size();
-    const int64_t least = is_pixel ? map.lower[i - 1] : is_load ? -2 : 0;
-    const int64_t most = is_pixel ? map.dims[i] - 1 + map.upper[i - 1]
-                         : i == 0 ? CeilDiv(map.dims[i], map.chunk())
-                                  : map.dims[i];
-    coords.push_back(!is_pixel && random.OneIn(2) ? 0 : random.Between(least, most));
+    const size_t corner = i - map.first_pixel_dimension();
+    if (corner < map.lower.size()) {
+      coords.push_back(random.Between(map.lower[corner], map.dims[i] - 1 + map.upper[corner]));
+      continue;
+    }
+    const int64_t unit = i == 0 && map.interleave == Interleave::kNone ? map.chunk() : 1;
+    coords.push_back(
+        random.OneIn(2) ? 0 : unit * random.Between(is_load ? -2 : 0, CeilDiv(map.dims[i], unit)));
   }
-  coords[0] *= map.chunk();
   return coords;
 }
 
 RandomCase DrawTensorTransfer(Random& random, bool faulty) {
   const bool is_load = random.OneIn(2);
   const TmaMode mode = random.OneIn(3) ? TmaMode::kIm2col : TmaMode::kTiled;
-  const bool interleaved = mode == TmaMode::kTiled && random.OneIn(5);
+  const bool interleaved = random.OneIn(5);
   MapDraw map = DrawLegalMap(random, mode, interleaved);
   const int64_t mistake = faulty ? random.Between(1, 6) : 0;
   for (size_t i = 0; i < map.lower.size() && !is_load && mistake != 4; ++i) {
     map.lower[i] = std::max<int64_t>(map.lower[i], 0);
-    map.upper[i] = std::clamp<int64_t>(map.upper[i], map.lower[i] + 1 - map.dims[i + 1], 0);
+    map.upper[i] = std::clamp<int64_t>(map.upper[i], map.lower[i] + 1 - map.pixels(i), 0);
   }
   Numbers coords = DrawCoords(random, map, is_load);
   int64_t smem = 128 * random.Between(0, 12);
@@ -198,8 +201,9 @@ RandomCase DrawTensorTransfer(Random& random, bool faulty) {
   if (mistake == 2) coords[0] += random.Between(1, map.chunk() - 1);
   if (mistake == 3) coords[random.Between(0, std::ssize(coords) - 1)] = -map.chunk();
   if (mistake == 5 && !map.lower.empty())
-    coords[1] = random.OneIn(2) ? map.lower[0] - 1 : map.dims[1] + map.upper[0];
-  RandomCase drawn{Cat(interleaved ? "interleaved" : ToString(mode), is_load ? " load" : " store")};
+    coords[map.first_pixel_dimension()] =
+        random.OneIn(2) ? map.lower[0] - 1 : map.pixels(0) + map.upper[0];
+  RandomCase drawn{Cat(interleaved ? "interleaved " : "", mode, is_load ? " load" : " store")};
   std::string step =
       Line(is_load ? "tma_load" : "tma_store", "m") + Line("coords", coords) + Line("smem", smem);
   if (is_load && mode == TmaMode::kIm2col) {

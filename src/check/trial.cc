@@ -61,8 +61,10 @@ int64_t CtaSharedBytes(const Program& program) {
       for (const auto& [space, bit] :
            {std::pair{move.from, move.from_bit}, {move.to, move.to_bit}}) {
         if (space != Space::kShared) continue;
+        // A store's box must lie in shared memory even where the tensor's edge clips it.
+        const Expr used = std::holds_alternative<LaneIssue>(step.issue) ? move.guard : true;
         const auto table = Tabulate(Concat(step.block, move.index),
-                                    {Select(move.guard, bit % (kCtaPitchBytes * kByteBits), 0)});
+                                    {Select(used, bit % (kCtaPitchBytes * kByteBits), 0)});
         end_bits = std::max(end_bits, std::ranges::max(table[0]) + move.run_bits);
       }
     }
@@ -81,7 +83,8 @@ Trial::Trial(const Document& document, const Settings& settings)
   }
   if (!launches()) return;
   image_bytes_ = ImageBytes(program_);
-  if (program_.cluster_ctas > 1) image_bytes_[Space::kShared] = CtaSharedBytes(program_);
+  if (program_.cluster_ctas > 1 || !HasOnlyLanes(program_))
+    image_bytes_[Space::kShared] = CtaSharedBytes(program_);
   for (const Space space : {Space::kGlobal, Space::kShared}) {
     image_bytes_[space] = RoundUp(image_bytes_[space], kHarnessSharedBytes) + kGuardBytes;
   }

@@ -97,7 +97,8 @@ class Refinement {
     const Int extent = atom.expr.bounds().high + 1;
     const bool is_top = atom.is_top;
     if (!atom.is_digit || !atom.parts.empty() || extent <= radix) return false;
-    if (!is_top) radix = Gcd(extent, radix);
+    // An uneven split loosens the bounds, which only a wide variable can afford.
+    if (!is_top || extent <= kSmallExtent) radix = Gcd(extent, radix);
     if (radix == 1) return false;
     const Polynomial low = NewDigit(radix, false);
     const Polynomial parts = AddScaled(low, NewDigit(CeilDiv(extent, radix), is_top), radix);
@@ -367,6 +368,19 @@ class Refinement {
     return Shared(Op::kMod, {Build(dividend), Build(ConstantPolynomial(divisor))});
   }
 
+  // Two addresses in one tensor share a wide base, which bit-vectors would have to add twice.
+  std::vector<Expr> WithoutCommonTerms(const Expr& left, const Expr& right) {
+    Polynomial a = Of(left);
+    Polynomial b = Of(right);
+    if (a != b) {
+      std::erase_if(a, [&](const auto& term) {
+        const auto twin = b.find(term.first);
+        return twin != b.end() && twin->second == term.second && b.erase(term.first) == 1;
+      });
+    }
+    return {Build(a), Build(b)};
+  }
+
   Expr Condition(const Expr& expr) {
     if (!IsCondition(expr)) return Rewrite(expr);
     if (const auto found = conditions_.find(expr.id()); found != conditions_.end()) {
@@ -374,8 +388,12 @@ class Refinement {
     }
     const bool tests_remainder = expr.op() == Op::kEqual && expr.operands()[1].constant();
     std::vector<Expr> operands;
-    for (const Expr& operand : expr.operands()) {
-      operands.push_back(tests_remainder ? Compared(operand) : Rewrite(operand));
+    if (!tests_remainder && (expr.op() == Op::kEqual || expr.op() == Op::kLess)) {
+      operands = WithoutCommonTerms(expr.operands()[0], expr.operands()[1]);
+    } else {
+      for (const Expr& operand : expr.operands()) {
+        operands.push_back(tests_remainder ? Compared(operand) : Rewrite(operand));
+      }
     }
     return conditions_.emplace(expr.id(), Shared(expr.op(), operands)).first->second;
   }

@@ -101,10 +101,16 @@ Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
   const Route route = BoundRoute(instruction, issue.parameters);
   const int64_t run_bits = std::gcd(route.element_bits, issue.piece_bits);
   const Expr run = Expr::Index("run", route.element_bits / run_bits);
-  const Expr lane = issue.thread % instruction.lanes;
-  const auto here = [&](const Expr& expr) { return Substitute(expr, {{route.each.lane, lane}}); };
+  const Expr group = Expr::Index("group", ExtentOf(issue.thread) / instruction.lanes);
+  const Expr lane = Expr::Index("lane", ExtentOf(route.each.lane));
+  const Expr element = Expr::Index("element", ExtentOf(route.each.element));
+  const auto here = [&](const Expr& expr) {
+    return Substitute(expr, {{route.each.lane, lane},
+                             {route.each.element, element},
+                             {issue.thread, group * instruction.lanes + lane}});
+  };
   const auto thread_of = [&](const Position& place) {
-    return issue.thread / instruction.lanes * instruction.lanes + here(place.lane);
+    return group * instruction.lanes + here(place.lane);
   };
   const auto bit_of = [&](const Position& place) {
     return here(place.element) * route.element_bits + run * run_bits;
@@ -114,10 +120,8 @@ Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
     return operand.in_memory() ? local
                                : local + thread_of(place) * (register_file_bytes * kByteBits);
   };
-  const Expr walked =
-      ExtentOf(route.each.lane) < instruction.lanes ? lane < ExtentOf(route.each.lane) : true;
-  return {{.index = {issue.thread, issue.call, route.each.element, run},
-           .guard = issue.active && walked && here(route.writes),
+  return {{.index = {group, lane, issue.call, element, run},
+           .guard = here(issue.active && route.writes),
            .reads = here(route.reads),
            .defined = here(route.defined),
            .from = instruction.from.space,

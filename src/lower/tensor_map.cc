@@ -208,8 +208,7 @@ Substitution NamesFor(const TensorMap& map, size_t i, const Architecture& archit
   const auto extent = [&](size_t dimension) {
     return dimension < map.dims.size() ? map.dims[dimension] : 1;
   };
-  const Expr window =
-      i < map.lower_corner.size() ? extent(i + 1) + map.upper_corner[i] - map.lower_corner[i] : 1;
+  const Expr window = i < map.lower_corner.size() ? WindowEnd(map, i) - map.lower_corner[i] : 1;
   const std::initializer_list<std::pair<const char*, Expr>> values = {
       {"i", i},
       {"rank", map.rank()},

@@ -45,22 +45,23 @@ Expr RowPitchBits(const TensorMap& map) {
 // Pixels run along W, H and D between the corners, wrapping round and carrying, and then along N.
 std::vector<Expr> PixelCoords(const TensorIssue& issue, const Expr& pixel) {
   const TensorMap& map = issue.map;
-  std::vector<Expr> coords = {issue.coords[0]};
+  std::vector<Expr> coords = issue.coords;
   Expr steps = pixel;
-  for (int i = 1; i + 1 < map.rank(); ++i) {
+  for (size_t corner = 0; corner < map.lower_corner.size(); ++corner) {
+    const size_t i = DimensionOfCorner(map, corner);
     const Expr& stride = map.element_strides[i];
-    const Expr& lower = map.lower_corner[i - 1];
-    const Expr end = map.dims[i] + map.upper_corner[i - 1];
+    const Expr& lower = map.lower_corner[corner];
+    const Expr end = map.dims[i] + map.upper_corner[corner];
     const auto count_from = [&](const Expr& start) {
       return Max((end - start + stride - 1) / stride, 1);
     };
     const Expr beyond = steps - count_from(issue.coords[i]);
-    const Expr offset = issue.im2col_offsets.empty() ? 0 : issue.im2col_offsets[i - 1];
-    coords.push_back(offset + Select(beyond < 0, issue.coords[i] + steps * stride,
-                                     lower + beyond % count_from(lower) * stride));
+    const Expr offset = issue.im2col_offsets.empty() ? 0 : issue.im2col_offsets[corner];
+    coords[i] = offset + Select(beyond < 0, issue.coords[i] + steps * stride,
+                                lower + beyond % count_from(lower) * stride);
     steps = Select(beyond < 0, 0, beyond / count_from(lower) + 1);
   }
-  coords.push_back(issue.coords.back() + steps * map.element_strides.back());
+  coords.back() = coords.back() + steps * map.element_strides.back();
   return coords;
 }
 
@@ -104,6 +105,12 @@ Expr SharedBitInRow(const TensorIssue& issue, const Expr& bit_in_row) {
 }
 
 }  // namespace
+
+Expr WindowEnd(const TensorMap& map, size_t corner) {
+  constexpr int64_t kHalfRange = int64_t{1} << 31;
+  const Expr end = map.dims[DimensionOfCorner(map, corner)] + map.upper_corner[corner];
+  return end.bounds().high < kHalfRange ? end : (end + kHalfRange) % (2 * kHalfRange) - kHalfRange;
+}
 
 Expr SharedRoomBytes(const TensorMap& map) { return RowCount(map) * RowPitchBits(map) / kByteBits; }
 

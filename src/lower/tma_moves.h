@@ -13,6 +13,14 @@ inline constexpr int64_t kHopperGeneration = 90;
 // The engine moves shared memory, and clips stores, in chunks of this size.
 inline constexpr int64_t kChunkBits = 128;
 
+// The dimension that an im2col corner's entry bounds. With interleave the channels come after the
+// pixels.
+inline size_t DimensionOfCorner(const TensorMap& map, size_t corner) {
+  return map.interleave == Interleave::kNone ? corner + 1 : corner;
+}
+// One past the last coordinate between the corners. The driver adds in 32 signed bits.
+Expr WindowEnd(const TensorMap& map, size_t corner);
+
 // The bytes from a box's first to its last in shared memory, gaps included.
 Expr SharedRoomBytes(const TensorMap& map);
 

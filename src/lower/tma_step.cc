@@ -131,9 +131,6 @@ class TmaLowering {
       require(!tma_.is_load || map().swizzle->pattern.base != 6,
               Cat(type.name, " with ", map().swizzle->name, " can only be stored"));
     }
-    if (map().mode == TmaMode::kIm2col && map().interleave != Interleave::kNone) {
-      throw InputError("transfers through an interleaved im2col map are not modelled", location);
-    }
     if (tma_.rows.empty()) return true;
     RequireArchitecture(
         tma_.is_load ? "gather4" : "scatter4",
@@ -191,9 +188,10 @@ class TmaLowering {
     const TensorMap& m = map();
     const Int offset_limit = Int{1} << (m.rank() == 3 ? 16 : m.rank() == 4 ? 8 : 5);
     for (size_t i = 0; i < m.lower_corner.size(); ++i) {
-      const Expr& start = issue_.coords[i + 1];
-      RequireCoordinate(start >= m.lower_corner[i] && start < m.dims[i + 1] + m.upper_corner[i],
-                        Cat("coords[", i + 1, ']'), start,
+      const size_t dimension = DimensionOfCorner(m, i);
+      const Expr& start = issue_.coords[dimension];
+      RequireCoordinate(start >= m.lower_corner[i] && start < m.dims[dimension] + m.upper_corner[i],
+                        Cat("coords[", dimension, ']'), start,
                         ", which is not between the map's corners");
       if (!tma_.is_load) {
         RequireCoordinate(m.lower_corner[i] >= 0, Cat("lower_corner[", i, ']'), m.lower_corner[i],

@@ -1,0 +1,50 @@
+# No platform has this, so a target that needs it is skipped. @platforms has one too, but loading it
+# needs a download.
+constraint_setting(name = "skipped")
+
+constraint_value(
+    name = "never",
+    constraint_setting = ":skipped",
+)
+
+DEPS = [
+    "//tests/support",
+    "@conda//:gtest_main",
+]
+
+cc_test(
+    name = "replay_test",
+    srcs = ["replay_test.cc"],
+    copts = ["-O0"],
+    data = ["//gpu_validation:recordings"],
+    deps = DEPS,
+)
+
+cc_test(
+    name = "assemble_test",
+    srcs = ["assemble_test.cc"],
+    copts = ["-O0"],
+    data = [
+        "//gpu_validation:recordings",
+        "@conda//:bin/ptxas",
+    ],
+    env = {"PTXAS": "$(rootpath @conda//:bin/ptxas)"},
+    deps = DEPS,
+)
+
+cc_test(
+    name = "device_test",
+    srcs = ["device_test.cc"],
+    copts = ["-O0"],
+    data = ["//:examples"],
+    tags = [
+        "exclusive",
+        "external",
+        "local",
+    ],
+    target_compatible_with = select({
+        "//gpu_validation:on_device": [],
+        "//conditions:default": [":never"],
+    }),
+    deps = DEPS,
+)

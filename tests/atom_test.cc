@@ -1,0 +1,253 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "src/base/random.h"
+#include "src/check/decide.h"
+#include "src/layout/algebra.h"
+#include "src/layout/parse.h"
+#include "src/lower/atoms.h"
+#include "tests/support/commands.h"
+
+namespace atomcheck {
+namespace {
+
+using testing::HasSubstr;
+
+struct CutlassAtom {
+  std::string name, instruction, family;
+  Traits traits;
+};
+
+std::vector<CutlassAtom> CutlassAtoms() {
+  std::vector<CutlassAtom> atoms;
+  for (const auto& entry : nlohmann::json::parse(Contents("tests/data/cutlass_traits.json"))) {
+    const auto layout = [&](const char* key) { return ParseLayout(entry[key].get<std::string>()); };
+    atoms.push_back({entry["name"],
+                     entry["ptx"],
+                     entry["family"],
+                     {layout("src"), layout("dst"), layout("ref"), layout("thr_id")}});
+    if (entry.contains("val_id")) atoms.back().traits.val_id = layout("val_id");
+  }
+  return atoms;
+}
+
+std::vector<CutlassAtom> MatrixAtoms() {
+  std::vector<CutlassAtom> atoms = CutlassAtoms();
+  std::erase_if(atoms, [](const CutlassAtom& a) {
+    return a.family != "sm75_ldmatrix" && a.family != "sm90_stmatrix";
+  });
+  EXPECT_EQ(atoms.size(), 12);
+  return atoms;
+}
+
+std::string Text(const std::string& instruction, const Layout& src, const Layout& dst) {
+  return Cat("[atom.A]\nsrc = \"", src, "\"\ndst = \"", dst, "\"\n",
+             instruction.empty() ? "" : Cat("instruction = \"", instruction, "\"\n"));
+}
+
+// The same function, with every leaf of extent 2.
+std::vector<Leaf> BinaryLeaves(const Layout& layout) {
+  std::vector<Leaf> leaves;
+  for (const Leaf& leaf : layout.leaves()) {
+    for (int64_t weight = 1; weight < leaf.extent; weight *= 2)
+      leaves.push_back({2, leaf.stride * weight});
+  }
+  return leaves;
+}
+
+Layout ByThread(const std::vector<Leaf>& leaves) {
+  return Layout({Layout::FromLeaves({leaves.begin(), leaves.begin() + 5}),
+                 Layout::FromLeaves({leaves.begin() + 5, leaves.end()})});
+}
+
+TEST(Atoms, CutlassMatrixTraitsAreProvedUnderAnyNumbering) {
+  Random random(1);
+  for (const CutlassAtom& atom : MatrixAtoms()) {
+    EXPECT_EQ(Summary(Text(atom.instruction, atom.traits.src, atom.traits.dst)), "proved")
+        << atom.name;
+    for (int trial = 0; trial < 4; ++trial) {
+      std::vector<int64_t> weights;
+      for (int64_t weight = 1; weight < atom.traits.src.cosize(); weight *= 2) {
+        weights.insert(weights.begin() + random.Between(0, std::ssize(weights)),
+                       weight * (trial + 1));
+      }
+      const auto renumbered = [&](const Layout& layout) {
+        std::vector<Leaf> leaves = BinaryLeaves(layout);
+        for (Leaf& leaf : leaves)
+          leaf.stride = leaf.stride == 0 ? 0 : weights[BitLength(leaf.stride) - 1];
+        return ByThread(leaves);
+      };
+      EXPECT_EQ(
+          Summary(Text(atom.instruction, renumbered(atom.traits.src), renumbered(atom.traits.dst))),
+          "proved")
+          << atom.name;
+    }
+  }
+}
+
+TEST(Atoms, EveryExchangeOfStridesIsAWrongRoute) {
+  int64_t count = 0;
+  const int64_t stride = Setting("ATOMCHECK_STRIDE", 1);
+  for (const CutlassAtom& atom : MatrixAtoms()) {
+    for (const Side side : {Side::kSrc, Side::kDst}) {
+      const std::vector<Leaf> leaves = BinaryLeaves(atom.traits.of(side));
+      for (size_t i = 0; i < leaves.size(); ++i) {
+        for (size_t j = 0; j < i; ++j) {
+          if (leaves[i].stride == leaves[j].stride || count++ % stride != 0) continue;
+          std::vector<Leaf> mutant = leaves;
+          std::swap(mutant[i].stride, mutant[j].stride);
+          const std::string text = side == Side::kSrc
+                                       ? Text(atom.instruction, ByThread(mutant), atom.traits.dst)
+                                       : Text(atom.instruction, atom.traits.src, ByThread(mutant));
+          // Moving a stride of 0 to a lane that counts loses bits as well.
+          const bool moves_zero = leaves[i].stride == 0 || leaves[j].stride == 0;
+          EXPECT_EQ(Summary(text),
+                    moves_zero ? "refuted not-bijective wrong-route" : "refuted wrong-route")
+              << text;
+        }
+      }
+    }
+  }
+  EXPECT_GT(count, 1000);
+}
+
+TEST(Atoms, MovmatrixTraitsAreRefutedWithTheTrueLayout) {
+  const Ran ran = Atomcheck({"verify", "SM75_U32x1_MOVM_T"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.out,
+              HasSubstr("lane 0, register 0, bits 16-31 come from lane 4, register 0, bits 0-15"));
+  EXPECT_THAT(ran.out, HasSubstr("the true dst is ((4,8),(16,2)):((256,16),(1,128))"));
+}
+
+TEST(Atoms, AWrongRouteIsLocatedAndMended) {
+  const Report report =
+      Verified(Changed(Example("custom_traits"), "dst = \"(32,(32,2)):(32,(1,1024))\"",
+                       "dst = \"(32,(32,2)):(64,(1,32))\""),
+               true);
+  const Finding& finding = FindingFor(report, Rule::kWrongRoute);
+  EXPECT_EQ(finding.location.line, 6);
+  EXPECT_THAT(finding.message, HasSubstr("lane 0, register 1, bits 0-15 come from row 8, bytes "
+                                         "0-1, but your dst says row 0, bytes 4-5"));
+  ASSERT_FALSE(finding.fixes.empty());
+  EXPECT_EQ(finding.fixes[0].document, Example("custom_traits"));
+}
+
+TEST(Atoms, EveryStoreUndoesItsLoadAndNoOther) {
+  for (const CutlassAtom& store : MatrixAtoms()) {
+    if (store.family != "sm90_stmatrix") continue;
+    const std::string load = Changed(Changed(store.name, "SM90", "SM75"), "STSM", "LDSM");
+    EXPECT_EQ(Summary(Cat("atom.A = { instruction = \"", store.instruction, "\", inverse_of = \"",
+                          load, "\" }")),
+              "proved");
+    EXPECT_EQ(Summary(Cat("atom.A = { cute = \"", store.name, "\", inverse_of = \"", load, "\" }")),
+              "proved");
+  }
+  EXPECT_EQ(
+      Summary(
+          R"toml(atom.A = { cute = "SM90_U32x4_STSM_N", inverse_of = "SM75_U16x8_LDSM_T" })toml"),
+      "refuted wrong-route");
+  EXPECT_EQ(
+      Summary(
+          R"toml(atom.A = { cute = "SM90_U32x4_STSM_N", inverse_of = "SM75_U32x2_LDSM_N" })toml"),
+      "refuted atom-shape");
+  EXPECT_THAT(Summary("atom.A.inverse_of = 'B'\natom.B.inverse_of = 'A'"), HasSubstr("circle"));
+}
+
+TEST(Atoms, AllOfCutlassIsWellFormed) {
+  for (const CutlassAtom& atom : CutlassAtoms()) {
+    const Traits& traits = atom.traits;
+    const Report report = Verified(
+        Cat(Text("", traits.src, traits.dst), "threads = \"", traits.threads, "\"\nref = \"",
+            traits.ref, "\"\n", traits.val_id ? Cat("val_id = \"", *traits.val_id, "\"\n") : ""));
+    EXPECT_EQ(Summary(report), "proved") << atom.name;
+    EXPECT_THAT(report.assumptions, testing::Contains(HasSubstr("names no instruction")));
+  }
+}
+
+TEST(Atoms, TheTableOfCutesNamesSaysWhatCutlassDoes) {
+  int known = 0;
+  for (const CutlassAtom& atom : CutlassAtoms()) {
+    const std::optional<Atom> ours = FindCuteAtom(atom.name);
+    if (!ours || !ours->traits) continue;
+    ++known;
+    for (const auto part : {&Traits::src, &Traits::dst, &Traits::ref}) {
+      EXPECT_EQ(ToString(CoalesceModes(*ours->traits.*part)),
+                ToString(CoalesceModes(atom.traits.*part)))
+          << atom.name;
+    }
+    if (!ours->is_assignment) {
+      EXPECT_EQ(Summary(Text(atom.instruction, atom.traits.src, atom.traits.dst)),
+                atom.name.contains("MOVM") ? "refuted wrong-route" : "proved");
+    }
+  }
+  EXPECT_GE(known, 26);
+}
+
+TEST(Atoms, ShapeFaults) {
+  const std::string good =
+      "[atom.A]\ninstruction = 'ldmatrix.x1.m8n8.shared.b16'\nsrc = '((8,4),128):((128,0),1)'\ndst "
+      "= '(32,32):(32,1)'\n";
+  EXPECT_EQ(Summary(good), "proved");
+  EXPECT_EQ(Summary(good + "threads = '16:1'"), "refuted atom-shape");
+  EXPECT_EQ(Summary(good + "ref = '(32,32):(1,32)'"), "refuted atom-shape");
+  EXPECT_EQ(Summary(good + "threads = '(4,8):(8,1)'"), "refuted not-bijective wrong-route");
+  EXPECT_EQ(Summary(Changed(good, "(32,32):(32,1)", "1024:1")), "refuted atom-shape");
+  EXPECT_EQ(Summary(Changed(good, "((8,4),128):((128,0),1)", "(32,128):(128,1)")),
+            "refuted not-bijective");
+  EXPECT_EQ(Summary("[atom.A]\nsrc = '(32,32):(0,1)'\ndst = '(32,32):(0,1)'"),
+            "refuted not-bijective");
+}
+
+TEST(Atoms, InjectivityDoesNotGrowWithSize) {
+  const Report report = Verified(
+      "[atom.A]\nsrc = '(4096,(4096,4096)):(1,(4096,16777216))'\ndst = "
+      "'(4096,16777216):(16777216,1)'");
+  EXPECT_EQ(Summary(report), "proved");
+  for (const Check& check : report.checks) EXPECT_EQ(check.method, Method::kZ3);
+}
+
+constexpr std::string_view kOwnInstruction = R"toml(
+[instruction.swap]
+lanes = 32
+from = { space = "registers", bits = 32 }
+to = { space = "registers", bits = 32 }
+element_bits = 16
+comes_from = { lane = "lane / 2 * 2 + element", element = "lane % 2" }
+[atom.A]
+instruction = "swap"
+src = "(32,32):(32,1)"
+dst = "((2,16),(16,2)):((16,64),(1,32))"
+)toml";
+
+TEST(Instructions, ADocumentMayBringItsOwn) {
+  const std::string text(kOwnInstruction);
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(Verified(Changed(text, "lanes = 32", "lanes = 32\nevidence = 'hardware'")).evidence,
+            Evidence::kUser);
+  EXPECT_EQ(Summary(Changed(text, "\"lane % 2\"", "\"1 - lane % 2\"")), "refuted wrong-route");
+  EXPECT_THAT(Summary(Changed(text, "\"lane % 2\"", "\"lane % 3\"")), HasSubstr("atom-shape"));
+}
+
+TEST(Instructions, MnemonicsComeInAnySpelling) {
+  const auto name = [](std::string_view mnemonic) {
+    return FindInstructions(mnemonic).at(0)->name;
+  };
+  EXPECT_EQ(name("LDMATRIX.x4.trans.shared::cta.m8n8.b16"),
+            "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16");
+  EXPECT_EQ(name("ld.global.nc.L1::no_allocate.v2.f64"), "ld.global.v4.b32");
+  EXPECT_EQ(name("cp.async.ca.shared.global.L2::128B, 8"), "cp.async.ca.shared.global 8");
+  EXPECT_TRUE(FindInstructions("cp.async.ca.global.shared").empty());
+}
+
+TEST(Instructions, EveryRouteOfTheCatalogueIsWellFormed) {
+  Solver solver;
+  for (const InstructionPtr& instruction : AllInstructions()) {
+    EXPECT_FALSE(instruction->source.empty() || instruction->assembly.empty()) << instruction->name;
+    for (const Requirement& requirement : InstructionRequirements(*instruction, {}).requirements) {
+      EXPECT_TRUE(Decider{solver}.Decide(requirement).proved()) << instruction->name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace atomcheck
