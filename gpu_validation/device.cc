@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <unordered_map>
 #include <utility>
 
@@ -98,9 +99,7 @@ bool Encode(const TensorMap& map, CUdeviceptr base, CUtensorMap& descriptor) {
   const auto lower = AsArguments<int>(map.lower_corner, fits);
   const auto upper = AsArguments<int>(map.upper_corner, fits);
   if (!fits) return false;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes a device address as a pointer.
-  void* const address =
-      reinterpret_cast<void*>(base + ConcreteValue(map.address_bytes, "an address"));
+  void* const address = std::bit_cast<void*>(base + ConcreteValue(map.address_bytes, "an address"));
   const auto type = static_cast<CUtensorMapDataType>(map.type->code);
   const auto interleave = static_cast<CUtensorMapInterleave>(map.interleave);
   const auto swizzle = static_cast<CUtensorMapSwizzle>(map.swizzle->code);

@@ -70,8 +70,8 @@ class Worker {
   void Start() {
     if (next_ >= end_) return;
     std::array<int, 2> ends{};
-    if (pipe(ends.data()) != 0 || (child_ = fork()) < 0)
-      throw std::system_error(errno, std::generic_category());
+    child_ = pipe(ends.data()) == 0 ? fork() : -1;
+    if (child_ < 0) throw std::system_error(errno, std::generic_category());
     if (child_ == 0) Serve(ends[1]);
     close(ends[1]);
     descriptor_ = ends[0];

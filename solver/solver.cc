@@ -10,6 +10,7 @@
 #include "solver/encoder.h"
 #include "src/expr/digits.h"
 #include "src/expr/sweep.h"
+#include "src/expr/tighten.h"
 
 namespace atomcheck {
 namespace {
@@ -20,12 +21,12 @@ class Watchdog {
   explicit Watchdog(z3::context& context)
       : thread_([this, &context](const std::stop_token& stop) { Watch(context, stop); }) {}
 
-  void Arm() { Set(Clock::now() + kDeadline); }
+  void Arm(unsigned effort) { Set(Clock::now() + kFullDeadline * effort / Solver::kFullEffort); }
   void Disarm() { Set(std::nullopt); }
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::seconds kDeadline{10};
+  static constexpr std::chrono::milliseconds kFullDeadline{20000};
   static constexpr std::chrono::milliseconds kPoll{250};
 
   void Set(std::optional<Clock::time_point> deadline) {
@@ -61,10 +62,18 @@ class Frame {
   z3::solver& solver_;
 };
 
+// The result still speaks of the condition's own variables.
+DigitForm Prepare(const Expr& condition) {
+  const std::vector<Expr> variables = VariablesIn({condition});
+  DigitForm form = ToDigits(Substitute(Concat({condition}, variables), Tighten(condition)));
+  form.variables = Pair(variables, {form.exprs.begin() + 1, form.exprs.end()});
+  return form;
+}
+
 // A condition over digits, in the encoding that suits it.
 class Query {
  public:
-  Query(z3::context& context, const Expr& condition) : form_(ToDigits({condition})) {
+  Query(z3::context& context, const Expr& condition) : form_(Prepare(condition)) {
     std::vector<Expr> parts = {form_.exprs[0]};
     bool variables_fit = true;
     for (const auto& [variable, digits] : form_.variables) {
@@ -108,11 +117,11 @@ class Solver::State {
     const Frame frame(solver_, query.Assertion());
     const z3::check_result result = Check(effort);
     if (result == z3::unsat) return NoSolution{};
-    if (result == z3::unknown) return Unknown{"Z3 gave up: " + solver_.reason_unknown()};
+    if (result == z3::unknown) return Unknown{"Z3 gave up within its limit of effort"};
     Assignment best = query.Read(solver_.get_model());
     for (const Expr& wanted : order) {
       for (const auto& [variable, digits] : query.variables()) {
-        if (variable.id() == wanted.id()) Minimize(query, variable, digits, best);
+        if (variable.id() == wanted.id() && !Minimize(query, variable, digits, best)) return best;
       }
     }
     return best;
@@ -129,26 +138,27 @@ class Solver::State {
  private:
   z3::check_result Check(unsigned effort) {
     if (effort != effort_) solver_.set("rlimit", effort_ = effort);
-    watchdog_.Arm();
+    watchdog_.Arm(effort);
     const z3::check_result result = solver_.check();
     watchdog_.Disarm();
     return result;
   }
 
   // Counterexamples are mostly small, so the search gallops upwards before it bisects.
-  void Minimize(const Query& query, const Expr& variable, const Expr& digits, Assignment& best) {
+  // False if Z3 gave up, which leaves a solution that may not be the least.
+  bool Minimize(const Query& query, const Expr& variable, const Expr& digits, Assignment& best) {
     const Int step = variable.variable().step;
-    Int least = variable.bounds().low;
+    Int least = std::max(variable.bounds().low, CeilDiv(digits.bounds().low, step) * step);
     for (Int reach = 0; least < best(variable); reach = std::min(4 * reach + 3, kUnbounded)) {
       const Int limit = least + std::min(reach, (best(variable) - least) / step / 2) * step;
       const Frame frame(solver_, query.encoder().Boolean(digits <= limit));
-      if (Check(kQuickEffort) == z3::sat) {
-        best = query.Read(solver_.get_model());
-      } else {
-        least = limit + step;
-      }
+      const z3::check_result result = Check(kQuickEffort);
+      if (result == z3::unknown) return false;
+      if (result == z3::sat) best = query.Read(solver_.get_model());
+      if (result == z3::unsat) least = limit + step;
     }
     solver_.add(query.encoder().Boolean(Equal(digits, best(variable))));
+    return true;
   }
 
   z3::context context_;

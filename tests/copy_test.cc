@@ -111,6 +111,34 @@ step = [{ from = "A", to = "s", atom = "cp.async.cg.shared.global", threads = "(
             "proved");
 }
 
+TEST(Symbols, FreeStridesAreRefutedAtTheirSmallest) {
+  const std::string text =
+      Changed(Changed(kStore, "(ld,1)", "(ld,M)"), "UniversalCopy<uint128_t>", "DefaultCopy");
+  EXPECT_TRUE(WitnessOf(FindingFor(Verified(text), Rule::kWriteRace), "ld") == 64);
+}
+
+TEST(Symbols, ASwizzledPitchHasItsCondition) {
+  const Report report =
+      Verified("symbols.ld = '?'\nassume = ['ld >= 64']\n" +
+               Changed(Example("fragment_load"), "(32,16):(16,1)", "Sw<3,3,3> o (32,16):(ld,1)"));
+  EXPECT_EQ(Conditions(FindingFor(report, Rule::kNotContiguous)), "ld % 8 == 0");
+}
+
+TEST(Predicates, StopSurplusThreads) {
+  EXPECT_EQ(
+      Summary(Changed(kStore, "\"(1,8)\"", "\"(1,8)\", predicated = true, launched_threads = 192")),
+      "proved");
+}
+
+TEST(Copies, AStartWithinAByteIsWrongButDoesNotFault) {
+  const std::string text =
+      "type = 'u4'\nglobal.g = '(2,32):(1,2)'\nshared.s = '(2,32):(32,1)'\n"
+      "step = [{ from = 'g', to = 's', atom = 'cp.async.cg.shared.global', threads = '(2,1)', "
+      "values = '(1,32)' }]";
+  EXPECT_EQ(Summary(text), "refuted misaligned not-contiguous");
+  EXPECT_EQ(Atomcheck({"sim", Scratch("t.toml", text)}).status, 0);
+}
+
 TEST(Symbols, ContradictionsProveNothing) {
   EXPECT_THAT(Summary(Changed(kStore, "\"ld >= N\"", "\"ld >= N\", \"ld < 64\"")),
               HasSubstr("contradict"));

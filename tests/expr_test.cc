@@ -100,9 +100,18 @@ TEST(Solver, FindsTheSmallestSolutionOrNone) {
   Random random(3);
   Solver solver;
   int answered = 0;
-  for (int i = 0; i < 150; ++i) {
+  for (int i = 0; i < 400; ++i) {
     const Expr left = Draw(random, 2);
-    const Expr condition = Equal(left, Draw(random, 2));
+    const Expr& narrowed = random.Among(Variables());
+    const Expr number = random.Between(-2, 17);
+    const std::vector<Expr> facts = {true,
+                                     narrowed < number,
+                                     narrowed >= number,
+                                     number < narrowed,
+                                     Equal(narrowed, number),
+                                     IsMultiple(narrowed, 3)};
+    const Expr& fact = random.Among(facts);
+    const Expr condition = fact && Equal(left, Draw(random, 2));
     const auto table = Tabulate(Variables(), Concat(Variables(), {condition}));
     const auto first = std::ranges::find(table[3], 1) - table[3].begin();
     const Answer answer = solver.Solve(condition, Variables());
@@ -114,7 +123,7 @@ TEST(Solver, FindsTheSmallestSolutionOrNone) {
       EXPECT_EQ(Narrow((*found)(Variables()[k])), table[k][first]) << ToString(condition);
     }
   }
-  EXPECT_GT(answered, 140);
+  EXPECT_GT(answered, 390);
 }
 
 }  // namespace

@@ -173,6 +173,14 @@ step = [{ tma_load = "m", at = [0, 0], to = "s" }])toml";
   EXPECT_THAT(FixesOf(text), testing::Contains(HasSubstr("swizzle = \"64B\"")));
 }
 
+TEST(Transfers, LoadsInFlightMustNotOverlap) {
+  const std::string text =
+      R"toml(tensor_map.m = { dtype = "f16", dims = [16, 16], strides = [32], box = [16, 8], swizzle = "128B" }
+step = [{ tma_load = "m", coords = [0, 0], smem = 0 }, { tma_load = "m", coords = [0, 8], smem = 256 }])toml";
+  EXPECT_EQ(Summary(text), "refuted tma-unwise write-race");
+  EXPECT_EQ(Summary(Changed(text, "256", "1024")), "proved tma-unwise");
+}
+
 TEST(Transfers, EachCtaNeedsTheWholeMulticastTile) {
   const std::string text = Example("tma_multicast");
   EXPECT_EQ(Summary(text), "proved");

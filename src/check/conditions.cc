@@ -10,6 +10,7 @@ namespace {
 // Alignments and swizzle periods divide this.
 constexpr int64_t kHardwarePeriod = 1024;
 constexpr int64_t kLargestPeriod = int64_t{1} << 30;
+constexpr int kMostUndecided = 2;
 constexpr Int kLargestLowerBound = Int{1} << 20;
 
 // The least common multiple of the claim's divisors and tile widths.
@@ -93,8 +94,15 @@ class Search {
         narrowed.solver.Solve(narrowed.domain.assumed, {}, narrowed.effort));
   }
 
-  bool Holds() const { return Narrowed().Decide(requirement_).proved(); }
-  bool Suffices() const { return Holds() && CanBeMet(); }
+  // Conditions are a courtesy, so a claim that keeps defeating the solver is given up.
+  bool Holds() {
+    if (undecided_ == kMostUndecided) return false;
+    const Decision decision = Narrowed().Decide(requirement_);
+    undecided_ += !decision.proved() && !decision.refuted();
+    return decision.proved();
+  }
+
+  bool Suffices() { return Holds() && CanBeMet(); }
 
   bool TryBound(const Expr& bound) {
     bound_ = bound;
@@ -120,7 +128,10 @@ class Search {
   bool TryLowerBound(const Expr& symbol, Int largest) {
     if (symbol.variable().period != 0) return false;
     const Int highest = std::min(largest, symbol.bounds().high - 1);
-    return Bisect(symbol.bounds().low, highest, [&](Int k) { return symbol >= k; }) ||
+    return Bisect(symbol.bounds().low, highest,
+                  [&](Int k) {
+                    return symbol >= CeilDiv(k, symbol.variable().step) * symbol.variable().step;
+                  }) ||
            std::ranges::any_of(symbols_, [&](const Expr& other) {
              return other.id() != symbol.id() && other.variable().period == 0 &&
                     TryBound(symbol >= other);
@@ -135,7 +146,9 @@ class Search {
   bool TryUpperBounds() {
     for (const Expr& symbol : symbols_) {
       if (symbol.variable().period != 0) continue;
-      if (Bisect(symbol.bounds().high, symbol.bounds().low, [&](Int k) { return symbol <= k; }))
+      if (Bisect(symbol.bounds().high, symbol.bounds().low, [&](Int k) {
+            return symbol <= k / symbol.variable().step * symbol.variable().step;
+          }))
         return true;
     }
     return false;
@@ -178,6 +191,7 @@ class Search {
   std::vector<Expr> symbols_;
   std::vector<int64_t> divisors_;
   Expr bound_ = true;
+  int undecided_ = 0;
 };
 
 }  // namespace

@@ -45,6 +45,23 @@ std::string QuantifiedScript(const Decider& decider, const Covers& claim) {
   return decider.solver.Script(decider.domain.assumed && claim.premise, bound, reached);
 }
 
+// A claim about two points multiplies symbols on both sides. At the symbols' least values it is
+// linear, and that is where most such claims fail.
+Answer SolveSmallFirst(const Decider& decider, const Expr& fails, const std::vector<Expr>& order) {
+  const Answer least = decider.LeastValues();
+  Expr pinned = true;
+  if (const auto* values = std::get_if<Assignment>(&least)) {
+    for (const Expr& symbol : Mentioned(decider.domain.symbols, {fails})) {
+      pinned = pinned && Equal(symbol, (*values)(symbol));
+    }
+  }
+  if (!pinned.Is(1)) {
+    Answer small = decider.solver.Solve(pinned && fails, order, decider.effort);
+    if (std::holds_alternative<Assignment>(small)) return small;
+  }
+  return decider.solver.Solve(fails, order, decider.effort);
+}
+
 // Symbols that the claim does not mention still need values that the assumptions allow; the solver
 // gives those, since the assumptions are part of every query.
 Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes) {
@@ -52,7 +69,9 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
   const Expr fails = decider.domain.assumed && query.premise && !query.conclusion;
   const std::vector<Expr> order =
       minimizes ? Concat(decider.domain.symbols, query.variables) : std::vector<Expr>{};
-  const Answer answer = decider.solver.Solve(fails, order, decider.effort);
+  const Answer answer = std::holds_alternative<Distinct>(claim)
+                            ? SolveSmallFirst(decider, fails, order)
+                            : decider.solver.Solve(fails, order, decider.effort);
   const auto* covers = std::get_if<Covers>(&claim);
   Decision decision{Proved{}};
   if (const auto* unknown = std::get_if<Unknown>(&answer))

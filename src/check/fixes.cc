@@ -36,6 +36,7 @@ class FixSearch {
   FixSearch(const VerifyOptions& options, Solver& solver)
       : options_{.read = options.read}, solver_(solver) {
     options_.finds_fixes = options_.minimizes_witnesses = false;
+    options_.effort = Solver::kQuickEffort;
   }
 
   std::vector<Fix> For(const Subject& subject, const Report& report, const Finding& finding,

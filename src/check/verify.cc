@@ -19,6 +19,7 @@ class Verification {
         options_(options),
         decider_{.solver = solver,
                  .domain = {program.symbols, program.assumed},
+                 .effort = options.effort,
                  .minimizes = options.minimizes_witnesses,
                  .writes_scripts = options.writes_obligations},
         report_{.evidence = program.evidence,

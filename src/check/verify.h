@@ -17,6 +17,7 @@ struct VerifyOptions {
   bool finds_conditions = true;
   bool minimizes_witnesses = true;
   bool writes_obligations = false;
+  unsigned effort = Solver::kFullEffort;
 };
 
 // Bad input comes back as the verdict kInvalid. The solver may be used again afterwards.

@@ -102,7 +102,7 @@ int Console::Reject(std::string_view file, std::string_view text, const InputErr
   return kExitBadInput;
 }
 
-int RunCommandLine(std::vector<std::string> arguments, Console console) {
+int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   CLI::App app("atomcheck proves and simulates GPU copies.", "atomcheck");
   app.set_version_flag("--version",
                        [] { return Cat("atomcheck ", kVersion, " (", SolverVersion(), ')'); });

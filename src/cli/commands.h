@@ -59,6 +59,6 @@ int RunShow(const std::string& name, const Console& console);
 int RunExplain(const std::string& rule, const Console& console);
 
 // Parses the arguments, without the program's name, and runs their command.
-int RunCommandLine(std::vector<std::string> arguments, Console console);
+int RunCommandLine(std::vector<std::string> arguments, const Console& console);
 
 }  // namespace atomcheck

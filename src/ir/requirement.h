@@ -81,7 +81,7 @@ struct Requirement {
   std::vector<std::pair<std::string, Expr>> shown;
   Severity severity = Severity::kError;
   Consequence consequence = Consequence::kWrongResult;
-  // Easier claims that together imply this one, given that the rules in `after` hold.
+  // Easier claims that together imply this one.
   std::vector<Holds> lemmas;
   // It says nothing new once one of these rules is broken in the same part.
   std::vector<Rule> after;

@@ -6,6 +6,14 @@
 namespace atomcheck {
 namespace {
 
+// Steps with nothing between them are compared in pairs, which must not grow without end.
+void CheckEffort(const Step& step, const Part& part) {
+  constexpr size_t kMostRequirements = 400;
+  if (part.requirements.size() <= kMostRequirements) return;
+  throw InputError("too many earlier steps touch the same memory with no barrier or wait between",
+                   step.location);
+}
+
 // A transfer with the block variables of another, where both are about the same block.
 Transfer InBlockOf(Transfer transfer, const std::vector<Expr>& block) {
   Substitution same;
@@ -114,6 +122,7 @@ void RequireBarriers(const Context& context, std::vector<Part>& step_parts) {
         if (tensor != second.end().view.tensor || !tensor->in_memory()) continue;
         if (wrote && writes && earlier.group == later.group) continue;
         RequireOrdered(context, first, second, step_parts[later.step]);
+        CheckEffort(context.program.steps[later.step], step_parts[later.step]);
       }
     }
   }
@@ -228,6 +237,39 @@ void RequireNoClobbering(const Context& context, std::vector<Part>& step_parts) 
   }
 }
 
+// `write-race`: loads to bare addresses that are in flight together must not overlap.
+void RequireLoadsApart(const Program& program, std::vector<Part>& step_parts) {
+  std::vector<std::pair<size_t, const Move*>> in_flight;
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    if (std::holds_alternative<WaitIssue>(step.issue)) in_flight.clear();
+    if (step.tx_bytes == 0 || !step.to.empty()) continue;
+    for (const Move& move : step.moves) {
+      for (const auto& [earlier, other] : in_flight) {
+        const Bounds& a = move.to_bit.bounds();
+        const Bounds& b = other->to_bit.bounds();
+        const bool may_meet = a.low < b.high + other->run_bits && b.low < a.high + move.run_bits;
+        if (earlier == i || !may_meet || (move.reduction && other->reduction)) continue;
+        step_parts[i].requirements.push_back(
+            {.rule = Rule::kWriteRace,
+             .location = step.location,
+             .claim = Holds{Concat(move.index, other->index), true,
+                            move.to_bit >= other->to_bit + other->run_bits ||
+                                other->to_bit >= move.to_bit + move.run_bits},
+             .describe =
+                 [bit = Max(move.to_bit, other->to_bit), earlier](const Assignment& at) {
+                   return Cat("this load and that of step ", earlier + 1,
+                              " both write shared byte ", at(bit) / kByteBits);
+                 },
+             .shown = {{"address", Max(move.to_bit, other->to_bit) / kByteBits}},
+             .after = {Rule::kWriteRace}});
+      }
+      in_flight.emplace_back(i, &move);
+    }
+    CheckEffort(step, step_parts[i]);
+  }
+}
+
 }  // namespace
 
 void RequireBetweenSteps(const Context& context, std::vector<Part>& step_parts) {
@@ -235,6 +277,7 @@ void RequireBetweenSteps(const Context& context, std::vector<Part>& step_parts) 
   RequireChainsSupplied(context, step_parts);
   RequireBarriers(context, step_parts);
   RequireNoClobbering(context, step_parts);
+  RequireLoadsApart(context.program, step_parts);
 }
 
 }  // namespace atomcheck

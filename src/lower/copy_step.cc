@@ -127,14 +127,18 @@ class TiledCopy {
   const LaneIssue& MakeIssue(std::vector<Expr> parameters) {
     const Instruction& instruction = *issue_.instruction;
     calls_per_tile_ = tiling_.values() * element_bits_ / atom_bits_;
-    issue_.thread = Expr::Index("thread", copy_.launched_threads.value_or(tiling_.threads()));
+    int64_t threads = copy_.launched_threads.value_or(tiling_.threads());
+    const bool masks = std::ranges::any_of(instruction.parameters,
+                                           [](const Parameter& p) { return p.masked.has_value(); });
+    if (copy_.predicated && !masks) threads = std::min(threads, tiling_.threads());
+    issue_.thread = Expr::Index("thread", threads);
     issue_.call = Expr::Index("call", CheckedMul(calls_per_tile_, Product(repeats_)));
     issue_.bit = Expr::Index("bit", std::max(instruction.from.bits, instruction.to.bits));
     issue_.parameters = std::move(parameters);
     issue_.from_bits = OperandBits(Side::kSrc);
     issue_.to_bits = OperandBits(Side::kDst);
     issue_.active = tile_.block_exists;
-    if (copy_.predicated) Predicate();
+    if (copy_.predicated) Predicate(masks);
     return issue_;
   }
 
@@ -228,7 +232,7 @@ class TiledCopy {
   }
 
   // As in copy_if, the first element of each call decides.
-  void Predicate() {
+  void Predicate(bool masks) {
     const Instruction& instruction = *issue_.instruction;
     if (instruction.lanes > 1) {
       throw InputError(
@@ -238,11 +242,9 @@ class TiledCopy {
     const Expr passes = issue_.thread < tiling_.threads() &&
                         AllBelow(first, {tile_.shape.begin(), tile_.shape.end()}) &&
                         tile_.from.Contains(first) && tile_.to.Contains(first);
-    bool masks = false;
     for (size_t i = 0; i < instruction.parameters.size(); ++i) {
       if (const std::optional<int64_t> masked = instruction.parameters[i].masked) {
         issue_.parameters[i] = Select(passes, issue_.parameters[i], *masked);
-        masks = true;
       }
     }
     if (!masks) issue_.active = issue_.active && passes;

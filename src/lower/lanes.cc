@@ -49,7 +49,10 @@ Expr AtThread(const Expr& expr, const LaneIssue& issue, const Expr& thread, cons
 // For registers, a position among the thread's own.
 Expr LocalBit(const LaneIssue& issue, const Operand& operand, const Expr& given, const Expr& thread,
               const Expr& bit) {
-  return AtThread(given, issue, thread, bit) + (operand.in_memory() ? bit : 0);
+  const Expr start = AtThread(given, issue, thread, bit);
+  if (!operand.in_memory()) return start;
+  // A pointer to a narrow element names the byte that holds it.
+  return (operand.align_bits < kByteBits ? start : start / kByteBits * kByteBits) + bit;
 }
 
 }  // namespace
@@ -153,18 +156,31 @@ void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location,
                                               : Cat("bit ", offset_bits),
                  " of ", where, at(base) == 0 ? "" : Cat(", which starts at ", at(base)));
     };
-    part.requirements.push_back(
-        {.rule = Rule::kMisaligned,
-         .location = tensor && location.line == 0 ? tensor->location : location,
-         .claim =
-             Holds{Concat(tile ? tile->block : std::vector<Expr>{}, {issue.thread, issue.call}),
-                   issue.active && issue.thread % instruction.lanes < operand.lanes,
-                   IsMultiple(address, operand.align_bits)},
-         .describe = describe,
-         .shown = {{"thread", issue.thread},
-                   {"call", issue.call},
-                   {"address", address / kByteBits}},
-         .consequence = Consequence::kMisalignedAddress});
+    const auto require = [&](const Expr& aligned, Consequence consequence,
+                             std::vector<Rule> after) {
+      part.requirements.push_back(
+          {.rule = Rule::kMisaligned,
+           .location = tensor && location.line == 0 ? tensor->location : location,
+           .claim =
+               Holds{Concat(tile ? tile->block : std::vector<Expr>{}, {issue.thread, issue.call}),
+                     issue.active && issue.thread % instruction.lanes < operand.lanes, aligned},
+           .describe = describe,
+           .shown = {{"thread", issue.thread},
+                     {"call", issue.call},
+                     {"address", address / kByteBits}},
+           .consequence = consequence,
+           .after = std::move(after)});
+    };
+    if (!tensor || tensor->type.bits % kByteBits == 0) {
+      require(IsMultiple(address, operand.align_bits), Consequence::kMisalignedAddress, {});
+      continue;
+    }
+    // The hardware sees only the byte, so a start within an aligned byte is wrong but does not
+    // fault.
+    require(IsMultiple(address / kByteBits, CeilDiv(operand.align_bits, kByteBits)),
+            Consequence::kMisalignedAddress, {});
+    require(IsMultiple(address, operand.align_bits), Consequence::kWrongResult,
+            {Rule::kMisaligned});
   }
 }
 

@@ -24,7 +24,7 @@ struct Kept {
 };
 
 template <typename Function>
-Describe Describing(const Transfer& transfer, Function function) {
+Describe Describing(const Transfer& transfer, const Function& function) {
   return [kept = std::make_shared<const Kept>(transfer), function](const Assignment& at) {
     return function(kept->transfer, at);
   };
@@ -244,11 +244,11 @@ void RequireRightElements(const Transfer& t, Part& part) {
 void RequireSingleWriter(const Transfer& t, Part& part) {
   const Tensor& to = *t.to.view.tensor;
   if (!to.in_memory()) return;
-  // Each block has shared memory of its own.
+  // Each block has shared memory of its own. What leaves a global tensor is `out-of-bounds` alone.
   const bool is_global = to.space == Space::kGlobal;
   Distinct claim{.common = is_global ? std::vector<Expr>{} : t.block,
                  .point = is_global ? t.variables() : t.index,
-                 .guard = t.guard,
+                 .guard = is_global ? t.guard && t.to.view.Contains(t.coordinate) : t.guard,
                  .key = t.to.bit / kByteBits,
                  .owner = Concat({t.to.thread}, is_global ? t.block : std::vector<Expr>{})};
   claim.other = Twins(claim.point);
@@ -270,7 +270,7 @@ void RequireSingleWriter(const Transfer& t, Part& part) {
   const std::vector<Expr> tile(t.tile_shape.begin(), t.tile_shape.end());
   const std::vector<Expr> inverse = GuessInverse(t.index, t.coordinate, t.coordinate);
   std::vector<Holds> lemmas = InjectivityLemmas(to.layout);
-  lemmas.push_back({t.variables(), t.guard,
+  lemmas.push_back({t.variables(), claim.guard,
                     t.Matches(t.to) && t.to.view.Contains(t.coordinate) &&
                         AllBelow(t.coordinate, tile) &&
                         Equal(Substitute(t.to.thread, Pair(t.index, inverse)), t.to.thread)});

@@ -9,7 +9,7 @@ namespace atomcheck {
 namespace {
 
 constexpr int64_t kFormat = 1;
-constexpr size_t kMostDeclarations = 4096;
+constexpr size_t kMostDeclarations = 1024;
 
 // "?", "?{div=8}", "0..3" or a number.
 VariableInfo ReadSymbol(const Node& node) {

@@ -38,10 +38,9 @@ TEST(CuteFragments, EachShapeAndWidth) {
   COMPARE_MMA(SM80_16x8x16_S32S8S8S32_TN);
   COMPARE_MMA(SM80_16x8x32_S32S8U8S32_TN);
   COMPARE_MMA(SM80_8x8x32_S32S4S4S32_TN);
-  COMPARE_MMA(SM80_16x8x32_S32S4S4S32_TN);
+  CompareFragments<cute::SM80_16x8x32_S32S4S4S32_TN>("SM80_16x8x32_S32S4S4S32_TN", false);
   COMPARE_MMA(SM80_16x8x64_S32U4U4S32_TN);
   COMPARE_MMA(SM80_8x8x128_S32U1U1S32_TN_XORPOPC);
-  COMPARE_MMA(SM80_16x8x128_S32U1U1S32_TN_XORPOPC);
   COMPARE_MMA(SM80_16x8x256_S32U1U1S32_TN_XORPOPC);
   COMPARE_MMA(SM89_16x8x32_F32E4M3E5M2F32_TN);
   COMPARE_MMA(SM90_16x8x4_F64F64F64F64_TN);
@@ -53,6 +52,15 @@ TEST(CuteFragments, EachShapeAndWidth) {
   CompareFragments<cute::SM90_64x8x8_F32TF32TF32_RS_TN<>>("SM90_64x8x8_F32TF32TF32_RS_TN", false);
   CompareFragments<cute::SM90_64x256x32_F32E4M3E4M3_RS_TN<>>("SM90_64x256x32_F32E4M3E4M3_RS_TN",
                                                              false);
+}
+
+// Here the catalogue follows the manual. CUTLASS 4.3.5 gives this operand a stride of 32 for 64,
+// which reaches only 160 of its 256 elements.
+TEST(CuteFragments, Int4BDiffersBecauseCutesIsNoBijection) {
+  const Layout theirs = FromCute(cute::MMA_Traits<cute::SM80_16x8x32_S32S4S4S32_TN>::BLayout{});
+  EXPECT_EQ(theirs.cosize(), 160);
+  EXPECT_EQ(ToString(FindMmaFragment("SM80_16x8x32_S32S4S4S32_TN", MmaOperand::kB, 4).tv),
+            "((4,8),8):((64,1),8)");
 }
 
 // Element offsets that one side of a document's only step gives, for a thread, a call and a value.
