@@ -116,15 +116,6 @@ Int InnerPoints(const Claim& claim) {
   return points;
 }
 
-bool IsReached(const Covers& claim, const Assignment& at) {
-  const std::vector<Int> target = at(claim.target);
-  return std::ranges::any_of(claim.images, [&](const Image& image) {
-    const Expr hits = Substitute(
-        image.guard && AllEqual(image.image, {target.begin(), target.end()}), at.values());
-    return FirstFailure(Holds{image.variables, hits, false}, at).has_value();
-  });
-}
-
 }  // namespace
 
 std::vector<Expr> ExpressionsOf(const Claim& claim) {
@@ -153,6 +144,16 @@ std::optional<Assignment> Enumerate(const Claim& claim, const Domain& domain) {
       });
 }
 
+Holds Misses(const Covers& claim, const Image& image, const Assignment& at) {
+  const std::vector<Int> target = at(claim.target);
+  const Expr hits = image.guard && AllEqual(image.image, {target.begin(), target.end()});
+  Substitution fixed;
+  for (const Expr& variable : VariablesIn({hits})) {
+    if (!Contains(image.variables, variable)) fixed.emplace_back(variable, at(variable));
+  }
+  return {image.variables, true, !Substitute(hits, fixed)};
+}
+
 bool Replays(const Claim& claim, const Domain& domain, const Assignment& at) {
   const auto is_legal = [](const std::pair<Expr, Expr>& entry) {
     const VariableInfo& info = entry.first.variable();
@@ -160,8 +161,7 @@ bool Replays(const Claim& claim, const Domain& domain, const Assignment& at) {
     return value >= info.bounds.low && value <= info.bounds.high && value % info.step == 0;
   };
   if (!std::ranges::all_of(at.values(), is_legal) || at(domain.assumed) == 0) return false;
-  if (const auto* covers = std::get_if<Covers>(&claim))
-    return at(covers->premise) != 0 && !IsReached(*covers, at);
+  if (const auto* covers = std::get_if<Covers>(&claim)) return at(covers->premise) != 0;
   const auto* distinct = std::get_if<Distinct>(&claim);
   const Holds holds = distinct ? distinct->AsHolds() : std::get<Holds>(claim);
   return at(holds.premise) != 0 && at(holds.conclusion) == 0;

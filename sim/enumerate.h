@@ -20,7 +20,11 @@ bool CanEnumerate(const Claim& claim, const Domain& domain);
 // The smallest counterexample, if there is one.
 std::optional<Assignment> Enumerate(const Claim& claim, const Domain& domain);
 
-// Whether the claim really fails at this point.
+// That no point of `image` reaches the target at `at`.
+Holds Misses(const Covers& claim, const Image& image, const Assignment& at);
+
+// Whether the claim really fails at this point. For coverage, each image must also be shown to miss
+// it.
 bool Replays(const Claim& claim, const Domain& domain, const Assignment& counterexample);
 
 // Every expression in a claim.

@@ -81,10 +81,11 @@ class Query {
       variables_fit &= Sweep::Fits({digits});
     }
     digits_ = VariablesIn(parts);
-    encoder_ = (variables_fit && SuitsBitVectors(form_.exprs[0]) ? BitVectorEncoder
-                                                                 : IntegerEncoder)(context);
+    uses_bit_vectors_ = variables_fit && SuitsBitVectors(form_.exprs[0]);
+    encoder_ = (uses_bit_vectors_ ? BitVectorEncoder : IntegerEncoder)(context);
   }
 
+  bool uses_bit_vectors() const { return uses_bit_vectors_; }
   Encoder& encoder() const { return *encoder_; }
   const Substitution& variables() const { return form_.variables; }
 
@@ -105,6 +106,7 @@ class Query {
  private:
   DigitForm form_;
   std::vector<Expr> digits_;
+  bool uses_bit_vectors_ = false;
   std::unique_ptr<Encoder> encoder_;
 };
 
@@ -114,7 +116,11 @@ class Solver::State {
  public:
   Answer Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
     const Query query(context_, condition);
-    const Frame frame(solver_, query.Assertion());
+    // The general solver costs least to start, but a SAT solver is far quicker on bit-vectors.
+    solver_ = query.uses_bit_vectors() ? z3::solver(context_, "QF_BV") : general_;
+    // It blasts whatever it is given, so what rewriting can settle is settled first.
+    const Frame frame(solver_,
+                      query.uses_bit_vectors() ? query.Assertion().simplify() : query.Assertion());
     const z3::check_result result = Check(effort);
     if (result == z3::unsat) return NoSolution{};
     if (result == z3::unknown) return Unknown{"Z3 gave up within its limit of effort"};
@@ -137,7 +143,7 @@ class Solver::State {
 
  private:
   z3::check_result Check(unsigned effort) {
-    if (effort != effort_) solver_.set("rlimit", effort_ = effort);
+    if (effort != effort_) context_.set("rlimit", static_cast<int>(effort_ = effort));
     watchdog_.Arm(effort);
     const z3::check_result result = solver_.check();
     watchdog_.Disarm();
@@ -162,7 +168,8 @@ class Solver::State {
   }
 
   z3::context context_;
-  z3::solver solver_{context_, z3::solver::simple()};
+  z3::solver general_{context_, z3::solver::simple()};
+  z3::solver solver_ = general_;  // That of the query in hand.
   unsigned effort_ = 0;
   Watchdog watchdog_{context_};
 };

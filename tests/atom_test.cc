@@ -5,7 +5,7 @@
 #include "src/check/decide.h"
 #include "src/layout/algebra.h"
 #include "src/layout/parse.h"
-#include "src/lower/atoms.h"
+#include "src/lower/instructions.h"
 #include "tests/support/commands.h"
 
 namespace atomcheck {
@@ -204,6 +204,8 @@ TEST(Atoms, InjectivityDoesNotGrowWithSize) {
       "'(4096,16777216):(16777216,1)'");
   EXPECT_EQ(Summary(report), "proved");
   for (const Check& check : report.checks) EXPECT_EQ(check.method, Method::kZ3);
+  EXPECT_EQ(Summary("[atom.A]\nsrc = '(4096,16777216):(1,4096)'\ndst = '(4096,16777216):(1,8192)'"),
+            "refuted not-bijective");
 }
 
 constexpr std::string_view kOwnInstruction = R"toml(

@@ -139,6 +139,15 @@ TEST(Copies, AStartWithinAByteIsWrongButDoesNotFault) {
   EXPECT_EQ(Atomcheck({"sim", Scratch("t.toml", text)}).status, 0);
 }
 
+TEST(Copies, ZeroFillFromAMisalignedSourceIsUndefinedButDoesNotFault) {
+  const std::string text =
+      "step = [{ instruction = 'cp.async.cg.shared.global 16 src_size', from_addresses = 'lane * "
+      "20', to_addresses = 'lane * 16' }]";
+  EXPECT_EQ(Summary(text), "refuted misaligned");
+  EXPECT_THAT(Atomcheck({"sim", Scratch("t.toml", text)}).out, HasSubstr("undefined"));
+  EXPECT_EQ(Atomcheck({"sim", Scratch("t.toml", Changed(text, " src_size", ""))}).status, 1);
+}
+
 TEST(Symbols, ContradictionsProveNothing) {
   EXPECT_THAT(Summary(Changed(kStore, "\"ld >= N\"", "\"ld >= N\", \"ld < 64\"")),
               HasSubstr("contradict"));

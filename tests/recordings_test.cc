@@ -147,10 +147,12 @@ TEST(Recordings, PartialWarpsAndCpAsync) {
     return is_bypass(record) || i++ % Setting("ATOMCHECK_STRIDE", 1) != 0;
   });
   const std::vector<Json> reports = VerifyAll(records, [](Json record) {
-    int64_t mask = 0;
-    for (int lane = 0; lane < 32; ++lane) mask |= int64_t{record["addresses"][lane] >= 0} << lane;
-    const std::string text = Cat("allow = [\"write-race\"]\n", RawDocument(record), "active = \"",
-                                 mask, " >> lane & 1\"\n");
+    std::string active = "1";
+    for (int lane = 0; lane < 32; ++lane) {
+      if (record["addresses"][lane] < 0) active += Cat(" && lane != ", lane);
+    }
+    const std::string text =
+        Cat("allow = [\"write-race\"]\n", RawDocument(record), "active = \"", active, "\"\n");
     return record.contains("global_addresses")
                ? Cat(text, "from_addresses = ", record["global_addresses"].dump(), '\n')
                : text;

@@ -17,7 +17,7 @@ TEST(Soundness, VerdictsEqualExhaustiveSimulation) {
   for (int64_t i = 0; i < programs; ++i) {
     const std::string text = DrawProgram(Setting("ATOMCHECK_SEED", 1), i, i % 2 == 1);
     const Report report = Verify(
-        text, {.finds_fixes = false, .finds_conditions = false, .minimizes_witnesses = false},
+        text, {.finds_fixes = false, .findings_with_conditions = 0, .minimizes_witnesses = false},
         solver);
     const std::string fault = FaultBySimulation(text);
     EXPECT_EQ(ToString(report.verdict), fault.empty() ? "proved" : "refuted")

@@ -1,5 +1,7 @@
 #include "src/check/decide.h"
 
+#include <algorithm>
+
 #include "src/expr/digits.h"
 
 namespace atomcheck {
@@ -45,6 +47,16 @@ std::string QuantifiedScript(const Decider& decider, const Covers& claim) {
   return decider.solver.Script(decider.domain.assumed && claim.premise, bound, reached);
 }
 
+// By trying every point, or by Z3 where an image is too large for that.
+bool IsMissed(const Decider& decider, const Covers& claim, const Assignment& at) {
+  return std::ranges::all_of(claim.images, [&](const Image& image) {
+    const Holds misses = Misses(claim, image, at);
+    if (CanEnumerate(misses, {})) return !Enumerate(misses, {});
+    return std::holds_alternative<NoSolution>(
+        decider.solver.Solve(!misses.conclusion, {}, decider.effort));
+  });
+}
+
 // A claim about two points multiplies symbols on both sides. At the symbols' least values it is
 // linear, and that is where most such claims fail.
 Answer SolveSmallFirst(const Decider& decider, const Expr& fails, const std::vector<Expr>& order) {
@@ -77,7 +89,7 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
   if (const auto* unknown = std::get_if<Unknown>(&answer))
     decision.outcome = Undecided{unknown->reason};
   if (const auto* found = std::get_if<Assignment>(&answer)) {
-    if (Replays(claim, decider.domain, *found)) {
+    if (Replays(claim, decider.domain, *found) && (!covers || IsMissed(decider, *covers, *found))) {
       decision.outcome = Refuted{*found};
     } else {
       decision.outcome =

@@ -34,7 +34,8 @@ class BoxRepairs {
   void Run() {
     const bool is_plain = map_.interleave == Interleave::kNone && !decl_.fold &&
                           !decl_.source.Find("recast") && std::ranges::min(box_) >= 1;
-    if (!is_plain) return;
+    const Int room_bytes = SharedRoomBytes(map_).bounds().low;
+    if (!is_plain || room_bytes > subject_.program.architecture->shared_bytes) return;
     const std::vector<int64_t> piece = LargestPiece();
     const auto first_cut = std::ranges::mismatch(piece, box_).in1 - piece.begin();
     if (first_cut == std::ssize(piece) || piece[first_cut] == 0) return;

@@ -37,6 +37,7 @@ class FixSearch {
       : options_{.read = options.read}, solver_(solver) {
     options_.finds_fixes = options_.minimizes_witnesses = false;
     options_.effort = Solver::kQuickEffort;
+    options_.findings_with_conditions = 1;
   }
 
   std::vector<Fix> For(const Subject& subject, const Report& report, const Finding& finding,

@@ -119,7 +119,7 @@ class Verification {
         // The verdict is settled, so further faults are worth only a quick look.
         decider_.effort = Solver::kQuickEffort;
       }
-      if (options_.finds_conditions)
+      if (report_.findings.size() < options_.findings_with_conditions)
         finding.conditions = SufficientConditions(decider_, requirement);
       AddFinding(std::move(finding));
     }

@@ -14,7 +14,8 @@ struct VerifyOptions {
   ReadOptions read;
   bool deny_warnings = false;
   bool finds_fixes = true;
-  bool finds_conditions = true;
+  // For how many findings, from the first on, to look for the conditions under which they vanish.
+  size_t findings_with_conditions = SIZE_MAX;
   bool minimizes_witnesses = true;
   bool writes_obligations = false;
   unsigned effort = Solver::kFullEffort;

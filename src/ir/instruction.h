@@ -16,7 +16,8 @@ struct Operand {
   Space space = Space::kRegisters;
   int64_t bits = 0;
   int64_t align_bits = 1;
-  int64_t lanes = 0;  // Later lanes' operands are ignored.
+  int64_t lanes = 0;                // Later lanes' operands are ignored.
+  bool misalignment_faults = true;  // Else what is moved is undefined.
 
   bool in_memory() const { return space != Space::kRegisters; }
 };

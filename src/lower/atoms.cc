@@ -4,9 +4,9 @@
 
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
+#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
 #include "src/lower/traits.h"
-#include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {
@@ -30,6 +30,19 @@ Expr IsFirstRepeat(const Layout& layout, const Expr& index) {
 
 std::string Range(std::string_view unit, Int first, Int count) {
   return count == 1 ? Cat(unit, ' ', first) : Cat(unit, "s ", first, '-', first + count - 1);
+}
+
+// "lane 5, register 1, bits 0-15" or "row 9, bytes 4-5".
+std::string DescribePlace(const Instruction& instruction, const Operand& operand, Int lane, Int bit,
+                          Int bits) {
+  if (!operand.in_memory()) {
+    return Cat("lane ", lane, ", register ", bit / kRegisterBits, ", ",
+               Range("bit", bit % kRegisterBits, bits));
+  }
+  const bool whole_bytes = bit % kByteBits == 0 && bits % kByteBits == 0;
+  return Cat(
+      instruction.lanes > 1 ? Cat("row ", lane) : ToString(operand.space) + " memory", ", ",
+      whole_bytes ? Range("byte", bit / kByteBits, bits / kByteBits) : Range("bit", bit, bits));
 }
 
 class AtomChecks {
@@ -317,26 +330,6 @@ class AtomChecks {
 
 }  // namespace
 
-std::string DescribePlace(const Instruction& instruction, const Operand& operand, Int lane, Int bit,
-                          Int bits) {
-  if (!operand.in_memory()) {
-    return Cat("lane ", lane, ", register ", bit / kRegisterBits, ", ",
-               Range("bit", bit % kRegisterBits, bits));
-  }
-  const bool whole_bytes = bit % kByteBits == 0 && bits % kByteBits == 0;
-  return Cat(
-      instruction.lanes > 1 ? Cat("row ", lane) : ToString(operand.space) + " memory", ", ",
-      whole_bytes ? Range("byte", bit / kByteBits, bits / kByteBits) : Range("bit", bit, bits));
-}
-
-void RequireArchitecture(const std::string& feature, const Architectures& available,
-                         Location location, const Program& program, Part& part) {
-  part.Require(Rule::kUnsupportedArch, location,
-               std::ranges::contains(available, program.architecture),
-               Cat(feature, " needs ", DescribeArchitectures(available), ", and the target is ",
-                   program.architecture->name));
-}
-
 bool LowerAtom(const Atom& atom, const InstructionPtr& instruction, int64_t element_bits,
                Program& program) {
   Part part{Cat("atom ", atom.name)};
@@ -362,54 +355,6 @@ bool LowerAtom(const Atom& atom, const InstructionPtr& instruction, int64_t elem
   }
   program.parts.push_back(std::move(part));
   return fits;
-}
-
-Part InstructionRequirements(const Instruction& instruction, Location location) {
-  const Route& route = instruction.route;
-  std::vector<Expr> parameters;
-  parameters.reserve(instruction.parameters.size());
-  for (const Parameter& parameter : instruction.parameters)
-    parameters.push_back(parameter.variable);
-  const std::vector<Expr> point = {route.each.lane, route.each.element};
-  const std::vector<std::pair<std::string, Expr>> shown = {{"lane", point[0]},
-                                                           {"element", point[1]}};
-  Part part{Cat("instruction ", instruction.name)};
-  const auto require_within = [&](const Operand& operand, const Position& place, const Expr& used) {
-    const std::vector<Expr> extents = {operand.lanes, operand.bits / route.element_bits};
-    part.requirements.push_back({.rule = Rule::kAtomShape,
-                                 .location = location,
-                                 .claim = Holds{Concat(parameters, point), used,
-                                                AllBelow({place.lane, place.element}, extents)},
-                                 .describe =
-                                     [=](const Assignment& at) {
-                                       return Cat("for lane ", at(point[0]), ", element ",
-                                                  at(point[1]), ", the route names lane ",
-                                                  at(place.lane), ", element ", at(place.element),
-                                                  ", but that operand has ", extents[0],
-                                                  " lanes of ", extents[1], " elements");
-                                     },
-                                 .shown = shown,
-                                 .consequence = Consequence::kRefusal});
-  };
-  require_within(instruction.from, route.from, route.writes && route.reads);
-  require_within(instruction.to, route.to, route.writes);
-  const Distinct once{parameters,
-                      point,
-                      Twins(point),
-                      route.writes,
-                      route.to.lane + route.to.element * instruction.lanes,
-                      point};
-  part.requirements.push_back({.rule = Rule::kNotBijective,
-                               .location = location,
-                               .claim = once,
-                               .describe =
-                                   [=](const Assignment& at) {
-                                     return Cat("the route writes lane ", at(route.to.lane),
-                                                ", element ", at(route.to.element), " twice");
-                                   },
-                               .shown = shown,
-                               .after = {Rule::kAtomShape}});
-  return part;
 }
 
 }  // namespace atomcheck

@@ -1,6 +1,6 @@
 // cp.async.bulk: one run of bytes, with no clipping and no swizzle.
-#include "src/lower/atoms.h"
 #include "src/lower/engine.h"
+#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tma_moves.h"
 #include "src/spec/tables.h"

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "src/layout/preimage.h"
-#include "src/lower/atoms.h"
+#include "src/lower/instructions.h"
 #include "src/spec/tables.h"
 
 namespace atomcheck {

@@ -123,19 +123,26 @@ Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
     return operand.in_memory() ? local
                                : local + thread_of(place) * (register_file_bytes * kByteBits);
   };
-  return {{.index = {group, lane, issue.call, element, run},
-           .guard = here(issue.active && route.writes),
-           .reads = here(route.reads),
-           .defined = here(route.defined),
-           .from = instruction.from.space,
-           .to = instruction.to.space,
-           .from_bit = address(instruction.from, issue.from_bits, route.from),
-           .to_bit = address(instruction.to, issue.to_bits, route.to),
-           .run_bits = run_bits,
-           .reader = thread_of(route.from),
-           .writer = thread_of(route.to)},
-          bit_of(route.from),
-          bit_of(route.to)};
+  const auto is_sound = [&](const Operand& operand, const Expr& given, const Position& place) {
+    if (operand.misalignment_faults) return Expr(true);
+    return IsMultiple(LocalBit(issue, operand, given, thread_of(place), 0), operand.align_bits);
+  };
+  return {
+      {.index = {group, lane, issue.call, element, run},
+       .guard = here(issue.active && route.writes),
+       .reads = here(route.reads),
+       .defined = here(route.defined) && is_sound(instruction.from, issue.from_bits, route.from) &&
+                  is_sound(instruction.to, issue.to_bits, route.to),
+       .from = instruction.from.space,
+       .to = instruction.to.space,
+       .from_bit = address(instruction.from, issue.from_bits, route.from),
+       .to_bit = address(instruction.to, issue.to_bits, route.to),
+       .run_bits = run_bits,
+       .reader = thread_of(route.from),
+       .writer = thread_of(route.to)},
+      bit_of(route.from),
+      bit_of(route.to),
+      here(route.defined)};
 }
 
 void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location, Part& part) {
@@ -171,8 +178,11 @@ void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location,
            .consequence = consequence,
            .after = std::move(after)});
     };
-    if (!tensor || tensor->type.bits % kByteBits == 0) {
-      require(IsMultiple(address, operand.align_bits), Consequence::kMisalignedAddress, {});
+    if (!operand.misalignment_faults || !tensor || tensor->type.bits % kByteBits == 0) {
+      require(
+          IsMultiple(address, operand.align_bits),
+          operand.misalignment_faults ? Consequence::kMisalignedAddress : Consequence::kWrongResult,
+          {});
       continue;
     }
     // The hardware sees only the byte, so a start within an aligned byte is wrong but does not
@@ -204,7 +214,7 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
       .index = Concat(move.index, {bit}),
       .guard = move.guard,
       .reads = move.reads,
-      .defined = move.defined,
+      .defined = routed.defined_if_aligned,
       .from =
           end(tile.from, instruction.from, issue.from_bits, move.reader, routed.from_operand_bit),
       .to = end(tile.to, instruction.to, issue.to_bits, move.writer, routed.to_operand_bit),

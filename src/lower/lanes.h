@@ -24,6 +24,7 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
 struct Routed {
   Move move;
   Expr from_operand_bit, to_operand_bit;
+  Expr defined_if_aligned;
 };
 Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes);
 

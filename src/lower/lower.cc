@@ -4,6 +4,7 @@
 
 #include "src/lower/atoms.h"
 #include "src/lower/context.h"
+#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
 #include "src/lower/traits.h"
 #include "src/spec/tables.h"

@@ -1,7 +1,7 @@
 // An instruction with addresses written by hand.
 #include <algorithm>
 
-#include "src/lower/atoms.h"
+#include "src/lower/instructions.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
 #include "src/lower/traits.h"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/lower/atoms.h"
 #include "src/lower/engine.h"
+#include "src/lower/instructions.h"
 #include "src/lower/tma_moves.h"
 #include "src/spec/tma_tables.h"
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "src/layout/preimage.h"
-#include "src/lower/atoms.h"
 #include "src/lower/engine.h"
+#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tma_moves.h"
 #include "src/spec/tables.h"

@@ -66,6 +66,8 @@ void CheckText(std::string_view text) {
 std::string Hint(std::string_view text, int line_number) {
   const std::vector<std::string_view> lines = Split(text, '\n');
   const std::string_view line = lines[std::clamp<size_t>(line_number, 1, lines.size()) - 1];
+  if (line.starts_with("```")) return " (remove the Markdown fence)";
+  if (Trim(line).contains('\r')) return " (lines must end with LF or CRLF, not CR alone)";
   if (line.contains("\xC2\xA0")) return " (the line has a non-breaking space)";
   if (line.contains("\xE2\x80\x9C") || line.contains("\xE2\x80\x9D")) {
     return " (the line has curly quotes; use straight ones)";

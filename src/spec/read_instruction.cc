@@ -10,12 +10,13 @@ constexpr int64_t kMostOperandBits = 8192;
 constexpr int64_t kLargestAlignBytes = 1024;
 
 Operand ReadOperand(const Node& node, int64_t lanes) {
-  node.AllowKeys({"space", "bits", "align", "lanes"});
+  node.AllowKeys({"space", "bits", "align", "lanes", "misalignment_faults"});
   Operand operand{.space = node.Get("space").As<Space>(),
                   .bits = node.Get("bits").Integer(1, kMostOperandBits),
-                  .lanes = node.IntegerOr("lanes", lanes, 1, lanes)};
+                  .lanes = node.IntegerOr("lanes", lanes, 1, lanes),
+                  .misalignment_faults = node.BooleanOr("misalignment_faults", true)};
   if (!operand.in_memory()) {
-    node.ForbidKeys({"align", "lanes"}, "registers");
+    node.ForbidKeys({"align", "lanes", "misalignment_faults"}, "registers");
     return operand;
   }
   operand.align_bits = node.Find("align")

@@ -1,0 +1,15 @@
+// What an instruction must satisfy, whoever uses it.
+#pragma once
+
+#include "src/ir/program.h"
+
+namespace atomcheck {
+
+// The route stays within its operands and writes nothing twice.
+Part InstructionRequirements(const Instruction& instruction, Location location);
+
+// Requires the program's architecture to be among `available`.
+void RequireArchitecture(const std::string& feature, const Architectures& available,
+                         Location location, const Program& program, Part& part);
+
+}  // namespace atomcheck
