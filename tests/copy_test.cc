@@ -226,6 +226,16 @@ TEST(Copies, AutoVectorizingTakesTheWidestRun) {
             "assign.shared_to_global.b16");
 }
 
+TEST(Copies, AnAtomWithNoInstructionIsTakenAtItsWord) {
+  const std::string text =
+      "atom.L = { src = '((16,2),128):((128,0),1)', dst = '(32,(32,2)):(32,(1,1024))' }\n" +
+      Changed(Example("fragment_load"), "SM75_U32x2_LDSM_N", "L");
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(Verified(text).evidence, Evidence::kUser);
+  EXPECT_EQ(Summary(Changed(text, "(32,16):(16,1)", "(32,16):(20,1)")), "refuted misaligned");
+  EXPECT_THAT(Summary(Changed(text, "(1,1024)", "(1,512)")), HasSubstr("not-bijective"));
+}
+
 TEST(Copies, MovmatrixTransposesFragments) {
   const std::string text = R"toml(type = "f16"
 registers.a = { tv = "((4,8),2):((16,1),8)", tiler = [8, 8] }

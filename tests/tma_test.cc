@@ -162,6 +162,15 @@ TEST(Transfers, EveryStageAndEveryTile) {
   EXPECT_EQ(Join(FindingFor(ragged, Rule::kTmaStoreOverrun).conditions, ";"), "N % 8 == 0");
 }
 
+TEST(Transfers, ASymbolMayBeCalledStage) {
+  const std::string text =
+      "symbols.stage = '?'\nassume = ['stage <= 3']\ntensor_map.m = { dtype = 'f16', dims = [64], "
+      "box = [32] }\n"
+      "step = [{ tma_load = 'm', coords = [0], smem = '64 * (stage - 1)' }]";
+  EXPECT_TRUE(WitnessOf(FindingFor(Verified(text), Rule::kTmaSharedAddress), "stage") == 2);
+  EXPECT_EQ(Atomcheck({"sim", Scratch("t.toml", text), "--set", "stage=3"}).status, 0);
+}
+
 TEST(Transfers, ANarrowSwizzledBoxOutgrowsItsBuffer) {
   const std::string text = R"toml(type = "f16"
 global.A = "(8,32):(32,1)"

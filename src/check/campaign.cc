@@ -201,7 +201,7 @@ Settings ChooseSettings(std::string_view text, const Settings& given) {
   for (const Finding& finding : Verify(text, options, solver).findings) {
     for (const Expr& condition : finding.conditions) {
       const std::string words = ToString(condition);
-      if (!words.contains(".address")) mended = mended && ParseExpr(words, document.scope);
+      if (!words.contains('.')) mended = mended && ParseExpr(words, document.scope);
     }
   }
   for (const Expr& wanted : {mended, program.assumed}) {

@@ -50,7 +50,7 @@ class BoxRepairs {
     std::vector<int64_t> thin = piece;
     std::fill(thin.begin() + first_cut + 1, thin.end(), 1);
     if (thin != piece) Split(thin, false);
-    Split(piece, true);
+    if (first_cut == 0) Split(piece, true);
   }
 
  private:

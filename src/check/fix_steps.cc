@@ -46,7 +46,8 @@ std::vector<std::string> OtherAtoms(const Atom& atom) {
     }
     return names;
   }
-  const Instruction& current = *atom.instructions.at(0);
+  if (atom.instructions.empty()) return names;
+  const Instruction& current = *atom.instructions[0];
   std::vector<std::pair<int64_t, std::string>> by_width;
   for (const std::string& name : atom.traits ? CuteAtomNames() : InstructionNames()) {
     const std::vector<InstructionPtr> meanings =

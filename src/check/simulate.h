@@ -11,10 +11,10 @@
 
 namespace atomcheck {
 
-// Values for symbols, and for "NAME.address" and "stage".
+// Values for symbols, and for "NAME.address" and "shared.stage".
 using Settings = std::map<std::string, int64_t>;
 inline bool IsPlacement(const std::string& name) {
-  return name == "stage" || name.ends_with(".address");
+  return name == "shared.stage" || name.ends_with(".address");
 }
 
 // Reads a document with every symbol set, or throws to ask for the missing ones.

@@ -52,7 +52,7 @@ CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
   AddRepeatable(*command, "--save", flags.saves, "NAME=FILE",
                 "Write a tensor or a space afterwards");
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N",
-                "Give a value to a symbol, to TENSOR.address or to stage");
+                "Give a value to a symbol, to TENSOR.address or to shared.stage");
   AddRepeatable(*command, "--trace", flags.traces, "ELEMENT",
                 "Follow one element, such as 'sA(8,0)', through the steps");
   command->add_option("--thread", flags.thread, "Print one thread only, in full");
@@ -105,7 +105,7 @@ int Console::Reject(std::string_view file, std::string_view text, const InputErr
 int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   CLI::App app("atomcheck proves and simulates GPU copies.", "atomcheck");
   app.set_version_flag("--version",
-                       [] { return Cat("atomcheck ", kVersion, " (", SolverVersion(), ')'); });
+                       [] { return Cat("atomcheck ", kVersion, " (Z3 ", SolverVersion(), ')'); });
   app.footer(kExitStatuses);
   app.require_subcommand(0, 1);
   VerifyFlags verify_flags;

@@ -45,6 +45,8 @@ struct Context {
   std::map<std::string, std::pair<View, View>> group_views;
   std::deque<Tensor> implied_tensors;  // What maps describe where the document names no tensor.
 
+  // Whether the atom's shape is right. The first time, adds its requirements to the program.
+  bool IsUsable(const Atom& atom, const InstructionPtr& instruction);
   const Tensor& TensorNamed(const std::string& name) const { return *program.FindTensor(name); }
   void Record(Transfer transfer, std::string group, int64_t cta = 0) {
     transfers.push_back({program.steps.size(), std::move(transfer), std::move(group), cta});

@@ -5,7 +5,6 @@
 #include "src/expr/sweep.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
-#include "src/lower/atoms.h"
 #include "src/lower/cute_limits.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
@@ -16,6 +15,7 @@ namespace atomcheck {
 namespace {
 
 constexpr size_t kMostListedOffsets = 8;
+constexpr int64_t kWidestAlignBits = 128;
 
 Tiling TilingOf(const Context& context, const StepDecl& decl, const CopyStep& copy) {
   const Tensor& from = context.TensorNamed(decl.from);
@@ -61,6 +61,38 @@ int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_b
   return width * element_bits;
 }
 
+// An atom that names no instruction is taken at its word: the hardware is supposed to do what its
+// traits say, on runs that are aligned to their size.
+InstructionPtr SupposedInstruction(const Atom& atom, const Tile& tile,
+                                   const Architecture& architecture) {
+  const Traits& traits = *atom.traits;
+  Instruction instruction{
+      .name = atom.name, .architectures = {&architecture}, .lanes = traits.threads.size()};
+  int64_t element_bits = 0;
+  const auto operand = [&](const Layout& layout, const View& view) {
+    const Leaf run = Coalesce(layout.mode(1)).leaves().front();
+    element_bits = std::gcd(element_bits, run.stride == 1 ? run.extent : 1);
+    Operand result{
+        .space = view.tensor->space, .bits = layout.mode(1).size(), .lanes = instruction.lanes};
+    if (!result.in_memory()) return result;
+    result.align_bits = std::gcd(result.bits, kWidestAlignBits);
+    const Leaf last = Coalesce(layout.mode(0)).leaves().back();
+    if (last.stride == 0) result.lanes /= last.extent;
+    return result;
+  };
+  instruction.from = operand(traits.src, tile.from);
+  instruction.to = operand(traits.dst, tile.to);
+  const Position each{Expr::Index("lane", instruction.to.lanes),
+                      Expr::Index("element", instruction.to.bits / element_bits)};
+  const Expr source = Preimage(traits.src, traits.dst(each.lane, each.element * element_bits));
+  instruction.route = {
+      .each = each,
+      .element_bits = element_bits,
+      .from = {source % instruction.lanes, source / instruction.lanes / element_bits},
+      .to = each};
+  return std::make_shared<Instruction>(std::move(instruction));
+}
+
 // Settles what an assignment, or a mnemonic with no size, becomes in this step.
 Atom ResolveAtom(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
   Atom atom = copy.atom;
@@ -78,10 +110,6 @@ Atom ResolveAtom(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
           Cat("no instruction copies ", bits, " bits from ", from.space, " to ", to.space),
           atom.source.location);
     }
-  }
-  if (atom.instructions.empty()) {
-    throw InputError(Cat("a step can use `", atom.name, "` only if it names its `instruction`"),
-                     atom.source.location);
   }
   while (!atom.traits && atom.instructions.size() > 1 &&
          CheckedMul(tiling.values(), to.type.bits) % atom.instructions[0]->to.bits != 0) {
@@ -272,12 +300,11 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
   if (tiling.tiler.size() > tile.shape.size())
     throw InputError("the tiler has more modes than the tile");
   const Atom atom = ResolveAtom(copy, tiling, tile);
-  const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
-  step.title = instruction->name;
-  const auto [usable, is_new] =
-      context.usable_atoms.try_emplace(Cat(atom.name, ' ', instruction->name));
-  if (is_new) usable->second = LowerAtom(atom, instruction, kByteBits, program);
-  if (!usable->second || !RequireEndsFit(tile, *instruction, atom_location, part)) return;
+  InstructionPtr instruction = InstructionOf(atom, *program.architecture);
+  step.title = instruction ? instruction->name : atom.name;
+  if (!context.IsUsable(atom, instruction)) return;
+  if (!instruction) instruction = SupposedInstruction(atom, tile, *program.architecture);
+  if (!RequireEndsFit(tile, *instruction, atom_location, part)) return;
 
   const std::vector<Expr> parameters = ParameterValues(*instruction, atom.operands);
   const bool has_addresses = instruction->from.in_memory() || instruction->to.in_memory();

@@ -10,12 +10,12 @@ namespace {
 
 Expr Stage(Context& context, int64_t stages) {
   if (context.options.place_tensors) {
-    const auto set = context.options.values.find("stage");
+    const auto set = context.options.values.find("shared.stage");
     return set == context.options.values.end() ? 0 : FloorMod(set->second, stages);
   }
   if (stages == 1) return 0;
   if (!context.stage) {
-    context.stage = Expr::Variable({"stage", {0, kLargestSymbol - 1}});
+    context.stage = Expr::Variable({"shared.stage", {0, kLargestSymbol - 1}});
     context.program.symbols.push_back(*context.stage);
   }
   return *context.stage % stages;

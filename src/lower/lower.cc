@@ -127,11 +127,8 @@ void LowerDeclarations(Context& context) {
   }
   for (const Atom& atom : document.atoms) {
     const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
-    const int64_t element_bits = document.type ? document.type->bits : kByteBits;
-    const bool usable = At(atom.source.location,
-                           [&] { return LowerAtom(atom, instruction, element_bits, program); });
+    At(atom.source.location, [&] { context.IsUsable(atom, instruction); });
     if (!instruction) continue;
-    context.usable_atoms[Cat(atom.name, ' ', instruction->name)] = usable;
     for (const Operand& operand : {instruction->from, instruction->to}) {
       if (!operand.in_memory() || !document.steps.empty()) continue;
       program.Assume(Cat("each address given to ", instruction->name, " is ",
@@ -176,6 +173,15 @@ void LowerSteps(Context& context) {
 }
 
 }  // namespace
+
+bool Context::IsUsable(const Atom& atom, const InstructionPtr& instruction) {
+  const auto [entry, is_new] =
+      usable_atoms.try_emplace(Cat(atom.name, ' ', instruction ? instruction->name : ""));
+  if (is_new)
+    entry->second =
+        LowerAtom(atom, instruction, document.type ? document.type->bits : kByteBits, program);
+  return entry->second;
+}
 
 void RequireAddressable(const Context& context, const Step& step, Part& part) {
   const Program& program = context.program;

@@ -39,8 +39,8 @@ VariableInfo ReadSymbol(const Node& node) {
 
 void ReadSymbols(const ReadOptions& options, Document& document) {
   for (const Node& node : document.source.EntriesOf("symbols")) {
-    const bool reserved = std::ranges::contains(
-        std::array<std::string_view, 5>{"lane", "warp", "thread", "call", "stage"}, node.key);
+    const bool reserved =
+        std::ranges::contains(std::array<std::string_view, 3>{"lane", "warp", "thread"}, node.key);
     if (node.key.empty() || Scanner(node.key).Name() != node.key || reserved) {
       throw InputError(Cat('`', node.key, "` cannot name a symbol"), node.key_location);
     }
