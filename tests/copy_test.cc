@@ -236,6 +236,25 @@ TEST(Copies, AnAtomWithNoInstructionIsTakenAtItsWord) {
   EXPECT_THAT(Summary(Changed(text, "(1,1024)", "(1,512)")), HasSubstr("not-bijective"));
 }
 
+TEST(Waivers, ProveNothingThatWasNotChecked) {
+  EXPECT_EQ(
+      Summary("allow = ['atom-shape']\n" + Example("fragment_load") + "launched_threads = 48"),
+      "undecided");
+  const std::string shifted = Changed(Example("tma_two_boxes"), "align = 1024", "align = 128");
+  EXPECT_EQ(Summary("allow = ['unsupported-arch']\narch = 'sm_80'\n" + shifted),
+            "refuted wrong-element");
+}
+
+TEST(Enumeration, DecidesWhatZ3CannotAndSaysSo) {
+  // The strides interleave, so no inverse is guessed.
+  const Report report = Verified(
+      "symbols.M = '?'\nassume = ['M > 9']\natom.A = { src = '(1,(3,4)):(0,(4,3))', dst = "
+      "'(1,(4,3)):(0,(3,4))' }");
+  EXPECT_EQ(Summary(report), "proved");
+  EXPECT_THAT(report.checks,
+              testing::Contains(testing::Field(&Check::method, Method::kEnumeration)));
+}
+
 TEST(Copies, MovmatrixTransposesFragments) {
   const std::string text = R"toml(type = "f16"
 registers.a = { tv = "((4,8),2):((16,1),8)", tiler = [8, 8] }

@@ -74,6 +74,22 @@ Answer SolveSmallFirst(const Decider& decider, const Expr& fails, const std::vec
   return decider.solver.Solve(fails, order, decider.effort);
 }
 
+void TryEnumeration(const Decider& decider, const Claim& claim, Decision& decision) {
+  // Assumptions about other symbols do not bear on the claim, and those may have too many values.
+  const std::vector<Expr> assumed_of = VariablesIn({decider.domain.assumed});
+  const bool is_apart = Mentioned(assumed_of, ExpressionsOf(claim)).empty();
+  const Domain domain{decider.domain.symbols, is_apart ? true : decider.domain.assumed};
+  if (!CanEnumerate(claim, domain)) return;
+  decision = {Proved{}, Method::kEnumeration};
+  std::optional<Assignment> found = Enumerate(claim, domain);
+  if (!found) return;
+  const Answer least = decider.LeastValues();
+  if (const auto* values = std::get_if<Assignment>(&least); values && is_apart) {
+    for (const Expr& symbol : assumed_of) found->Set(symbol, (*values)(symbol));
+  }
+  decision.outcome = Refuted{*found};
+}
+
 // Symbols that the claim does not mention still need values that the assumptions allow; the solver
 // gives those, since the assumptions are part of every query.
 Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes) {
@@ -97,12 +113,7 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
                            : "Z3's counterexample does not replay, which is a bug in atomcheck"};
     }
   }
-  if (std::holds_alternative<Undecided>(decision.outcome) && CanEnumerate(claim, decider.domain)) {
-    decision.method = Method::kEnumeration;
-    decision.outcome = Proved{};
-    if (const std::optional<Assignment> found = Enumerate(claim, decider.domain))
-      decision.outcome = Refuted{*found};
-  }
+  if (std::holds_alternative<Undecided>(decision.outcome)) TryEnumeration(decider, claim, decision);
   if (decider.writes_scripts) {
     const bool inverse_settled =
         decision.refuted() || (decision.proved() && decision.method == Method::kZ3);

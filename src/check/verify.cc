@@ -128,12 +128,18 @@ class Verification {
   void MeasureStep(const Step& step, const Assignment& least) {
     StepReport& entry = report_.steps.emplace_back(
         StepReport{.title = step.title, .line = step.location.line, .tx_bytes = step.tx_bytes});
+    const std::string subject = Cat("step ", report_.steps.size());
+    const bool is_wait = std::holds_alternative<WaitIssue>(step.issue) ||
+                         std::holds_alternative<BarrierIssue>(step.issue);
+    if (step.moves.empty() && !is_wait && report_.verdict == Verdict::kProved) {
+      AddCheck({Rule::kWrongElement, subject, Verdict::kUndecided, Method::kZ3,
+                "a waived fault leaves the step without a meaning"});
+    }
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
     if (!issue) return;
     entry.traffic =
         At(step.location, [&] { return MeasureTraffic(*issue, *program_.architecture, least); });
     const std::optional<BankUse>& use = entry.traffic.banks;
-    const std::string subject = Cat("step ", report_.steps.size());
     const bool is_faulty = std::ranges::any_of(report_.findings, [&](const Finding& finding) {
       return finding.subject == subject &&
              (finding.rule == Rule::kMisaligned || finding.rule == Rule::kNotContiguous);

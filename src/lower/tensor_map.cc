@@ -261,11 +261,12 @@ void RequireDriverRules(const Context& context, const MapDecl& decl, const Tenso
   }
 }
 
-bool IsRefusedOutright(const Part& part) {
-  return std::ranges::any_of(part.requirements, [](const Requirement& requirement) {
+bool IsRefusedOutright(const Part& part, const std::vector<Rule>& waived) {
+  return std::ranges::any_of(part.requirements, [&](const Requirement& requirement) {
     const Expr& holds = std::get<Holds>(requirement.claim).conclusion;
-    return requirement.severity == Severity::kError && CountPoints(VariablesIn({holds})) == 1 &&
-           Assignment()(holds) == 0;
+    return requirement.severity == Severity::kError &&
+           !std::ranges::contains(waived, requirement.rule) &&
+           CountPoints(VariablesIn({holds})) == 1 && Assignment()(holds) == 0;
   });
 }
 
@@ -285,7 +286,7 @@ void LowerTensorMap(Context& context, const MapDecl& decl) {
   if (!decl.tensor.empty())
     Derivation(decl, context.TensorNamed(decl.tensor), part).Run(map, geometry);
   RequireDriverRules(context, decl, map, part);
-  geometry.refused = IsRefusedOutright(part);
+  geometry.refused = IsRefusedOutright(part, context.document.allowed);
   // The recordings are Hopper's; for later GPUs there is only the manual.
   const bool on_hopper = program.architecture->generation <= kHopperGeneration;
   program.RestOn(on_hopper ? Evidence::kHardware : Evidence::kManual);
