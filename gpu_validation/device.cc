@@ -164,21 +164,24 @@ class Device::Context {
     CUdeviceptr outcome = outcome_.Fill(&waits, sizeof waits);
     auto file_bytes = static_cast<uint32_t>(launch.register_file_bytes);
     auto cluster_ctas = static_cast<uint32_t>(launch.cluster_ctas);
-    std::array<void*, 9> arguments = {&bases[Space::kGlobal],
-                                      &bases[Space::kShared],
-                                      &bases[Space::kRegisters],
-                                      &table,
-                                      &maps,
-                                      &outcome,
-                                      &shared_bytes,
-                                      &file_bytes,
-                                      &cluster_ctas};
+    auto file_threads = static_cast<uint32_t>(launch.threads);
+    std::array<void*, 11> arguments = {&bases[Space::kGlobal],
+                                       &bases[Space::kShared],
+                                       &bases[Space::kRegisters],
+                                       &table,
+                                       &maps,
+                                       &outcome,
+                                       &shared_bytes,
+                                       &file_bytes,
+                                       &cluster_ctas,
+                                       &file_threads,
+                                       &bases[Space::kTensorMemory]};
     CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
     cluster.value.clusterDim = {cluster_ctas, 1, 1};
     const CUlaunchConfig config{static_cast<unsigned>(ctas),
                                 1,
                                 1,
-                                static_cast<unsigned>(launch.threads),
+                                static_cast<unsigned>(launch.launched_threads),
                                 1,
                                 1,
                                 static_cast<unsigned>(shared_bytes + kBarrierBytes),

@@ -3,7 +3,9 @@
 #include <numeric>
 
 #include "gpu_validation/kernel_text.h"
+#include "gpu_validation/tmem_code.h"
 #include "src/expr/sweep.h"
+#include "src/ir/tensor_memory.h"
 
 namespace atomcheck {
 namespace {
@@ -23,8 +25,13 @@ class LaneWriter {
     AddOperand("to", instruction.to, issue.to_bits, true);
     for (size_t i = 0; i < issue.parameters.size(); ++i) {
       const std::string name = "%" + instruction.parameters[i].variable.variable().name;
+      if (instruction.parameters[i].is_immediate) {
+        assembly_ = ReplaceAll(assembly_, name, ToString(ConcreteValue(issue.parameters[i], name)));
+        continue;
+      }
       before_ += Cat("  .reg .b32 ", name, "; ", Fetch("u32", name, issue.parameters[i]), '\n');
     }
+    if (instruction.from.is_descriptor) after_ += AwaitMatrixCopy(instruction.ctas);
   }
 
   const std::vector<Expr>& fields() const { return fields_; }
@@ -57,6 +64,11 @@ class LaneWriter {
   void AddOperand(const std::string& side, const Operand& operand, const Expr& bits,
                   bool is_written) {
     const std::string name = "%" + side;
+    if (operand.space == Space::kTensorMemory) {
+      before_ += Cat("  .reg .b32 ", name, "; ", Fetch("u32", name, bits / kTmemCellBits),
+                     " add.u32 ", name, ", ", name, ", %tmem;\n");
+      return;
+    }
     if (operand.in_memory()) {
       before_ += Cat("  .reg .b64 ", name, "; .reg .b32 ", name, "_bit; ", Fetch("u64", name, bits),
                      '\n', "  cvt.u32.u64 ", name, "_bit, ", name, "; and.b32 ", name, "_bit, ",
@@ -69,10 +81,7 @@ class LaneWriter {
       registers.push_back(Cat(name, i));
       before_ += Cat("  .reg .b32 ", registers.back(), "; mov.b32 ", registers.back(), ", 0;\n");
     }
-    const std::string vector = Cat('{', Join(registers, ", "), '}');
-    assembly_ = ReplaceAll(assembly_, name + "_vector", vector);
-    assembly_ =
-        ReplaceAll(assembly_, name + "_registers", registers.size() == 1 ? registers[0] : vector);
+    assembly_ = WithRegisters(assembly_, name, registers);
     const int64_t piece_bits = std::gcd(std::gcd(issue_.piece_bits, operand.bits), kRegisterBits);
     for (int64_t bit = 0; bit < operand.bits; bit += piece_bits) {
       const std::string& target = registers[bit / kRegisterBits];

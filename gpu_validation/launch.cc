@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu_validation/kernel_text.h"
+#include "gpu_validation/tmem_code.h"
 
 namespace atomcheck {
 namespace {
@@ -12,11 +13,11 @@ constexpr int64_t kMostBlocks = 1 << 16;
 // Each CTA copies its image into shared memory first and out again last. The mbarrier follows the
 // image.
 constexpr std::string_view kPrologue = R"(
-.address_size 64
+
 .extern .shared .align 1024 .b8 dynamic_shared[];
 .visible .entry atomcheck_program(.param .u64 global_image, .param .u64 shared_images, .param .u64 register_files,
     .param .u64 table, .param .u64 maps, .param .u64 outcome, .param .u32 shared_bytes, .param .u32 file_bytes,
-    .param .u32 cluster_ctas) {
+    .param .u32 cluster_ctas, .param .u32 file_threads, .param .u64 tmem_images) {
   .reg .b64 %global, %shared, %barrier, %file, %maps, %outcome, %table, %step, %image, %near, %far;
   .reg .b32 %thread, %threads, %block, %cta, %size, %at, %value;
   .reg .pred %p;
@@ -26,7 +27,8 @@ constexpr std::string_view kPrologue = R"(
   mov.u32 %thread, %tid.x; mov.u32 %threads, %ntid.x; mov.u32 %block, %ctaid.x;
   mad.wide.u32 %image, %block, %size, %image;
   ld.param.u32 %value, [cluster_ctas]; rem.u32 %cta, %block, %value; div.u32 %block, %block, %value;
-  ld.param.u32 %value, [file_bytes]; mad.lo.u32 %at, %block, %threads, %thread; mad.wide.u32 %file, %at, %value, %file;
+  ld.param.u32 %value, [file_threads]; mad.lo.u32 %at, %block, %value, %thread;
+  ld.param.u32 %value, [file_bytes]; mad.wide.u32 %file, %at, %value, %file;
   mov.u64 %shared, dynamic_shared; mad.wide.u32 %barrier, %size, 1, %shared;
 )";
 
@@ -70,6 +72,19 @@ StepCode CodeOf(const Program& program, const Step& step, const std::string& lab
   return {};
 }
 
+// The cta_group of the program's copies to tensor memory.
+int64_t CtaGroup(const Program& program) {
+  int64_t ctas = 0;
+  for (const Step& step : program.steps) {
+    const auto* issue = std::get_if<LaneIssue>(&step.issue);
+    if (!issue || !issue->instruction->from.is_descriptor) continue;
+    if (ctas != 0 && ctas != issue->instruction->ctas)
+      throw InputError("one kernel cannot mix cta_group::1 and cta_group::2", step.location);
+    ctas = issue->instruction->ctas;
+  }
+  return std::max<int64_t>(ctas, 1);
+}
+
 std::string EssenceOf(const TensorMap& map) {
   std::string text = Cat(map.mode, ' ', map.type->code, ' ', map.interleave, ' ', map.swizzle->code,
                          ' ', map.fill);
@@ -97,14 +112,21 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
     throw InputError("this has too many blocks to run on a GPU; set smaller sizes");
   for (const TensorMap& map : launch.maps) launch.essence += EssenceOf(map);
   const bool uses_engine = std::ranges::any_of(program.steps, UsesEngine);
+  const bool uses_tmem = program.Uses(Space::kTensorMemory);
+  launch.launched_threads = uses_tmem ? std::max(kTmemThreads, launch.threads) : launch.threads;
   const std::string barrier =
-      Cat(uses_engine ? "  fence.proxy.async;\n" : "",
+      Cat(uses_engine || uses_tmem ? "  fence.proxy.async;\n" : "",
+          uses_tmem ? "  tcgen05.fence::before_thread_sync;\n" : "",
           launch.cluster_ctas > 1 ? "  barrier.cluster.arrive; barrier.cluster.wait;\n"
-                                  : "  barrier.sync 0;\n");
-  launch.ptx = Cat(".version 8.8\n.target ", target, kPrologue, CopyShared(true));
+                                  : "  barrier.sync 0;\n",
+          uses_tmem ? "  tcgen05.fence::after_thread_sync;\n" : "");
+  launch.ptx =
+      Cat(".version 8.8\n.target ", target, "\n.address_size 64", kPrologue, CopyShared(true));
   if (uses_engine)
     launch.ptx +=
         "  setp.eq.u32 %p, %thread, 0; @%p mbarrier.init.shared::cta.b64 [%barrier], 1;\n";
+  if (uses_tmem)
+    launch.ptx += AllocateTensorMemory(CtaGroup(program), barrier) + CopyTensorMemory(true);
   launch.ptx += barrier;
   for (size_t i = 0; i < program.steps.size(); ++i) {
     const std::string label = Cat("step", i + 1);
@@ -117,8 +139,30 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
     launch.table.insert(launch.table.end(), step.entries.begin(), step.entries.end());
     launch.essence += step.instruction + '\n';
   }
+  if (uses_tmem)
+    launch.ptx += CopyTensorMemory(false) + barrier + FreeTensorMemory(CtaGroup(program));
   launch.ptx += CopyShared(false) + "  ret;\n}\n";
   return launch;
+}
+
+Launch PrepareCall(const std::string& module, const std::string& function, Space from, Space to,
+                   const Words& addresses) {
+  const auto argument = [](const char* name, Space space, int table_byte) {
+    return Cat("  .param .b64 ", name, "; ld.global.u64 %near, [%step+", table_byte,
+               "]; add.u64 %near, %near, %", space, ";\n  cvta.", space,
+               ".u64 %near, %near; st.param.b64 [", name, "], %near;\n");
+  };
+  const int64_t threads = std::ssize(addresses) / 2;
+  // The operation may be asynchronous, and the one kind that needs no barrier is cp.async.
+  return {.ptx = Cat(module, kPrologue, CopyShared(true),
+                     "  barrier.sync 0;\n  mad.wide.u32 %step, %thread, 16, %table;\n  {\n",
+                     argument("source", from, 0), argument("destination", to, 8), "  call.uni ",
+                     function, ", (source, destination);\n  }\n",
+                     module.contains("cp.async") ? "  cp.async.wait_all;\n" : "",
+                     "  barrier.sync 0;\n", CopyShared(false), "  ret;\n}\n"),
+          .table = addresses,
+          .threads = threads,
+          .launched_threads = threads};
 }
 
 }  // namespace atomcheck

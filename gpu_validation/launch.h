@@ -22,6 +22,7 @@ struct Launch {
   std::vector<TensorMap> maps;
   int64_t blocks = 1;
   int64_t threads = 1;
+  int64_t launched_threads = 1;  // With those that only the scaffolding needs.
   int64_t cluster_ctas = 1;
   int64_t register_file_bytes = 0;
   // The instructions under test and their operands, without the scaffolding round them.
@@ -36,5 +37,10 @@ constexpr auto Spellings(WaitOutcome) { return std::array{"balanced", "surplus",
 
 // `target` is such as "sm_90a". The program must be placed.
 Launch PrepareLaunch(const Program& program, const std::string& target);
+
+// Each thread calls the module's function with two generic pointers, into global or shared memory.
+// `addresses` has the two for thread 0, then for thread 1, and so on, in bytes.
+Launch PrepareCall(const std::string& module, const std::string& function, Space from, Space to,
+                   const Words& addresses);
 
 }  // namespace atomcheck

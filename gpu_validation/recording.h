@@ -8,6 +8,7 @@
 
 #include "gpu_validation/launch.h"
 #include "src/base/embedded_file.h"
+#include "src/base/hash.h"
 
 namespace atomcheck {
 
@@ -30,18 +31,5 @@ std::vector<Recording> ParseRecordings(std::string_view lines);
 
 // The committed recordings of the catalogue.
 std::span<const EmbeddedFile> CatalogueRecordings();
-
-// 64-bit FNV-1a.
-class Hash {
- public:
-  void Add(std::string_view bytes) {
-    for (const char byte : bytes)
-      state_ = (state_ ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  }
-  std::string Text() const { return Hex(state_, 16); }
-
- private:
-  uint64_t state_ = 0xCBF29CE484222325;
-};
 
 }  // namespace atomcheck

@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//src/check:__pkg__",
+        "//src/picture:__pkg__",
         "//src/report:__pkg__",
         "//tests:__subpackages__",
     ],

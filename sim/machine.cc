@@ -5,12 +5,13 @@
 
 #include "sim/arithmetic.h"
 #include "sim/bits.h"
+#include "src/ir/tensor_memory.h"
 
 namespace atomcheck {
 namespace {
 
 constexpr int64_t kLargestImageBytes = int64_t{16} << 30;
-constexpr std::array kOnChip = {Space::kShared, Space::kRegisters};
+constexpr std::array kOnChip = {Space::kShared, Space::kRegisters, Space::kTensorMemory};
 
 enum Column : uint8_t { kGuard, kReads, kDefined, kFromBit, kToBit, kReader, kWriter };
 
@@ -53,8 +54,11 @@ BySpace<int64_t> ImageBytes(const Program& program) {
     }
   };
   for (const Tensor& tensor : program.tensors) {
-    if (tensor.in_memory()) reach(tensor.space, ConcreteValue(tensor.EndBit(), "a layout"));
+    if (tensor.in_memory() && tensor.space != Space::kTensorMemory)
+      reach(tensor.space, ConcreteValue(tensor.EndBit(), "a layout"));
   }
+  if (program.Uses(Space::kTensorMemory))
+    bytes[Space::kTensorMemory] = program.cluster_ctas * kTmemImageBytes;
   reach(Space::kRegisters, program.threads * program.register_file_bytes * kByteBits);
   for (const Step& step : program.steps) {
     for (const Move& move : step.moves) {

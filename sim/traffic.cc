@@ -29,8 +29,8 @@ bool PairsUp(const std::vector<int64_t>& access, size_t distance) {
 
 class BankCounter {
  public:
-  BankCounter(const Phases& phases, const Operand& operand, bool may_merge, int64_t banks)
-      : bits_(operand.bits), banks_(banks) {
+  BankCounter(const Phases& phases, const Operand& operand, bool may_merge)
+      : bits_(operand.bits), banks_(phases.banks) {
     const auto table =
         Tabulate({phases.lane}, {phases.phase, phases.merged_phase.value_or(phases.phase)});
     phase_of_lane_ = table[0];
@@ -38,7 +38,7 @@ class BankCounter {
   }
 
   // A phase costs the most distinct words that it asks of one bank.
-  BankUse Count(const WarpAccess& warp) {
+  BankUse Count(const WarpAccess& warp, std::vector<BankRequest>* served = nullptr) {
     const std::vector<int64_t>& access = warp.addresses;
     const std::vector<int64_t>& phase_of =
         PairsUp(access, 1) || PairsUp(access, 2) ? merged_phase_of_lane_ : phase_of_lane_;
@@ -64,6 +64,9 @@ class BankCounter {
       if (new_bank) lanes.clear();
       lanes.push_back(request.lane);
       use.ideal_wavefronts += new_phase;
+      if (served)
+        served->push_back({use.ideal_wavefronts - 1, std::ssize(lanes) - 1, request.bank,
+                           request.word, request.lane});
       if (std::ssize(lanes) > phase_cost) ++phase_cost, ++use.wavefronts;
       if (lanes.size() > use.lanes.size()) use.lanes = lanes, use.bank = request.bank;
     }
@@ -105,8 +108,7 @@ std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, bool writes, int64_t 
   const Instruction& instruction = *issue.instruction;
   const std::vector<Expr> own = {issue.call, issue.thread};
   const bool is_fixed = Mentioned(own, {issue.active}).size() == VariablesIn({issue.active}).size();
-  const int64_t line_bits =
-      instruction.phases ? instruction.phases->source_line_bytes * kByteBits : 0;
+  const int64_t line_bits = issue.phases ? issue.phases->source_line_bytes * kByteBits : 0;
   const std::vector<Expr> outputs = {
       (is_fixed ? issue.active : true) &&
           issue.thread % instruction.lanes < (writes ? instruction.to : instruction.from).lanes,
@@ -139,8 +141,10 @@ Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
         const SectorUse use = CountSectors(access.addresses, operand.bits);
         if (!traffic.sectors || use.sectors > traffic.sectors->sectors) traffic.sectors = use;
       }
-    } else if (operand.space == Space::kShared && instruction.phases) {
-      BankCounter counter(*instruction.phases, operand, !writes, architecture.banks);
+    } else if (operand.space == Space::kShared && !issue.phases) {
+      traffic.has_unknown_phases = true;
+    } else if (operand.space == Space::kShared) {
+      BankCounter counter(*issue.phases, operand, !writes);
       const auto badness = [](const BankUse& use) {
         return std::pair(use.wavefronts, -use.ideal_wavefronts);
       };
@@ -155,22 +159,34 @@ Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
   return traffic;
 }
 
+std::vector<BankRequest> MapBanks(const LaneIssue& issue, const BankUse& use,
+                                  const Architecture& architecture, const Assignment& values) {
+  BankCounter counter(*issue.phases, use.is_write ? issue.instruction->to : issue.instruction->from,
+                      !use.is_write);
+  std::vector<BankRequest> served;
+  for (const WarpAccess& access :
+       AccessesOf(issue, use.is_write, architecture.warp_lanes, values)) {
+    if (access.warp == use.warp && access.call == use.call) counter.Count(access, &served);
+  }
+  return served;
+}
+
 std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, bool writes,
                                                     const Architecture& architecture,
                                                     const Assignment& values) {
   const Operand& operand = writes ? issue.instruction->to : issue.instruction->from;
-  if (!issue.instruction->phases) return [](const Relocation&) { return true; };
-  return [accesses = AccessesOf(issue, writes, architecture.warp_lanes, values),
-          counter = BankCounter(*issue.instruction->phases, operand, !writes, architecture.banks)](
-             const Relocation& relocate) mutable {
-    return std::ranges::all_of(accesses, [&](WarpAccess access) {
-      for (int64_t& address : access.addresses) {
-        if (address != kInactive) address = relocate(address);
-      }
-      const BankUse use = counter.Count(access);
-      return use.wavefronts == use.ideal_wavefronts;
-    });
-  };
+  if (!issue.phases) return [](const Relocation&) { return true; };
+  return
+      [accesses = AccessesOf(issue, writes, architecture.warp_lanes, values),
+       counter = BankCounter(*issue.phases, operand, !writes)](const Relocation& relocate) mutable {
+        return std::ranges::all_of(accesses, [&](WarpAccess access) {
+          for (int64_t& address : access.addresses) {
+            if (address != kInactive) address = relocate(address);
+          }
+          const BankUse use = counter.Count(access);
+          return use.wavefronts == use.ideal_wavefronts;
+        });
+      };
 }
 
 }  // namespace atomcheck

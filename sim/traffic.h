@@ -28,12 +28,22 @@ struct SectorUse {
 struct Traffic {
   std::optional<BankUse> banks;
   std::optional<SectorUse> sectors;
+  bool has_unknown_phases = false;  // It uses shared memory, but no count can be given.
 };
 
 // `values` gives the symbols; the block is the first. A predicate that depends on symbols counts as
 // true.
 Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
                        const Assignment& values);
+
+// One word that a warp-wide access asks of a bank. A phase's first word of each bank is served in
+// its wavefront 0, its second in wavefront 1, and so on.
+struct BankRequest {
+  int64_t phase, wavefront, bank, word, lane;
+};
+// Those of the access that `use` is about, by phase and bank.
+std::vector<BankRequest> MapBanks(const LaneIssue& issue, const BankUse& use,
+                                  const Architecture& architecture, const Assignment& values);
 
 // Whether the issue would have no bank conflict if `relocate` changed each of its shared addresses,
 // which are in bits. The addresses are worked out once, so that many candidates can be tried.

@@ -3,10 +3,12 @@
 #include <numeric>
 
 #include "src/check/edits.h"
+#include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/parse.h"
 #include "src/lower/traits.h"
 #include "src/spec/document.h"
+#include "src/spec/printed_layout.h"
 #include "src/spec/tables.h"
 
 namespace atomcheck {
@@ -52,12 +54,35 @@ Layout InElements(const Layout& bits, int64_t element_bits, const std::string& n
   return *layout;
 }
 
+// The layout is that of the tensor in tensor memory, or of tcgen05.cp's source, whose rows go to
+// lanes and whose columns to columns.
+std::string TensorMemoryDocument(const std::string& atom, const Instruction& instruction,
+                                 const std::string& layout, const std::vector<int64_t>& shape,
+                                 const ElementType& type) {
+  const std::string head = Cat("type = ", Quoted(type.name), '\n');
+  const std::string step =
+      Cat("step = [{ from = \"src\", to = \"dst\", atom = ", Quoted(atom), " }]\n");
+  if (instruction.from.is_descriptor) {
+    if (shape.size() != 2) throw InputError("the layout must have two modes: lanes and columns");
+    const int64_t bits = instruction.by_element ? kByteBits : type.bits;
+    const Layout rows = Layout::FromLeaves({{shape[0], kTmemLanePitchBits / bits}, {shape[1], 1}});
+    return Cat(head, "shared.src = { layout = ", Quoted(layout),
+               ", align = 1024 }\ntmem.dst = { layout = \"", rows, '"',
+               instruction.by_element ? ", type = \"u8\"" : "", " }\n", step);
+  }
+  const bool loads = instruction.from.in_memory();
+  const char* const tmem = loads ? "src" : "dst";
+  return Cat(head, "tmem.", tmem, " = ", Quoted(layout), "\nregisters.", loads ? "dst" : "src",
+             " = { atom = ", Quoted(atom), ", tensor = \"", tmem, "\" }\n", step);
+}
+
 }  // namespace
 
 std::string AtomDocument(const std::string& atom_name, const std::string& layout_text,
                          const std::string& type) {
-  const int64_t element_bits = FindType(type).bits;
-  const TensorLayout layout = ParseTensorLayout(layout_text);
+  int64_t element_bits = FindType(type).bits;
+  const TensorLayout layout =
+      ParseTensorLayout(ReadPrintedLayout(layout_text).CuteText(FindType(type).pitch_bits));
   const std::vector<int64_t> shape = ConcreteValues(layout.shape(), "an extent");
   Atom atom =
       Document().AtomNamed({.kind = Node::Kind::kString, .key = "--atom", .text = atom_name});
@@ -68,39 +93,42 @@ std::string AtomDocument(const std::string& atom_name, const std::string& layout
       throw InputError(Cat("no instruction moves as many bits as ", atom_name));
   }
   const Instruction& instruction = *InstructionOf(atom, DefaultArchitecture());
-  const Traits traits =
-      atom.traits
-          ? *atom.traits
-          : TrueTraits(instruction,
-                       BoundRoute(instruction, ParameterValues(instruction, atom.operands)));
+  if (TensorMemorySide(instruction))
+    return TensorMemoryDocument(atom_name, instruction, layout_text, shape, FindType(type));
+  if (instruction.by_element) element_bits = kByteBits;
+  const Traits traits = atom.traits
+                            ? *atom.traits
+                            : TrueTraits(instruction, instruction.ParameterValues(atom.operands));
   const bool stores = instruction.to.in_memory() && !instruction.from.in_memory();
   const Operand& rows = stores ? instruction.to : instruction.from;
   const bool is_matrix = instruction.lanes > 1;
   const int64_t row_elements =
       CeilDiv(rows.in_memory() || !is_matrix ? rows.bits : 128, element_bits);
-  Layout tv = InElements(traits.ref, element_bits, atom_name);
-  if (!is_matrix) {
-    const int64_t threads =
-        std::gcd(instruction.architectures[0]->warp_lanes, CeilDiv(Product(shape), row_elements));
-    tv = Layout({Layout(threads, row_elements), tv.mode(1)});
-  }
   const int along = shape.size() > 1 && !(layout.modes[0][0].stride.Is(1) && shape[0] > 1) ? 1 : 0;
-  std::vector<int64_t> tiler;
-  tv = CoalesceModes(Composition(
-      LayRows(shape, along, row_elements, CeilDiv(tv.cosize(), row_elements), is_matrix, tiler),
-      tv));
-  const std::string tiling =
-      Cat("tv = ", Quoted(ToString(tv)), ", tiler = [", Join(tiler, ", "), ']');
-  const auto declare = [&](const Operand& operand, std::string_view name) {
-    const std::string value = !operand.in_memory()
-                                  ? Cat("{ ", tiling, ", shape = [", Join(shape, ", "), "] }")
-                                  : Quoted(layout_text);
-    return Cat(operand.space, '.', name, " = ", value, '\n');
+  const auto tiling = [&](const Layout& side) {
+    Layout tv = InElements(side, element_bits, atom_name);
+    if (!is_matrix) {
+      const int64_t threads =
+          std::gcd(instruction.architectures[0]->warp_lanes, CeilDiv(Product(shape), row_elements));
+      tv = Layout({Layout(threads, row_elements), tv.mode(1)});
+    }
+    std::vector<int64_t> tiler;
+    tv = CoalesceModes(Composition(
+        LayRows(shape, along, row_elements, CeilDiv(tv.cosize(), row_elements), is_matrix, tiler),
+        tv));
+    return Cat("tv = ", Quoted(ToString(tv)), ", tiler = [", Join(tiler, ", "), ']');
   };
-  return Cat("type = ", Quoted(type), '\n', declare(instruction.from, "src"),
-             declare(instruction.to, "dst"),
-             "step = [{ from = \"src\", to = \"dst\", atom = ", Quoted(atom_name), ", ", tiling,
-             " }]\n");
+  const auto declare = [&](Side side) {
+    const Operand& operand = OperandOn(instruction, side);
+    const std::string value =
+        operand.in_memory() ? Quoted(layout_text)
+                            : Cat("{ ", tiling(traits.of(side)), ", shape = [", Join(shape, ", "),
+                                  ']', instruction.by_element ? ", type = \"u8\" }" : " }");
+    return Cat(operand.space, '.', side, " = ", value, '\n');
+  };
+  return Cat("type = ", Quoted(type), '\n', declare(Side::kSrc), declare(Side::kDst),
+             "step = [{ from = \"src\", to = \"dst\", atom = ", Quoted(atom_name), ", ",
+             tiling(traits.ref), " }]\n");
 }
 
 }  // namespace atomcheck

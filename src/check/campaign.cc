@@ -26,13 +26,24 @@ CaseResult Pack(const CaseReport& report, bool spoils_process) {
 }
 
 CaseReport Unpack(const std::vector<std::string>& fields) {
-  if (fields.empty()) return {Outcome::kDiffers, "the process that ran this case crashed"};
+  if (fields.empty())
+    return {Outcome::kDiffers, "the process that ran this case crashed, or ran out of time"};
   return {ParseSpelling<Outcome>(fields[0], "outcome"),
           fields[1],
           fields[2],
           fields[3],
           fields[4],
           !fields[5].empty()};
+}
+
+CaseReport InChild(const std::function<CaseResult()>& run) {
+  CaseReport report;
+  RunInWorkers(
+      1, 1, [&](int64_t) { return run(); },
+      [&](int64_t, const std::vector<std::string>& fields) {
+        return (report = Unpack(fields)).launched;
+      });
+  return report;
 }
 
 // Lives in a worker process.
@@ -62,7 +73,7 @@ class Runner {
                                    : gpu_case.text;
       const Trial trial(ReadConcrete(text, "", gpu_case.settings), gpu_case.settings);
       if (trial.expects_fault() && !may_fault) return {};
-      if (!device_) device_.emplace();
+      OpenDevice(trial.program());
       CheckDeviceFits(trial.program());
       TrialResult result = trial.RunOn(*device_);
       spoiled_ = result.recording.error != 0;
@@ -82,6 +93,22 @@ class Runner {
                   error.what())};
     } catch (const NoDevice& error) {
       return {Outcome::kNoDevice, error.what()};
+    }
+  }
+
+  void OpenDevice(const Program& program) {
+    try {
+      if (!device_) device_.emplace();
+    } catch (const NoDevice& error) {
+      for (const Step& step : program.steps) {
+        const auto* issue = std::get_if<LaneIssue>(&step.issue);
+        if (!issue ||
+            std::ranges::contains(issue->instruction->architectures, &DefaultArchitecture()))
+          continue;
+        throw NoDevice(Cat("needs ", DescribeArchitectures(issue->instruction->architectures), "; ",
+                           error.what()));
+      }
+      throw;
     }
   }
 
@@ -115,13 +142,7 @@ class Runner {
 };
 
 CaseReport RunAlone(const GpuCase& gpu_case) {
-  CaseReport report;
-  RunInWorkers(
-      1, 1, [&](int64_t) { return Runner(false).Run(gpu_case); },
-      [&](int64_t, const std::vector<std::string>& fields) {
-        return (report = Unpack(fields)).launched;
-      });
-  return report;
+  return InChild([&] { return Runner(false).Run(gpu_case); });
 }
 
 // Texts that differ from `text` by one dropped line or one smaller number.
@@ -187,10 +208,12 @@ void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
       });
 }
 
+CaseReport RunInChild(const std::function<CaseReport()>& run) {
+  return InChild([&] { return Pack(run(), false); });
+}
+
 Settings ChooseSettings(std::string_view text, const Settings& given) {
-  VerifyOptions options{.read = {.symbol_values = given}, .finds_fixes = false};
-  std::erase_if(options.read.symbol_values,
-                [](const auto& entry) { return IsPlacement(entry.first); });
+  const VerifyOptions options{.read = {.symbol_values = SymbolValues(given)}, .finds_fixes = false};
   const Document document = ReadDocument(text, options.read);
   if (document.symbols.empty()) return given;
   const Program program = Lower(document);

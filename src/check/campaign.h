@@ -48,4 +48,7 @@ std::string Shrink(std::string text, int most_tries,
 // vanish, or else the least that the assumptions allow.
 Settings ChooseSettings(std::string_view text, const Settings& given);
 
+// In a process of its own, since a fault spoils the device for whoever caused it.
+CaseReport RunInChild(const std::function<CaseReport()>& run);
+
 }  // namespace atomcheck

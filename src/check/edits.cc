@@ -115,16 +115,6 @@ std::string Editor::Result() const {
   return result.append(text_.substr(copied));
 }
 
-std::string Quoted(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    const auto code = static_cast<unsigned char>(c);
-    quoted += code < ' ' || c == '"' || c == '\\' || code == 0x7F ? "\\u" + Hex(code, 4)
-                                                                  : std::string(1, c);
-  }
-  return quoted + '"';
-}
-
 std::string TomlValue(const Expr& value) {
   return value.constant() ? ToString(value) : Quoted(ToString(value));
 }

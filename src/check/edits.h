@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/base/quoted.h"
 #include "src/spec/node.h"
 
 namespace atomcheck {
@@ -47,7 +48,6 @@ class Editor {
   std::vector<Edit> edits_;
 };
 
-std::string Quoted(std::string_view text);
 // A number, or a quoted expression.
 std::string TomlValue(const Expr& value);
 std::string TomlList(const std::vector<Expr>& values);

@@ -191,7 +191,7 @@ class BoxRepairs {
     if (ModeOf(0) == 1) std::swap(modes[0], modes[1]);
     TensorLayout layout = TensorLayout::From(Layout(modes));
     layout.swizzle = map_.swizzle->pattern;
-    layout.pointer_bits = shared.type.bits;
+    layout.pointer_bits = shared.type.pitch_bits;
     return layout;
   }
 

@@ -108,7 +108,7 @@ Editor WithLayout(Editor editor, const TensorDecl& tensor, const TensorLayout& l
 void ProposeForBanks(const Subject& subject, const TensorDecl& tensor, Candidates& out) {
   if (tensor.space != Space::kShared || !tensor.layout.Concrete()) return;
   const TensorLayout plain = Unswizzled(tensor.layout);
-  const int64_t element_bits = tensor.type.bits;
+  const int64_t element_bits = tensor.type.pitch_bits;
   const Accesses accesses(subject, tensor, plain);
   if (accesses.AreConflictFree({}, element_bits)) {
     out.push_back({Cat("drop the swizzle of ", tensor.name),
@@ -136,7 +136,7 @@ void ProposeForBanks(const Subject& subject, const TensorDecl& tensor, Candidate
 
 void ProposePitch(const Subject& subject, const TensorDecl& tensor, int64_t align_bits,
                   Candidates& out) {
-  const int64_t multiple = align_bits / Narrow(Gcd(align_bits, tensor.type.bits));
+  const int64_t multiple = align_bits / Narrow(Gcd(align_bits, tensor.type.pitch_bits));
   for (const int64_t pitch : Pitches(tensor.layout)) {
     if (pitch % multiple != 0)
       out.push_back(WithPitch(subject, tensor, tensor.layout, pitch, RoundUp(pitch, multiple)));

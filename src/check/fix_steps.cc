@@ -58,7 +58,7 @@ std::vector<std::string> OtherAtoms(const Atom& atom) {
     const int64_t bits = std::min(other.from.bits, other.to.bits);
     if (other.from.space == current.from.space && other.to.space == current.to.space &&
         other.lanes == current.lanes && other.architectures == current.architectures &&
-        bits <= std::min(current.from.bits, current.to.bits)) {
+        other.ctas == current.ctas && bits <= std::min(current.from.bits, current.to.bits)) {
       by_width.emplace_back(-bits, name);
     }
   }
@@ -154,14 +154,20 @@ void ProposeStaticStride(const StepSubject& s, Candidates& out) {
   out.push_back({"write the unit stride as _1", editor.Result()});
 }
 
-void ProposeLayouts(const StepSubject& s, bool only_pitch, Candidates& out) {
+void ProposePitches(const StepSubject& s, Candidates& out) {
   const auto* issue = std::get_if<LaneIssue>(&s.step.issue);
   if (!issue || !s.copy()) return;
   for (const TensorDecl* tensor : s.tensors()) {
     const Operand& operand =
         tensor->name == s.decl.to ? issue->instruction->to : issue->instruction->from;
-    if (only_pitch) ProposePitch(s.subject, *tensor, operand.align_bits, out);
-    if (!only_pitch && tensor->layout.swizzle.bits != 0) ProposeForBanks(s.subject, *tensor, out);
+    ProposePitch(s.subject, *tensor, operand.align_bits, out);
+  }
+}
+
+void ProposeOtherSwizzles(const StepSubject& s, Candidates& out) {
+  if (!std::holds_alternative<LaneIssue>(s.step.issue) || !s.copy()) return;
+  for (const TensorDecl* tensor : s.tensors()) {
+    if (tensor->layout.swizzle.bits != 0) ProposeForBanks(s.subject, *tensor, out);
   }
 }
 
@@ -174,11 +180,11 @@ void ProposeForSteps(const Subject& subject, const Finding& finding, Candidates&
     if (subject.StepOf(finding) != i && !about_its_atom) continue;
     switch (finding.rule) {
       case Rule::kMisaligned:
-        ProposeLayouts(s, true, out);
+        ProposePitches(s, out);
         [[fallthrough]];
       case Rule::kNotContiguous:
         ProposeOtherAxis(s, out);
-        ProposeLayouts(s, false, out);
+        ProposeOtherSwizzles(s, out);
         [[fallthrough]];
       case Rule::kAtomShape:
         ProposeAtoms(s, out);

@@ -7,8 +7,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kSharedAlignBytes = 128;
-
 int64_t AlignBytes(const TensorMap& map) {
   return map.interleave == Interleave::k32Bytes || map.type->bits != map.type->shared_bits ? 32
                                                                                            : 16;
@@ -73,7 +71,7 @@ void ProposeSwizzles(const Subject& subject, const MapDecl& decl, const TensorDe
       TensorLayout layout = shared.layout;
       layout.pointer_bits = 0;
       layout.swizzle = swizzle.pattern;
-      layout.swizzle.base += BitLength(kByteBits) - BitLength(shared.type.bits);
+      layout.swizzle.base += BitLength(kByteBits) - BitLength(shared.type.pitch_bits);
       Entries aligned;
       if (!shared.address_bytes && shared.align_bytes < swizzle.pattern.period()) {
         aligned.emplace_back("align", ToString(swizzle.pattern.period()));
@@ -115,7 +113,7 @@ void ProposeForTransfer(const Subject& subject, Rule rule, const StepDecl& decl,
   const TensorDecl* shared = subject.TensorNamed(tma.is_load ? decl.to : decl.from);
   if (rule == Rule::kTmaSharedAddress || rule == Rule::kWrongElement) {
     ProposeAlignedBuffer(subject, decl, tma, shared,
-                         std::max(kSharedAlignBytes, map.map.swizzle->pattern.period()), out);
+                         std::max(kTmaSharedAlignBytes, map.map.swizzle->pattern.period()), out);
   }
   if (shared &&
       (rule == Rule::kWrongElement || rule == Rule::kOutOfBounds || rule == Rule::kBankConflict)) {

@@ -25,9 +25,22 @@ std::string SubByteProbe(const Instruction& instruction) {
              "\ntv = \"(64,8):(1,64)\"\ntiler = [64, 8]\n");
 }
 
+// Each of four warps works in its own lanes, on columns of its own.
+std::string TensorMemoryProbe(const Instruction& instruction) {
+  const std::string head = Cat("[[step]]\ninstruction = ", Quoted(instruction.name), '\n');
+  if (!instruction.from.is_descriptor)
+    return head + "launched_threads = 128\naddresses = \"32 * warp << 16 | 3 + 5 * warp\"\n";
+  return head +
+         "calls = 4\nfrom_addresses = \"1024 * call + 32 * (call / 3)\"\nto_addresses = \"16 * "
+         "call\"\n"
+         "operands = { swizzle_bytes = \"call == 0 ? 0 : 16 << call\", leading_bytes = 384, "
+         "stride_bytes = 2048 }\n";
+}
+
 }  // namespace
 
 std::string ProbeDocument(const Instruction& instruction) {
+  if (TensorMemorySide(instruction)) return TensorMemoryProbe(instruction);
   if (instruction.to.bits < kByteBits) return SubByteProbe(instruction);
   const int64_t calls = instruction.parameters.empty() ? 2 : 16;
   const int64_t slots = 2 * calls * kProbeThreads;
@@ -72,7 +85,7 @@ std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::st
     throw InputError("there is nothing to run: no step, tensor map or instruction");
   std::vector<std::pair<std::string, std::string>> probes;
   for (const InstructionPtr& instruction : instructions) {
-    const bool is_own = instruction->evidence == Evidence::kUser;
+    const bool is_own = instruction->evidence == Evidence::kUser || instruction->is_wrapper;
     probes.emplace_back(": " + instruction->name,
                         (is_own ? text + '\n' : "") + ProbeDocument(*instruction));
   }

@@ -66,6 +66,8 @@ struct Report {
   Evidence evidence = Evidence::kHardware;
   std::string architecture;
   std::vector<std::string> assumptions;
+  std::vector<std::string> unchecked;  // What a header or pasted text left open.
+  std::vector<std::string> advice;
   std::vector<Check> checks;
   std::vector<Finding> findings;
   std::vector<StepReport> steps;

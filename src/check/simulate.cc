@@ -48,11 +48,16 @@ std::optional<Assignment> Counterexample(const Requirement& requirement, Solver&
 
 }  // namespace
 
+Settings SymbolValues(Settings settings) {
+  std::erase_if(settings, [](const auto& entry) {
+    return entry.first == "shared.stage" || entry.first.ends_with(".address");
+  });
+  return settings;
+}
+
 Document ReadConcrete(std::string_view text, const std::string& architecture,
                       const Settings& settings) {
-  ReadOptions options{architecture, settings};
-  std::erase_if(options.symbol_values, [](const auto& entry) { return IsPlacement(entry.first); });
-  Document document = ReadDocument(text, options);
+  Document document = ReadDocument(text, {architecture, SymbolValues(settings)});
   std::vector<std::string> flags;
   flags.reserve(document.symbols.size());
   for (const Expr& symbol : document.symbols) flags.push_back(Cat("--set ", symbol, "=N"));

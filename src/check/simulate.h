@@ -13,9 +13,8 @@ namespace atomcheck {
 
 // Values for symbols, and for "NAME.address" and "shared.stage".
 using Settings = std::map<std::string, int64_t>;
-inline bool IsPlacement(const std::string& name) {
-  return name == "shared.stage" || name.ends_with(".address");
-}
+// Without the placements.
+Settings SymbolValues(Settings settings);
 
 // Reads a document with every symbol set, or throws to ask for the missing ones.
 Document ReadConcrete(std::string_view text, const std::string& architecture,

@@ -5,6 +5,7 @@
 #include "sim/bits.h"
 #include "src/base/npy.h"
 #include "src/expr/sweep.h"
+#include "src/ir/tensor_memory.h"
 
 namespace atomcheck {
 namespace {
@@ -34,7 +35,7 @@ ElementWalk WalkElements(const Program& program, const Tensor& tensor) {
   const std::vector<Expr>& at = walk.variables;
   walk.coordinate = tensor.in_memory() ? at : tensor.CoordinateOfSlot(at[0], at[1]);
   walk.address_bits = tensor.in_memory()
-                          ? tensor.BitAddress(at)
+                          ? ImageBit(tensor.space, tensor.BitAddress(at))
                           : (at[0] * program.register_file_bytes + tensor.base_bytes) * kByteBits +
                                 at[1] * tensor.type.bits;
   walk.index =

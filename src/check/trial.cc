@@ -93,7 +93,8 @@ Trial::Trial(const Document& document, const Settings& settings)
       Has(Consequence::kIllegalAddress)) {
     image_bytes_[Space::kShared] = std::min(image_bytes_[Space::kShared], room_bytes);
   }
-  const int64_t on_chip_bytes = image_bytes_[Space::kShared] + image_bytes_[Space::kRegisters];
+  const int64_t on_chip_bytes = image_bytes_[Space::kShared] + image_bytes_[Space::kRegisters] +
+                                image_bytes_[Space::kTensorMemory];
   if (image_bytes_[Space::kGlobal] + Int{on_chip_bytes} * Product(program_.Grid()) >
       kLargestImageBytes) {
     throw InputError("this needs more than 64 MiB to compare on a GPU; set smaller sizes");
@@ -134,7 +135,8 @@ Images Trial::InputOf(int round) const {
 Images Trial::ForDevice(const Images& input) const {
   Images images = input;
   for (int64_t block = 1; block < Product(program_.Grid()); ++block) {
-    for (const Space space : {Space::kShared, Space::kRegisters}) images[space] += input[space];
+    for (const Space space : {Space::kShared, Space::kRegisters, Space::kTensorMemory})
+      images[space] += input[space];
   }
   return images;
 }
@@ -164,15 +166,17 @@ Trial::Prediction Trial::Predict(const Images& input) const {
     }
   };
   machine.after_block = [&](int64_t block) {
-    const std::string& registers = machine.images()[Space::kRegisters];
-    prediction.images[Space::kRegisters].replace(block * registers.size(), registers.size(),
-                                                 registers);
+    for (const Space space : {Space::kRegisters, Space::kTensorMemory}) {
+      const std::string& image = machine.images()[space];
+      prediction.images[space].replace(block * image.size(), image.size(), image);
+      note_undefined(space, block * std::ssize(image));
+    }
     for (int64_t cta = 0; cta < ctas; ++cta) {
       prediction.images[Space::kShared].replace((block * ctas + cta) * cta_bytes, cta_bytes,
                                                 machine.images()[Space::kShared],
                                                 cta * kCtaPitchBytes, cta_bytes);
     }
-    note_undefined(Space::kRegisters, block * std::ssize(registers));
+
     note_undefined(Space::kShared, block * ctas * cta_bytes);
   };
   machine.Run();
@@ -181,13 +185,19 @@ Trial::Prediction Trial::Predict(const Images& input) const {
   return prediction;
 }
 
+std::vector<Space> Trial::RecordedSpaces() const {
+  std::vector<Space> spaces(kSpaces.begin(), kSpaces.end());
+  if (image_bytes_[Space::kTensorMemory] == 0) std::erase(spaces, Space::kTensorMemory);
+  return spaces;
+}
+
 std::string Trial::LaunchHash(const Launch& launch) const {
   Hash hash;
   hash.Add(Cat(launch.essence, launch.blocks, ' ', launch.threads, ' ', launch.cluster_ctas, ' ',
                rounds_));
   hash.Add(
       {reinterpret_cast<const char*>(launch.table.data()), launch.table.size() * sizeof(int64_t)});
-  for (const Space space : kSpaces) hash.Add(Cat(' ', image_bytes_[space]));
+  for (const Space space : RecordedSpaces()) hash.Add(Cat(' ', image_bytes_[space]));
   return hash.Text();
 }
 
@@ -225,6 +235,8 @@ std::string Trial::DescribeByte(Space space, int64_t byte) const {
   const int64_t unit = byte / image_bytes_[space];
   const int64_t offset = byte % image_bytes_[space];
   if (space == Space::kShared) return Cat("shared byte ", offset, " of CTA ", unit);
+  if (space == Space::kTensorMemory)
+    return Cat("byte ", offset, " of tensor memory in block ", unit);
   return Cat("byte ", offset % program_.register_file_bytes, " of thread ",
              offset / program_.register_file_bytes, "'s registers in block ", unit);
 }
@@ -278,7 +290,7 @@ TrialResult Trial::RunOn(Device& device) const {
                               show(ForDevice(input)[space]));
     }
   }
-  for (const Space space : kSpaces) recording.image_hashes[space] = hashes[space].Text();
+  for (const Space space : RecordedSpaces()) recording.image_hashes[space] = hashes[space].Text();
   result.agreement = Cat(bytes, " bytes, ", Count(rounds_, "round"),
                          miscounts_bytes_ ? Cat("; a wait: ", recording.waits) : "");
   return result;
@@ -302,7 +314,7 @@ std::string Trial::Replay(const Recording& recording) const {
       hashes[space].Add(prediction.images[space]);
     }
   }
-  for (const Space space : kSpaces) {
+  for (const Space space : RecordedSpaces()) {
     if (hashes[space].Text() != recording.image_hashes[space])
       return Cat("the simulator leaves other bytes in ", space, " than the device did");
   }

@@ -43,6 +43,7 @@ class Trial {
   // One copy of the on-chip images for each block, as the device wants them.
   Images ForDevice(const Images& input) const;
   Prediction Predict(const Images& input) const;
+  std::vector<Space> RecordedSpaces() const;  // Tensor memory only where it is used.
   std::string LaunchHash(const Launch& launch) const;
   std::string CompareVerdicts(const std::vector<bool>& accepted) const;
   std::string CompareEnding(int error, WaitOutcome waits) const;

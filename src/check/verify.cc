@@ -33,6 +33,7 @@ class Verification {
     for (const Part& part : program_.parts) CheckPart(part);
     if (report_.checks.empty())
       throw InputError("there is nothing to verify: no atom, tensor, tensor map or step");
+    RequireMeaningfulSteps();
     for (const Step& step : program_.steps) MeasureStep(step, *least);
     if (options_.deny_warnings && report_.CountOf(Severity::kWarning) > 0)
       report_.verdict = Verdict::kRefuted;
@@ -93,6 +94,8 @@ class Verification {
   }
 
   void CheckPart(const Part& part) {
+    for (const auto& [rule, reason] : part.doubts)
+      AddCheck({rule, part.name, Verdict::kUndecided, Method::kZ3, reason, IsWaived(rule)});
     std::vector<Rule> broken;
     for (const Requirement& requirement : part.requirements) {
       const auto is_broken = [&](Rule rule) { return std::ranges::contains(broken, rule); };
@@ -125,16 +128,22 @@ class Verification {
     }
   }
 
+  // A waiver must not prove a step that was never checked.
+  void RequireMeaningfulSteps() {
+    for (size_t i = 0; i < program_.steps.size() && report_.verdict == Verdict::kProved; ++i) {
+      const Step& step = program_.steps[i];
+      const bool is_wait = std::holds_alternative<WaitIssue>(step.issue) ||
+                           std::holds_alternative<BarrierIssue>(step.issue);
+      if (!step.moves.empty() || is_wait) continue;
+      AddCheck({Rule::kWrongElement, Cat("step ", i + 1), Verdict::kUndecided, Method::kZ3,
+                "a waived fault leaves the step without a meaning"});
+    }
+  }
+
   void MeasureStep(const Step& step, const Assignment& least) {
     StepReport& entry = report_.steps.emplace_back(
         StepReport{.title = step.title, .line = step.location.line, .tx_bytes = step.tx_bytes});
     const std::string subject = Cat("step ", report_.steps.size());
-    const bool is_wait = std::holds_alternative<WaitIssue>(step.issue) ||
-                         std::holds_alternative<BarrierIssue>(step.issue);
-    if (step.moves.empty() && !is_wait && report_.verdict == Verdict::kProved) {
-      AddCheck({Rule::kWrongElement, subject, Verdict::kUndecided, Method::kZ3,
-                "a waived fault leaves the step without a meaning"});
-    }
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
     if (!issue) return;
     entry.traffic =

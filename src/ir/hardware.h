@@ -14,9 +14,15 @@ inline constexpr int64_t kByteBits = 8;
 inline constexpr int64_t kRegisterBits = 32;
 inline constexpr int64_t kMostThreads = 1024;
 
-enum class Space : uint8_t { kGlobal, kShared, kRegisters };
-constexpr auto Spellings(Space) { return std::array{"global", "shared", "registers"}; }
-inline constexpr std::array kSpaces = {Space::kGlobal, Space::kShared, Space::kRegisters};
+enum class Space : uint8_t { kGlobal, kShared, kRegisters, kTensorMemory };
+constexpr auto Spellings(Space) { return std::array{"global", "shared", "registers", "tmem"}; }
+inline constexpr std::array kSpaces = {Space::kGlobal, Space::kShared, Space::kRegisters,
+                                       Space::kTensorMemory};
+
+// Memory that each block has for itself.
+constexpr bool IsBlockMemory(Space space) {
+  return space == Space::kShared || space == Space::kTensorMemory;
+}
 
 // One T for each space.
 template <typename T>
@@ -29,7 +35,7 @@ class BySpace {
   std::array<T, kSpaces.size()> entries_{};
 };
 
-// The shared memory of a cluster's CTA r starts at r times this.
+// The shared or tensor memory of a cluster's CTA r starts at r times this.
 inline constexpr int64_t kCtaPitchBytes = int64_t{1} << 18;
 
 // Why we believe a description, weakest first. kUser is a description that the document brought.
@@ -42,7 +48,9 @@ struct Architecture {
   int64_t generation = 0;  // 90 for sm_90 and sm_90a.
   int64_t warp_lanes = 0;
   int64_t shared_bytes = 0;  // The most that one block can have.
-  int64_t banks = 0;
+  int64_t banks = 0;         // 0 if not known.
+  // Beyond shared memory, a read gives zero and a write is dropped; elsewhere they fault.
+  bool clips_shared = false;
 };
 
 // The architectures that have some feature.
@@ -52,6 +60,11 @@ struct ElementType {
   std::string name;
   int64_t bits = 0;
   std::string numpy;  // Its .npy descriptor, such as "<f2".
+  // The room that a layout's step of 1 takes. Where it is more than `bits`, the elements of each
+  // aligned 16 bytes lie packed at their start, and padding follows.
+  int64_t pitch_bits = bits;
 };
+
+inline constexpr int64_t kPackedGroupBits = 128;
 
 }  // namespace atomcheck

@@ -1,14 +1,23 @@
 // A warp-level instruction, as the catalogue describes it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "src/expr/expr.h"
+#include "src/expr/syntax.h"
 #include "src/ir/hardware.h"
 
 namespace atomcheck {
+
+// A memory operand that is not one contiguous run. Its bits are numbered run by run.
+struct Runs {
+  int64_t run_bits = 0;
+  Expr address, run;  // Variables. Addresses are as the instruction counts them.
+  Expr start;         // Of that run. It may use the instruction's parameters.
+};
 
 // One side of an instruction. A lane's operand is `bits` of its registers, or the `bits` that
 // follow the address it gives.
@@ -18,6 +27,14 @@ struct Operand {
   int64_t align_bits = 1;
   int64_t lanes = 0;                // Later lanes' operands are ignored.
   bool misalignment_faults = true;  // Else what is moved is undefined.
+  std::optional<Runs> runs;
+  bool is_uniform = false;     // Every lane must give the first lane's address.
+  bool is_descriptor = false;  // The address is a matrix descriptor's, from before the swizzle.
+  // If not 0, the warps of a warpgroup take turns to own this many lanes of tensor memory.
+  int64_t tmem_lanes_per_warp = 0;
+  int64_t spoiled_bits = 0;  // A write leaves this many undefined after each run.
+  // If not 0, elements of this width lie packed, and each arrives in the low bits of a byte.
+  int64_t packed_bits = 0;
 
   bool in_memory() const { return space != Space::kRegisters; }
 };
@@ -28,6 +45,11 @@ struct Parameter {
   std::optional<int64_t> usual;
   // With this value an instruction is predicated off without being skipped.
   std::optional<int64_t> masked;
+  bool is_immediate = false;
+  // A descriptor's fields follow from the shared tensor's layout where a step leaves them out:
+  // the span of its swizzle, or the bytes from the operand's first run to this one.
+  bool is_swizzle_span = false;
+  std::optional<int64_t> distance_to_run;
 };
 
 // A place among the operands of one side.
@@ -50,6 +72,8 @@ struct Route {
 
 // Which lanes shared memory serves together, as a function of `lane`.
 struct Phases {
+  const Architecture* architecture = nullptr;  // If they hold for one only.
+  int64_t banks = 0;                           // If not 0, instead of the architecture's.
   Expr lane;
   Expr phase;
   // Used instead when neighbouring lanes pair up on their addresses.
@@ -63,14 +87,35 @@ struct Instruction {
   std::string name;
   Architectures architectures;
   int64_t lanes = 1;  // How many run it together.
+  int64_t ctas = 1;   // How many CTAs of a cluster do the same when one issues it.
   Operand from;
   Operand to;
   Route route;
   std::vector<Parameter> parameters;
-  std::optional<Phases> phases;
+  std::vector<Phases> phases;
+  // For one that unpacks: the same, as if each source element had a byte of its own already.
+  std::shared_ptr<const Instruction> by_element;
+  bool is_wrapper = false;
+  bool works_in_place = false;  // Its destination registers are its source's.
+  std::string doubt;            // Why its route is not known. All that it writes is undefined.
   std::string assembly;
   std::string source;
   Evidence evidence = Evidence::kUser;
+
+  // With the banks filled in; nothing where they are not known.
+  std::optional<Phases> PhasesOn(const Architecture& architecture) const;
+  // The address, in bits, of an operand's bit.
+  Expr AddressOf(const Operand& operand, const Expr& given_bits, const Expr& bit,
+                 const std::vector<Expr>& parameter_values) const;
+  // `expr` with values for the parameters.
+  Expr Bound(const Expr& expr, const std::vector<Expr>& parameter_values) const;
+  Route BoundRoute(const std::vector<Expr>& parameter_values) const;
+  // A value for each parameter: from `operands`, or else the usual one.
+  std::vector<Expr> ParameterValues(const Scope& operands) const;
 };
+
+// Assembly with these registers for the placeholders of `side`, which is "%from" or "%to".
+std::string WithRegisters(std::string assembly, const std::string& side,
+                          const std::vector<std::string>& registers);
 
 }  // namespace atomcheck

@@ -23,6 +23,7 @@ struct LaneIssue {
   // Register operands are made of aligned pieces of this width, each contiguous.
   int64_t piece_bits = 0;
   std::vector<Expr> parameters;
+  std::optional<Phases> phases;  // On the program's architecture.
 };
 
 // What a copy that one thread starts does beyond moving bytes.

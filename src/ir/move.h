@@ -2,7 +2,8 @@
 //
 //   for each point of `index`, if `guard`:  to[to_bit...] = reads ? from[from_bit...] : fill
 //
-// Addresses are in bits. A thread's registers lie at its number times the size of a register file.
+// Addresses are in bits. A thread's registers lie at its number times the size of a register file,
+// and tensor memory is addressed as its image is.
 #pragma once
 
 #include <optional>

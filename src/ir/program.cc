@@ -22,6 +22,15 @@ void Program::Assume(const std::string& words) {
   if (!std::ranges::contains(assumptions, words)) assumptions.push_back(words);
 }
 
+bool Program::Uses(Space space) const {
+  return std::ranges::contains(tensors, space, &Tensor::space) ||
+         std::ranges::any_of(steps, [&](const Step& step) {
+           const auto* issue = std::get_if<LaneIssue>(&step.issue);
+           return issue && (issue->instruction->from.space == space ||
+                            issue->instruction->to.space == space);
+         });
+}
+
 std::vector<int64_t> Program::Grid() const {
   std::vector<int64_t> grid;
   for (const Step& step : steps) {

@@ -46,6 +46,8 @@ struct Program {
   void Assume(const std::string& words);
   void RestOn(Evidence weaker) { evidence = std::min(evidence, weaker); }
 
+  bool Uses(Space space) const;
+
   // Blocks along each mode, and the place of block `number`. For a program without symbols.
   std::vector<int64_t> Grid() const;
   std::vector<int64_t> PlaceOfBlock(int64_t number) const;

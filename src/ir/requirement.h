@@ -91,6 +91,8 @@ struct Requirement {
 struct Part {
   std::string name;
   std::vector<Requirement> requirements;
+  // Rules that cannot be decided for want of a fact, and which fact that is.
+  std::vector<std::pair<Rule, std::string>> doubts;
 
   // A fact that lowering has already worked out.
   bool Require(Rule rule, Location location, bool holds, std::string message,

@@ -65,30 +65,43 @@ std::vector<Expr> Tensor::shape() const {
                      : std::vector<Expr>(register_shape.begin(), register_shape.end());
 }
 
+Expr Tensor::PlainBitAddress(const std::vector<Expr>& coordinate) const {
+  return base_bytes * kByteBits + layout.PlainOffset(coordinate) * type.pitch_bits;
+}
+
 Expr Tensor::BitAddress(const std::vector<Expr>& coordinate) const {
-  const Expr offset = layout.PlainOffset(coordinate);
-  if (layout.pointer_bits == 0) return base_bytes * kByteBits + layout.swizzle(offset) * type.bits;
-  const Expr plain = base_bytes * kByteBits + offset * type.bits;
-  return layout.swizzle(plain / kByteBits) * kByteBits + plain % kByteBits;
+  const Expr plain = PlainBitAddress(coordinate);
+  const Expr slot = layout.pointer_bits == 0
+                        ? base_bytes * kByteBits +
+                              layout.swizzle(layout.PlainOffset(coordinate)) * type.pitch_bits
+                        : layout.swizzle(plain / kByteBits) * kByteBits + plain % kByteBits;
+  if (type.pitch_bits == type.bits) return slot;
+  return BlockStart(slot, kPackedGroupBits) + slot % kPackedGroupBits / type.pitch_bits * type.bits;
 }
 
 Expr Tensor::FirstBit() const {
   const Expr offset = layout.LeastPlainOffset();
   const int64_t block = layout.swizzle.block();
-  if (layout.pointer_bits == 0) {
-    return base_bytes * kByteBits + BlockStart(offset, block) * type.bits;
-  }
-  return BlockStart(base_bytes * kByteBits + offset * type.bits, block * kByteBits);
+  const Expr first =
+      layout.pointer_bits == 0
+          ? base_bytes * kByteBits + BlockStart(offset, block) * type.pitch_bits
+          : BlockStart(base_bytes * kByteBits + offset * type.pitch_bits, block * kByteBits);
+  return type.pitch_bits == type.bits ? first : BlockStart(first, kPackedGroupBits);
 }
 
 Expr Tensor::EndBit() const {
   const Expr offset = layout.GreatestPlainOffset();
   const int64_t block = layout.swizzle.block();
-  if (layout.pointer_bits == 0) {
-    return base_bytes * kByteBits + (BlockStart(offset, block) + block) * type.bits;
-  }
-  const Expr last_bit = base_bytes * kByteBits + (offset + 1) * type.bits - 1;
+  if (layout.pointer_bits == 0)
+    return base_bytes * kByteBits + (BlockStart(offset, block) + block) * type.pitch_bits;
+  const Expr last_bit = base_bytes * kByteBits + (offset + 1) * type.pitch_bits - 1;
   return BlockStart(last_bit, block * kByteBits) + block * kByteBits;
+}
+
+Layout Tensor::ConcreteLayout() const {
+  const std::optional<Layout> concrete = layout.Concrete();
+  if (!concrete) throw InputError(Cat("this step needs `", name, "` to have no symbols"));
+  return *concrete;
 }
 
 int64_t Tensor::slots() const {

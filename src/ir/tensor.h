@@ -50,6 +50,9 @@ struct Tensor {
   Expr BitAddress(const std::vector<Expr>& coordinate) const;
   Expr FirstBit() const;
   Expr EndBit() const;
+  Expr PlainBitAddress(const std::vector<Expr>& coordinate) const;  // Before swizzle and packing.
+  // Throws if it has symbols.
+  Layout ConcreteLayout() const;
 
   // In registers: how many elements a thread has, and which element a slot holds.
   int64_t slots() const;

@@ -53,6 +53,9 @@ enum class Interleave : uint8_t { kNone, k16Bytes, k32Bytes };
 constexpr auto Spellings(Interleave) { return std::array{"none", "16B", "32B"}; }
 constexpr int64_t BytesOf(Interleave interleave) { return 16 * static_cast<int64_t>(interleave); }
 
+// Of the shared address that a tensor copy is given.
+inline constexpr int64_t kTmaSharedAlignBytes = 128;
+
 enum class Fill : uint8_t { kZero, kNan };
 constexpr auto Spellings(Fill) { return std::array{"zero", "nan"}; }
 

@@ -4,6 +4,7 @@
 
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
+#include "src/lower/atom_routes.h"
 #include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
 #include "src/lower/traits.h"
@@ -28,23 +29,6 @@ Expr IsFirstRepeat(const Layout& layout, const Expr& index) {
   return first;
 }
 
-std::string Range(std::string_view unit, Int first, Int count) {
-  return count == 1 ? Cat(unit, ' ', first) : Cat(unit, "s ", first, '-', first + count - 1);
-}
-
-// "lane 5, register 1, bits 0-15" or "row 9, bytes 4-5".
-std::string DescribePlace(const Instruction& instruction, const Operand& operand, Int lane, Int bit,
-                          Int bits) {
-  if (!operand.in_memory()) {
-    return Cat("lane ", lane, ", register ", bit / kRegisterBits, ", ",
-               Range("bit", bit % kRegisterBits, bits));
-  }
-  const bool whole_bytes = bit % kByteBits == 0 && bits % kByteBits == 0;
-  return Cat(
-      instruction.lanes > 1 ? Cat("row ", lane) : ToString(operand.space) + " memory", ", ",
-      whole_bytes ? Range("byte", bit / kByteBits, bits / kByteBits) : Range("bit", bit, bits));
-}
-
 class AtomChecks {
  public:
   AtomChecks(const Atom& atom, const Traits& traits, InstructionPtr instruction, Part& part)
@@ -66,10 +50,9 @@ class AtomChecks {
       require(ToString(side), sizes[0] == threads,
               Cat(side, " has ", Count(sizes[0], "thread"), ", but the atom has ", threads));
       if (instruction_) {
-        require(
-            ToString(side), sizes[1] == OperandOn(side).bits,
-            Cat(side, " gives each thread ", Count(sizes[1], "bit"), ", but ", instruction_->name,
-                side == Side::kSrc ? " reads " : " writes ", OperandOn(side).bits));
+        require(ToString(side), sizes[1] == BitsOn(side),
+                Cat(side, " gives each thread ", Count(sizes[1], "bit"), ", but ",
+                    instruction_->name, side == Side::kSrc ? " reads " : " writes ", BitsOn(side)));
       } else if (traits_.of(side).size() > 1) {
         require(
             ToString(side), sizes[1] % element_bits == 0 || threads == 1,
@@ -78,9 +61,13 @@ class AtomChecks {
       }
     }
     if (instruction_) {
-      require("threads", threads == instruction_->lanes,
+      require("threads", threads == instruction_->lanes * instruction_->ctas,
               Cat("the atom has ", Count(threads, "thread"), ", but ", instruction_->name,
-                  " takes ", instruction_->lanes));
+                  " takes ", instruction_->lanes * instruction_->ctas));
+      const int64_t distinct_bits = Filter(traits_.src.mode(1)).size();
+      require("src", !instruction_->from.is_descriptor || distinct_bits == instruction_->from.bits,
+              Cat("src names ", Count(distinct_bits, "bit"), ", but ", instruction_->name,
+                  " reads ", instruction_->from.bits));
     }
     require(
         "threads",
@@ -112,52 +99,6 @@ class AtomChecks {
             RoundUp(named.cosize(), SmallestStride(named)),
             " bits that they span; is the innermost mode, the bits of an element, missing?"),
         Consequence::kWrongResult);
-  }
-
-  void TrueRoute() {
-    const Route route = BoundRoute(*instruction_, ParameterValues(*instruction_, atom_.operands));
-    const Expr bit = Expr::Index("bit", route.element_bits);
-    const auto bit_of = [&](const Position& at) { return at.element * route.element_bits + bit; };
-    const auto number = [&](const Layout& layout, const Position& at) {
-      return layout(Preimage(traits_.threads, at.lane), bit_of(at));
-    };
-    const Expr arrives = route.writes && route.reads && route.defined;
-    part_.requirements.push_back(
-        {.rule = Rule::kWrongRoute,
-         .location = Where(ToString(Blamed())),
-         .claim = Holds{{route.each.lane, route.each.element, bit},
-                        true,
-                        arrives &&
-                            Equal(number(traits_.src, route.from), number(traits_.dst, route.to))},
-         .describe = DescribeRoute(route, bit, number(traits_.dst, route.to)),
-         .shown = {{"thread", route.to.lane},
-                   {"bit", bit_of(route.to)},
-                   {"source_thread", route.from.lane},
-                   {"source_bit", bit_of(route.from)}}});
-    // A route that walks the source may leave part of the destination alone.
-    const Expr lane = Expr::Index("lane", instruction_->to.lanes);
-    const Expr element = Expr::Index("element", instruction_->to.bits / route.element_bits);
-    if (route.to.lane.id() == route.each.lane.id() &&
-        route.to.element.id() == route.each.element.id()) {
-      return;
-    }
-    part_.requirements.push_back(
-        {.rule = Rule::kWrongRoute,
-         .location = Where("dst"),
-         .claim = Covers{.variables = {lane, element},
-                         .target = {lane, element},
-                         .images = {{{route.each.lane, route.each.element},
-                                     true,
-                                     {route.to.lane, route.to.element}}}},
-         .describe =
-             [=, instruction = instruction_](const Assignment& at) {
-               const int64_t bits = route.element_bits;
-               return Cat(
-                   DescribePlace(*instruction, instruction->to, at(lane), at(element) * bits, bits),
-                   " are never written, but your dst says they are");
-             },
-         .shown = {{"thread", lane}, {"bit", element * route.element_bits}},
-         .after = {Rule::kWrongRoute}});
   }
 
   // Where the other atom takes a bit from p to q, this one must take it from q to p.
@@ -194,15 +135,13 @@ class AtomChecks {
     return std::max<int64_t>(smallest, 1);
   }
 
-  Location Where(std::string_view key) const {
-    return atom_.source.LocationOf(atom_.source.Find(key) ? key : "instruction");
-  }
+  Location Where(std::string_view key) const { return LocationIn(atom_, key); }
 
-  const Operand& OperandOn(Side side) const {
-    return side == Side::kSrc ? instruction_->from : instruction_->to;
+  // The copy engine's two sides pair up by bit index, so a multicast's source repeats.
+  int64_t BitsOn(Side side) const {
+    return instruction_->from.is_descriptor ? instruction_->to.bits
+                                            : OperandOn(*instruction_, side).bits;
   }
-
-  Side Blamed() const { return LikelierAtFault(*instruction_); }
 
   bool IsUniform() const {
     return traits_.threads.size() <= kMostUniformThreads &&
@@ -211,17 +150,20 @@ class AtomChecks {
 
   // Such traits pair their sides by bit index, and the source repeats.
   bool Multicasts() const {
-    return !instruction_ && IsUniform() && Repeats(traits_.src.mode(1)) &&
-           traits_.src.size() == traits_.dst.size() && traits_.val_id;
+    return (!instruction_ || instruction_->from.is_descriptor) && IsUniform() &&
+           Repeats(traits_.src.mode(1)) && traits_.src.size() == traits_.dst.size() &&
+           traits_.val_id;
   }
 
   // Whether a position counts. With no instruction to ask, threads may repeat on one side.
   Expr Counts(Side side, const Expr& thread, const Expr& bit) const {
-    if (instruction_) return traits_.threads(thread) < OperandOn(side).lanes;
     const Layout& layout = traits_.of(side);
+    const Expr is_first =
+        side == Side::kSrc && Multicasts() ? IsFirstRepeat(layout.mode(1), bit) : Expr(true);
+    if (instruction_)
+      return is_first && traits_.threads(thread) < OperandOn(*instruction_, side).lanes;
     const bool may_repeat = IsUniform() || !Repeats(traits_.of(Opposite(side)).mode(0));
-    return (may_repeat ? IsFirstRepeat(layout.mode(0), thread) : Expr(true)) &&
-           (side == Side::kSrc && Multicasts() ? IsFirstRepeat(layout.mode(1), bit) : Expr(true));
+    return is_first && (may_repeat ? IsFirstRepeat(layout.mode(0), thread) : Expr(true));
   }
 
   void Injective(Side side) {
@@ -294,34 +236,6 @@ class AtomChecks {
          .after = {Rule::kNotBijective}});
   }
 
-  Describe DescribeRoute(const Route& route, const Expr& bit, const Expr& claimed_number) const {
-    return [=, instruction = instruction_, traits = traits_, blamed = Blamed(),
-            atom = atom_](const Assignment& at) {
-      const Int first = at(bit);
-      const Int bits = first == 0 ? std::min(route.element_bits, kRegisterBits) : 1;
-      const auto place = [&](const Operand& operand, const Position& position) {
-        return DescribePlace(*instruction, operand, at(position.lane),
-                             at(position.element) * route.element_bits + first, bits);
-      };
-      std::string text = place(instruction->to, route.to);
-      text += at(route.writes) == 0    ? " are never written"
-              : at(route.defined) == 0 ? " are undefined"
-              : at(route.reads) == 0   ? " become zero"
-                                       : " come from " + place(instruction->from, route.from);
-      const int64_t index = Narrow(at(Preimage(traits.src, claimed_number)));
-      const int64_t threads = traits.threads.size();
-      if (traits.src(index) != at(claimed_number))
-        return text + ", but your traits give them no source";
-      text += Cat(", but your ", blamed, " says ",
-                  DescribePlace(*instruction, instruction->from, traits.threads(index % threads),
-                                index / threads, bits));
-      const auto layouts = TrueLayouts(atom, *instruction->architectures[0]);
-      if (layouts.empty()) return text;
-      return Cat(text, "\nwith that ", Opposite(layouts[0].first), ", the true ", layouts[0].first,
-                 " is ", layouts[0].second);
-    };
-  }
-
   const Atom& atom_;
   const Traits& traits_;
   InstructionPtr instruction_;
@@ -337,15 +251,22 @@ bool LowerAtom(const Atom& atom, const InstructionPtr& instruction, int64_t elem
     RequireArchitecture(instruction->name, instruction->architectures,
                         atom.source.LocationOf("instruction"), program, part);
     program.RestOn(instruction->evidence);
+    if (instruction->works_in_place)
+      program.Assume(
+          Cat(atom.name, " is called in place: its destination registers are its source's"));
   }
   bool fits = true;
   if (atom.traits) {
-    AtomChecks checks(atom, *atom.traits, instruction, part);
+    const bool has_tmem = instruction && TensorMemorySide(*instruction);
+    const Traits traits = has_tmem ? WithValId(*atom.traits, *instruction,
+                                               instruction->ParameterValues(atom.operands))
+                                   : *atom.traits;
+    AtomChecks checks(atom, traits, instruction, part);
     fits = checks.Shape(element_bits);
     if (fits || (!instruction && atom.traits->src.rank() == 2 && atom.traits->dst.rank() == 2)) {
       checks.Bijection();
     }
-    if (fits && instruction) checks.TrueRoute();
+    if (fits && instruction) RequireTrueRoute(atom, traits, instruction, part);
     if (fits && atom.undoes) checks.Undoes(*atom.undoes);
   }
   if (!instruction && !atom.is_assignment) {

@@ -48,10 +48,9 @@ void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, c
   const Tensor& near = context.TensorNamed(fills_shared ? decl.to : decl.from);
   const Tensor& far = context.TensorNamed(fills_shared ? decl.from : decl.to);
   const Location location = decl.source.LocationOf("bulk_copy");
-  if (!part.Require(Rule::kAtomShape, location, near.type.bits == far.type.bits,
-                    Cat("a copy does not convert, but ", near.name, " is ", near.type.name, " and ",
-                        far.name, " is ", far.type.name))) {
-    return;
+  if (!RequireSameWidth(near, far, location, part)) return;
+  if (near.type.pitch_bits != near.type.bits || far.type.pitch_bits != far.type.bits) {
+    throw InputError("a bulk copy moves a padded type's padding too, so declare its tensors as u8");
   }
   const Expr& far_offset = fills_shared ? bulk.issue.from_bytes : bulk.issue.to_bytes;
   View view = View::Leading(far, std::min(far.layout.rank(), near.layout.rank()));

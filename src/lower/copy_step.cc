@@ -3,13 +3,17 @@
 #include <numeric>
 
 #include "src/expr/sweep.h"
+#include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 #include "src/lower/cute_limits.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tiling.h"
+#include "src/lower/tmem_checks.h"
+#include "src/lower/tmem_tiling.h"
 #include "src/lower/traits.h"
+#include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {
@@ -20,10 +24,15 @@ constexpr int64_t kWidestAlignBits = 128;
 Tiling TilingOf(const Context& context, const StepDecl& decl, const CopyStep& copy) {
   const Tensor& from = context.TensorNamed(decl.from);
   const Tensor& to = context.TensorNamed(decl.to);
-  const Tensor& nearest = !to.in_memory() || (from.in_memory() && to.space == Space::kShared) ||
+  const Tensor& nearest = !to.in_memory() || (from.in_memory() && IsBlockMemory(to.space)) ||
                                   from.space == Space::kGlobal
                               ? to
                               : from;
+  if (!copy.tiling && nearest.space == Space::kTensorMemory) {
+    std::vector<Layout> modes = to.ConcreteLayout().modes();
+    modes.resize(std::min({modes.size(), from.layout.modes.size(), kMatrixRank}));
+    return TileTensorMemory(copy.atom, Layout(modes), to.type.bits);
+  }
   if (!copy.tiling) {
     if (nearest.in_memory())
       throw InputError("this copy needs `threads` and `values`, or `tv` and `tiler`");
@@ -66,6 +75,10 @@ int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_b
 InstructionPtr SupposedInstruction(const Atom& atom, const Tile& tile,
                                    const Architecture& architecture) {
   const Traits& traits = *atom.traits;
+  if (tile.from.tensor->space == Space::kTensorMemory ||
+      tile.to.tensor->space == Space::kTensorMemory) {
+    throw InputError(Cat(atom.name, " needs an `instruction` to reach tensor memory"));
+  }
   Instruction instruction{
       .name = atom.name, .architectures = {&architecture}, .lanes = traits.threads.size()};
   int64_t element_bits = 0;
@@ -118,6 +131,20 @@ Atom ResolveAtom(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
   return atom;
 }
 
+// The traits that a step partitions with. Tensor memory has one address for a whole warp, so there
+// the registers are the reference.
+Traits TraitsInStep(const Atom& atom, const Instruction& instruction) {
+  const bool has_addresses = instruction.from.in_memory() || instruction.to.in_memory();
+  if (instruction.from.is_descriptor || (!atom.traits && !has_addresses))
+    return Traits::OfRun(instruction.to.bits);
+  const std::vector<Expr> parameters = instruction.ParameterValues(atom.operands);
+  Traits traits = atom.traits ? WithValId(*atom.traits, instruction, parameters)
+                              : TrueTraits(instruction, parameters);
+  if (const std::optional<Side> tmem = TensorMemorySide(instruction))
+    traits.ref = traits.of(Opposite(*tmem));
+  return traits;
+}
+
 class TiledCopy {
  public:
   TiledCopy(const CopyStep& copy, Tiling tiling, Tile tile, InstructionPtr instruction)
@@ -152,7 +179,7 @@ class TiledCopy {
                        " values a thread, and the tiling gives ", tiling_.values()));
   }
 
-  const LaneIssue& MakeIssue(std::vector<Expr> parameters) {
+  const LaneIssue& MakeIssue(const Scope& operands) {
     const Instruction& instruction = *issue_.instruction;
     calls_per_tile_ = tiling_.values() * element_bits_ / atom_bits_;
     int64_t threads = copy_.launched_threads.value_or(tiling_.threads());
@@ -162,9 +189,13 @@ class TiledCopy {
     issue_.thread = Expr::Index("thread", threads);
     issue_.call = Expr::Index("call", CheckedMul(calls_per_tile_, Product(repeats_)));
     issue_.bit = Expr::Index("bit", std::max(instruction.from.bits, instruction.to.bits));
-    issue_.parameters = std::move(parameters);
+
     issue_.from_bits = OperandBits(Side::kSrc);
     issue_.to_bits = OperandBits(Side::kDst);
+    issue_.parameters = instruction.ParameterValues(
+        instruction.from.is_descriptor
+            ? WithDescriptorFields(operands, instruction, tile_, Assignment()(issue_.to_bits))
+            : operands);
     issue_.active = tile_.block_exists;
     if (copy_.predicated) Predicate(masks);
     return issue_;
@@ -173,17 +204,31 @@ class TiledCopy {
   // The hardware moves the run that follows the first element's address, whatever the layout says.
   void RequireContiguous(Side side, Part& part) const {
     const View& view = ViewOn(side);
-    const Operand& operand = side == Side::kSrc ? issue_.instruction->from : issue_.instruction->to;
-    if (!operand.in_memory()) return;
-    const int64_t step_bits = std::gcd(element_bits_, issue_.instruction->route.element_bits);
+    const Operand& operand = OperandOn(*issue_.instruction, side);
+    if (!operand.in_memory() || issue_.instruction->from.is_descriptor) return;
+    const int64_t step_bits = operand.packed_bits != 0
+                                  ? kByteBits
+                                  : std::gcd(element_bits_, issue_.instruction->route.element_bits);
     const Expr bit = Expr::Variable({"bit", {0, operand.bits - step_bits}, step_bits});
     const Piece piece = PieceAt(side, issue_.thread, bit);
     const Expr meant = view.BitAddress(piece.coordinate) + piece.bit_in_element;
     const Expr first = side == Side::kSrc ? issue_.from_bits : issue_.to_bits;
-    const Expr offset = (meant - view.tensor->base_bytes * kByteBits) / element_bits_;
-    const auto describe = [=, thread = issue_.thread, element_bits = element_bits_,
-                           tensor = view.tensor->name,
-                           name = issue_.instruction->name](Assignment at) {
+    const Expr distance = operand.runs               ? (*traits_.val_id)(traits_.of(side)(0, bit))
+                          : operand.packed_bits != 0 ? bit / kByteBits * operand.packed_bits
+                                                     : bit;
+    const Expr base_bits = view.tensor->base_bytes * kByteBits;
+    const Expr offset = (meant - base_bits) / view.tensor->type.bits;
+    const Describe describe_lanes = [=, tensor = view.tensor->name,
+                                     element = view.Locate(piece.coordinate),
+                                     name = issue_.instruction->name](const Assignment& at) {
+      return Cat(ElementName(tensor, at(element)), " lies in ",
+                 TmemPlaceText(at(meant - base_bits)),
+                 ", but to give it to the thread that should have it, ", name, " needs it in ",
+                 TmemPlaceText(at(first + distance - base_bits)));
+    };
+    const Describe describe = [=, thread = issue_.thread, element_bits = element_bits_,
+                               tensor = view.tensor->name,
+                               name = issue_.instruction->name](Assignment at) {
       std::vector<Int> offsets;
       for (int64_t b = 0; b < operand.bits && offsets.size() < kMostListedOffsets;
            b += element_bits) {
@@ -201,15 +246,17 @@ class TiledCopy {
          .location = view.tensor->location,
          .claim = Holds{Concat(tile_.block, {issue_.thread, issue_.call, bit}),
                         issue_.active && gives_address && view.Contains(piece.coordinate),
-                        Equal(meant, first + bit)},
-         .describe = describe,
+                        Equal(meant, first + distance)},
+         .describe = operand.runs ? describe_lanes : describe,
          .shown = {
              {"thread", issue_.thread}, {"call", issue_.call}, {"value", bit / element_bits_}}});
   }
 
   Transfer MakeTransfer(const Routed& routed, Location location) const {
     Transfer transfer = TransferOf(issue_, routed, tile_, location);
-    if (transfer.coordinate.empty()) {
+    if (issue_.instruction->from.is_descriptor) {
+      LocateByAddress(transfer, transfer.to);
+    } else if (transfer.coordinate.empty()) {
       const Piece piece =
           PieceAt(Side::kDst, routed.move.writer, routed.to_operand_bit + transfer.index.back());
       transfer.coordinate = piece.coordinate;
@@ -246,7 +293,11 @@ class TiledCopy {
   Expr OperandBits(Side side) {
     const View& view = ViewOn(side);
     const Tensor& tensor = *view.tensor;
-    if (tensor.in_memory()) return view.BitAddress(PieceAt(side, issue_.thread, 0).coordinate);
+    if (tensor.in_memory()) {
+      const std::vector<Expr> first = view.Locate(PieceAt(side, issue_.thread, 0).coordinate);
+      return OperandOn(*issue_.instruction, side).is_descriptor ? tensor.PlainBitAddress(first)
+                                                                : tensor.BitAddress(first);
+    }
     // CuTe's retile: the copy's values, found among the fragment's.
     const Layout slots =
         (tensor.tiling.values() == tiling_.values() ? tensor.tiling : tiling_).Slots(repeats_);
@@ -262,6 +313,8 @@ class TiledCopy {
   // As in copy_if, the first element of each call decides.
   void Predicate(bool masks) {
     const Instruction& instruction = *issue_.instruction;
+    if (instruction.from.is_descriptor)
+      throw InputError(Cat(instruction.name, " cannot be `predicated`"));
     if (instruction.lanes > 1) {
       throw InputError(
           Cat("every lane must run ", instruction.name, ", so it cannot be `predicated`"));
@@ -295,40 +348,49 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
                Part& part) {
   Program& program = context.program;
   const Location atom_location = decl.source.LocationOf("atom");
-  const Tiling tiling = TilingOf(context, decl, copy);
+  Tiling tiling;
+  try {
+    tiling = TilingOf(context, decl, copy);
+  } catch (const NotALayout& misfit) {
+    if (copy.tiling) throw;
+    part.Require(Rule::kAtomShape, atom_location, false, misfit.what());
+    step.title = copy.atom.name;
+    return;
+  }
   const Tile tile = CutTile(context, decl, tiling.tiler);
   if (tiling.tiler.size() > tile.shape.size())
     throw InputError("the tiler has more modes than the tile");
+
   const Atom atom = ResolveAtom(copy, tiling, tile);
   InstructionPtr instruction = InstructionOf(atom, *program.architecture);
   step.title = instruction ? instruction->name : atom.name;
-  if (!context.IsUsable(atom, instruction)) return;
+  // Traits only choose addresses and registers here, so they need be right only element by element.
+  if (!context.IsUsable(
+          atom, instruction && instruction->by_element ? instruction->by_element : instruction))
+    return;
   if (!instruction) instruction = SupposedInstruction(atom, tile, *program.architecture);
   if (!RequireEndsFit(tile, *instruction, atom_location, part)) return;
 
-  const std::vector<Expr> parameters = ParameterValues(*instruction, atom.operands);
-  const bool has_addresses = instruction->from.in_memory() || instruction->to.in_memory();
-  const Traits traits = atom.traits ? *atom.traits
-                        : has_addresses
-                            ? TrueTraits(*instruction, BoundRoute(*instruction, parameters))
-                            : Traits::OfRun(instruction->to.bits);
+  const Traits traits = TraitsInStep(atom, *instruction);
+  const bool has_tmem = TensorMemorySide(*instruction).has_value();
+  if (has_tmem) tiling = OnRegisterSide(tiling, *instruction, traits, tile.to.tensor->type.bits);
   TiledCopy tiled(copy, tiling, tile, instruction);
   if (!tiled.RequireFit(traits, atom.name, atom_location, part)) return;
-  const LaneIssue& issue = tiled.MakeIssue(parameters);
+  const LaneIssue& issue = tiled.MakeIssue(atom.operands);
   const Routed routed = RouteIssue(issue, program.register_file_bytes);
   FinishLaneStep(context, issue, routed, step);
   step.block = tile.block;
 
-  Transfer transfer = tiled.MakeTransfer(routed, atom_location);
   tiled.RequireContiguous(Side::kSrc, part);
   tiled.RequireContiguous(Side::kDst, part);
   RequireAligned(issue, &tile, {}, part);
-  RequireCoordinatesInside(transfer, part);
-  RequireRightElements(transfer, part);
-  RequireSingleWriter(transfer, part);
-  RequireSeparateElements(transfer, part);
+  RequireTensorMemoryUse(context, issue, routed, atom_location, part);
+  RequireTransferRight(context, issue, tiled.MakeTransfer(routed, atom_location),
+                       Cat("step ", program.steps.size()), part);
+  if (has_tmem || program.architecture->family != DefaultArchitecture().family ||
+      instruction->by_element)
+    return;
   WarnWhereCuteRefuses(tiling, tile, traits.ref.mode(0).size(), tiled.atom_values(), issue, part);
-  context.Record(std::move(transfer), Cat("step ", program.steps.size()));
 }
 
 }  // namespace atomcheck

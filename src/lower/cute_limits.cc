@@ -71,6 +71,7 @@ Expr StaticOffset(const View& view, const std::vector<Expr>& tile_coordinate) {
   Tensor compiled = *view.tensor;
   compiled.layout = AsCompiled(compiled.layout);
   compiled.base_bytes = 0;
+  compiled.type.pitch_bits = compiled.type.bits;
   return View::Leading(compiled, tile_coordinate.size()).BitAddress(tile_coordinate) /
          compiled.type.bits;
 }

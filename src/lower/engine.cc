@@ -82,11 +82,10 @@ void RequireReduction(const StepDecl& decl, const Delivery& delivery, const TmaT
 EngineTile JoinGroup(Context& context, const View& far, const Tensor& shared,
                      const Expr& offset_bytes, bool fills_shared, int64_t cta) {
   const size_t rank = far.modes.size();
-  const std::optional<Layout> layout = shared.layout.Concrete();
-  if (!layout) throw InputError(Cat("this step needs `", shared.name, "` to have no symbols"));
-  EngineTile tile{far, View::Leading(shared, rank), layout->mode_sizes()};
+  const Layout layout = shared.ConcreteLayout();
+  EngineTile tile{far, View::Leading(shared, rank), layout.mode_sizes()};
   const std::vector<Expr> start =
-      Unflatten(Preimage(*layout, offset_bytes * kByteBits / shared.type.bits), tile.shape);
+      Unflatten(Preimage(layout, offset_bytes * kByteBits / shared.type.pitch_bits), tile.shape);
   std::copy(start.begin() + std::ssize(far.modes), start.end(),
             tile.near.origin.begin() + std::ssize(far.modes));
   tile.shape.resize(rank);

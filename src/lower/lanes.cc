@@ -1,8 +1,11 @@
 #include "src/lower/lanes.h"
 
+#include <algorithm>
 #include <numeric>
 
+#include "src/ir/tensor_memory.h"
 #include "src/lower/tensors.h"
+#include "src/lower/tmem_checks.h"
 #include "src/lower/traits.h"
 
 namespace atomcheck {
@@ -24,7 +27,7 @@ Expr Stage(Context& context, int64_t stages) {
 // Modes of a shared tensor beyond the tile's are stages, and the step is proved for each.
 void SelectStage(Context& context, const StepDecl& decl, View& view) {
   const size_t tile_rank = view.modes.size();
-  if (view.tensor->space != Space::kShared || view.origin.size() <= tile_rank) return;
+  if (!IsBlockMemory(view.tensor->space) || view.origin.size() <= tile_rank) return;
   const std::vector<Expr> shape = view.tensor->shape();
   const std::vector<int64_t> stages =
       ConcreteValues({shape.begin() + std::ssize(view.modes), shape.end()}, "the number of stages");
@@ -37,7 +40,7 @@ std::vector<int64_t> TileShape(const Tensor& from, const Tensor& to,
   if (!to.in_memory()) return to.register_shape;
   if (!from.in_memory()) return from.register_shape;
   if (to.space == Space::kGlobal && from.space == Space::kGlobal) return tiler;
-  std::vector<Expr> shape = (to.space == Space::kShared ? to : from).shape();
+  std::vector<Expr> shape = (IsBlockMemory(to.space) ? to : from).shape();
   shape.resize(std::max<size_t>(std::min(from.layout.rank(), to.layout.rank()), tiler.size()), 1);
   return ConcreteValues(shape, "the extent of a shared tensor");
 }
@@ -51,8 +54,33 @@ Expr LocalBit(const LaneIssue& issue, const Operand& operand, const Expr& given,
               const Expr& bit) {
   const Expr start = AtThread(given, issue, thread, bit);
   if (!operand.in_memory()) return start;
-  // A pointer to a narrow element names the byte that holds it.
-  return (operand.align_bits < kByteBits ? start : start / kByteBits * kByteBits) + bit;
+  return issue.instruction->AddressOf(operand, start, bit,
+                                      Substitute(issue.parameters, {{issue.thread, thread}}));
+}
+
+// Whether the hardware promises anything about a piece that `thread` moves at this address.
+Expr IsPromised(const LaneIssue& issue, const Operand& operand, const Expr& given,
+                const Expr& thread, const Expr& address_bits) {
+  Expr promised = IsWithinReach(operand, thread, address_bits);
+  if (operand.misalignment_faults) return promised;
+  const Expr start = AtThread(given, issue, thread, 0);
+  return promised &&
+         IsMultiple(operand.align_bits < kByteBits ? start : start / kByteBits * kByteBits,
+                    operand.align_bits);
+}
+
+// An instruction that works in place leaves nothing of its source to read again.
+void RequireSourceSpent(const Context& context, const Transfer& transfer,
+                        const std::string& instruction, Part& part) {
+  const std::string& source = transfer.from.view.tensor->name;
+  const std::vector<StepDecl>& steps = context.document.steps;
+  for (size_t i = context.program.steps.size(); i < steps.size() && steps[i].to != source; ++i) {
+    if (steps[i].from != source || i == context.program.steps.size()) continue;
+    part.Require(Rule::kWrongElement, steps[i].source.location, false,
+                 Cat("step ", i + 1, " reads ", source, ", which ", instruction,
+                     " has overwritten in place"),
+                 Consequence::kWrongResult);
+  }
 }
 
 }  // namespace
@@ -86,22 +114,30 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
                     Part& part) {
   const Tensor& from = *tile.from.tensor;
   const Tensor& to = *tile.to.tensor;
+  const int64_t packed_bits = instruction.from.packed_bits;
   const bool same_rank = from.space != Space::kGlobal || to.space != Space::kGlobal ||
                          from.layout.rank() == to.layout.rank();
   return part.Require(Rule::kAtomShape, location,
                       instruction.from.space == from.space && instruction.to.space == to.space,
                       Cat(instruction.name, " copies from ", instruction.from.space, " to ",
                           instruction.to.space, ", not from ", from.space, " to ", to.space)) &&
-         part.Require(Rule::kAtomShape, location, from.type.bits == to.type.bits,
-                      Cat("a copy does not convert, but ", from.name, " is ", from.type.name,
-                          " and ", to.name, " is ", to.type.name)) &&
+         (packed_bits == 0
+              ? RequireSameWidth(from, to, location, part)
+              : part.Require(Rule::kAtomShape, location,
+                             from.type.bits == packed_bits && to.type.bits == kByteBits,
+                             Cat(instruction.name, " gives each packed ", packed_bits,
+                                 "-bit element a byte, but ", from.name, " is ", from.type.name,
+                                 " and ", to.name, " is ", to.type.name, "\ndeclare ", from.name,
+                                 " as b", packed_bits, "x16_p",
+                                 kPackedGroupBits - kPackedGroupBits / kByteBits * packed_bits,
+                                 " and ", to.name, " as u8"))) &&
          part.Require(Rule::kAtomShape, location, same_rank,
                       Cat(from.name, " and ", to.name, " must have the same number of modes"));
 }
 
 Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
   const Instruction& instruction = *issue.instruction;
-  const Route route = BoundRoute(instruction, issue.parameters);
+  const Route route = instruction.BoundRoute(issue.parameters);
   const int64_t run_bits = std::gcd(route.element_bits, issue.piece_bits);
   const Expr run = Expr::Index("run", route.element_bits / run_bits);
   const Expr group = Expr::Index("group", ExtentOf(issue.thread) / instruction.lanes);
@@ -118,31 +154,34 @@ Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
   const auto bit_of = [&](const Position& place) {
     return here(place.element) * route.element_bits + run * run_bits;
   };
-  const auto address = [&](const Operand& operand, const Expr& given, const Position& place) {
-    const Expr local = LocalBit(issue, operand, given, thread_of(place), bit_of(place));
-    return operand.in_memory() ? local
-                               : local + thread_of(place) * (register_file_bytes * kByteBits);
+  const Expr reader = thread_of(route.from);
+  const Expr writer = thread_of(route.to);
+  const Expr from = LocalBit(issue, instruction.from, issue.from_bits, reader, bit_of(route.from));
+  const Expr to = LocalBit(issue, instruction.to, issue.to_bits, writer, bit_of(route.to));
+  const auto in_image = [&](const Operand& operand, const Expr& local, const Expr& thread) {
+    return operand.in_memory() ? ImageBit(operand.space, local)
+                               : local + thread * (register_file_bytes * kByteBits);
   };
-  const auto is_sound = [&](const Operand& operand, const Expr& given, const Position& place) {
-    if (operand.misalignment_faults) return Expr(true);
-    return IsMultiple(LocalBit(issue, operand, given, thread_of(place), 0), operand.align_bits);
-  };
-  return {
-      {.index = {group, lane, issue.call, element, run},
-       .guard = here(issue.active && route.writes),
-       .reads = here(route.reads),
-       .defined = here(route.defined) && is_sound(instruction.from, issue.from_bits, route.from) &&
-                  is_sound(instruction.to, issue.to_bits, route.to),
-       .from = instruction.from.space,
-       .to = instruction.to.space,
-       .from_bit = address(instruction.from, issue.from_bits, route.from),
-       .to_bit = address(instruction.to, issue.to_bits, route.to),
-       .run_bits = run_bits,
-       .reader = thread_of(route.from),
-       .writer = thread_of(route.to)},
-      bit_of(route.from),
-      bit_of(route.to),
-      here(route.defined)};
+  const Expr own = instruction.to.in_memory() ? reader : writer;
+  return {{.index = {group, lane, issue.call, element, run},
+           .guard = here(issue.active && route.writes),
+           .reads = here(route.reads),
+           .defined = here(route.defined) &&
+                      IsPromised(issue, instruction.from, issue.from_bits, reader, from) &&
+                      IsPromised(issue, instruction.to, issue.to_bits, writer, to) &&
+                      GivesLeadersAddress(issue, own),
+           .from = instruction.from.space,
+           .to = instruction.to.space,
+           .from_bit = in_image(instruction.from, from, reader),
+           .to_bit = in_image(instruction.to, to, writer),
+           .run_bits = run_bits,
+           .reader = reader,
+           .writer = writer},
+          bit_of(route.from),
+          bit_of(route.to),
+          from,
+          to,
+          here(route.defined)};
 }
 
 void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location, Part& part) {
@@ -228,21 +267,58 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
     transfer.bit_in_element = held.bit % element_bits;
     transfer.shown = {{"thread", held.thread}, {"value", held.bit / element_bits}};
   }
+  // What fills the rest of an unpacked element's byte is no part of the element.
+  if (instruction.from.packed_bits != 0)
+    transfer.guard =
+        transfer.guard && (routed.to_operand_bit + bit) % kByteBits < instruction.from.packed_bits;
   return transfer;
+}
+
+void LocateByAddress(Transfer& transfer, const End& end) {
+  const Tensor& tensor = *end.view.tensor;
+  const bool is_padded = tensor.type.pitch_bits != tensor.type.bits;
+  transfer.bit_in_element =
+      (is_padded ? end.bit % kPackedGroupBits : end.bit - tensor.base_bytes * kByteBits) %
+      tensor.type.bits;
+  transfer.coordinate = CoordinateAt(tensor, end.bit);
+  transfer.coordinate.resize(transfer.tile_shape.size());
+}
+
+void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer transfer,
+                          std::string group, Part& part) {
+  const Instruction& instruction = *issue.instruction;
+  RequireCoordinatesInside(transfer, part);
+  if (instruction.doubt.empty()) {
+    RequireRightElements(transfer, part);
+  } else {
+    part.doubts.emplace_back(Rule::kWrongElement, instruction.doubt);
+  }
+  RequireSingleWriter(transfer, part);
+  RequireSeparateElements(transfer, part);
+  RequireNothingSpoiled(instruction, transfer, part);
+  if (instruction.works_in_place) RequireSourceSpent(context, transfer, instruction.name, part);
+  context.Record(std::move(transfer), std::move(group));
 }
 
 void FinishLaneStep(Context& context, const LaneIssue& issue, const Routed& routed, Step& step) {
   const Instruction& instruction = *issue.instruction;
-  step.issue = issue;
-  step.moves = {routed.move};
+  Program& program = context.program;
+  const std::optional<Phases> phases = instruction.PhasesOn(*program.architecture);
+  step.issue.emplace<LaneIssue>(issue).phases = phases;
+  step.moves = MovesOf(instruction, routed.move);
   step.title = instruction.name;
   step.stays_on_chip =
       instruction.from.space != Space::kGlobal && instruction.to.space != Space::kGlobal;
-  context.program.threads = std::max(context.program.threads, ExtentOf(issue.thread));
-  context.program.RestOn(instruction.evidence);
-  if (instruction.phases && !instruction.phases->caveat.empty()) {
-    context.program.Assume(instruction.phases->caveat);
+  program.threads = std::max(program.threads, ExtentOf(issue.thread));
+  program.RestOn(instruction.evidence);
+  if (phases && !phases->caveat.empty()) program.Assume(phases->caveat);
+  if (!phases &&
+      (instruction.from.space == Space::kShared || instruction.to.space == Space::kShared)) {
+    program.Assume(Cat("the bank phases of ", instruction.name, " on ", program.architecture->name,
+                       " are not known, so conflicts are not counted"));
   }
+  if (instruction.ctas > 1)
+    program.Assume("both CTAs of a pair keep their tensors at the same addresses");
 }
 
 }  // namespace atomcheck

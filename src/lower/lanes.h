@@ -24,6 +24,7 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
 struct Routed {
   Move move;
   Expr from_operand_bit, to_operand_bit;
+  Expr from_address_bits, to_address_bits;  // As tensors count, where a move has an image's.
   Expr defined_if_aligned;
 };
 Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes);
@@ -34,6 +35,13 @@ void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location,
 // Without its coordinate where both ends are in memory.
 Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& tile,
                     Location location);
+
+// Gives a transfer between two memories its coordinate, from where `end` lies in its tensor.
+void LocateByAddress(Transfer& transfer, const End& end);
+
+// What is asked of the elements of any step between two tensors. It records the transfer too.
+void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer transfer,
+                          std::string group, Part& part);
 
 // Completes the step and the program's counts.
 void FinishLaneStep(Context& context, const LaneIssue& issue, const Routed& routed, Step& step);

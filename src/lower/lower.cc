@@ -6,11 +6,29 @@
 #include "src/lower/context.h"
 #include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
+#include "src/lower/tmem_checks.h"
 #include "src/lower/traits.h"
 #include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {
+
+const Architectures& TensorMemoryArchitectures() {
+  return FindInstructions("tcgen05.ld.32x32b.x1.b32").at(0)->architectures;
+}
+
+// A document that gives no `cluster` gets the least that its instructions need.
+int64_t ChooseCluster(const Document& document) {
+  int64_t ctas = document.cluster_ctas;
+  for (const StepDecl& step : document.steps) {
+    const auto* copy = std::get_if<CopyStep>(&step.action);
+    const auto* raw = std::get_if<RawStep>(&step.action);
+    if (document.source.Find("cluster") || (!copy && !raw)) continue;
+    for (const InstructionPtr& instruction : copy ? copy->atom.instructions : raw->instructions)
+      ctas = std::max(ctas, instruction->ctas);
+  }
+  return ctas;
+}
 
 const Architecture* ChooseArchitecture(const Document& document) {
   if (document.architecture) return document.architecture;
@@ -19,6 +37,9 @@ const Architecture* ChooseArchitecture(const Document& document) {
     if (!instructions.empty()) needs.push_back(instructions[0]->architectures);
   };
   for (const Atom& atom : document.atoms) need(atom.instructions);
+  for (const Located<InstructionPtr>& own : document.instructions) need({own.value});
+  if (std::ranges::contains(document.tensors, Space::kTensorMemory, &TensorDecl::space))
+    needs.push_back(TensorMemoryArchitectures());
   for (const MapDecl& decl : document.maps) needs.push_back(decl.map.type->architectures);
   for (const StepDecl& step : document.steps) {
     if (const auto* copy = std::get_if<CopyStep>(&step.action)) need(copy->atom.instructions);
@@ -112,6 +133,11 @@ Part TensorRequirements(const Context& context, const Tensor& tensor) {
                      context.program.architecture->name, " has at most ", limit_bytes,
                      " bytes of shared memory"));
   }
+  if (tensor.space == Space::kTensorMemory) {
+    RequireArchitecture("tensor memory", TensorMemoryArchitectures(), tensor.location,
+                        context.program, part);
+    RequireInTensorMemory(tensor, part);
+  }
   if (document.steps.empty() && document.maps.empty()) {
     (tensor.in_memory() ? RequireInjective : RequireFragmentBijective)(tensor, part);
   }
@@ -123,11 +149,20 @@ void LowerDeclarations(Context& context) {
   Program& program = context.program;
   for (const Located<InstructionPtr>& own : document.instructions) {
     program.parts.push_back(InstructionRequirements(*own.value, own.location));
-    program.RestOn(Evidence::kUser);
+    program.RestOn(own.value->evidence);
   }
   for (const Atom& atom : document.atoms) {
     const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
-    At(atom.source.location, [&] { context.IsUsable(atom, instruction); });
+    // A step holds such an atom to its elements, which is all that a kernel needs of it.
+    const bool is_used = std::ranges::any_of(document.steps, [&](const StepDecl& step) {
+      const auto* copy = std::get_if<CopyStep>(&step.action);
+      return copy && copy->atom.name == atom.name;
+    });
+    if (is_used && instruction && instruction->by_element) continue;
+    // Until a step gives it a width, an atom that vectorizes has CuTe's placeholder of one bit.
+    Atom alone = atom;
+    if (atom.vectorizes_to_bits != 0) alone.traits = Traits::OfRun(1);
+    At(atom.source.location, [&] { context.IsUsable(alone, instruction); });
     if (!instruction) continue;
     for (const Operand& operand : {instruction->from, instruction->to}) {
       if (!operand.in_memory() || !document.steps.empty()) continue;
@@ -150,6 +185,14 @@ void LowerStep(Context&, const StepDecl&, const BarrierStep&, Step& step, Part&)
   step.stays_on_chip = true;
 }
 
+void ClipToSharedMemory(const Architecture& architecture, Step& step) {
+  for (Move& move : step.moves) {
+    const Expr limit = architecture.shared_bytes * kByteBits - move.run_bits + 1;
+    if (move.from == Space::kShared) move.reads = move.reads && IsBelow(move.from_bit, limit);
+    if (move.to == Space::kShared) move.guard = move.guard && IsBelow(move.to_bit, limit);
+  }
+}
+
 void LowerSteps(Context& context) {
   Program& program = context.program;
   std::vector<Part> parts;
@@ -160,6 +203,7 @@ void LowerSteps(Context& context) {
       std::visit([&](const auto& action) { LowerStep(context, decl, action, step, part); },
                  decl.action);
       RequireAddressable(context, step, part);
+      if (program.architecture->clips_shared) ClipToSharedMemory(*program.architecture, step);
     });
     program.steps.push_back(std::move(step));
     parts.push_back(std::move(part));
@@ -168,7 +212,8 @@ void LowerSteps(Context& context) {
   program.parts.insert(program.parts.end(), parts.begin(), parts.end());
   if (parts.size() > 1) {
     program.Assume(
-        "steps run in order: fences and waits for cp.async and for TMA stores are not modelled");
+        "steps run in order: fences and waits for asynchronous copies, other than TMA loads, are "
+        "not modelled");
   }
 }
 
@@ -190,15 +235,18 @@ void RequireAddressable(const Context& context, const Step& step, Part& part) {
       const Space space = writes ? move.to : move.from;
       const std::string& name = writes ? step.to : step.from;
       // A tensor that may lie anywhere is held to its own bounds instead.
-      if (space == Space::kRegisters ||
+      if (space == Space::kRegisters || space == Space::kTensorMemory ||
           (!name.empty() && !context.TensorNamed(name).base_bytes.constant())) {
         continue;
       }
       const Expr bit = writes ? move.to_bit : move.from_bit;
       const int64_t limit_bytes = program.architecture->shared_bytes;
+      const bool is_clipped = space == Space::kShared && program.architecture->clips_shared;
       const Expr in_shared =
-          bit < program.cluster_ctas * kCtaPitchBytes * kByteBits &&
-          bit % (kCtaPitchBytes * kByteBits) + move.run_bits <= limit_bytes * kByteBits;
+          program.cluster_ctas == 1
+              ? bit + move.run_bits <= limit_bytes * kByteBits
+              : bit < program.cluster_ctas * kCtaPitchBytes * kByteBits &&
+                    bit % (kCtaPitchBytes * kByteBits) + move.run_bits <= limit_bytes * kByteBits;
       part.requirements.push_back(
           {.rule = Rule::kOutOfBounds,
            .location = step.location,
@@ -212,7 +260,7 @@ void RequireAddressable(const Context& context, const Step& step, Part& part) {
                             at(bit) < 0 ? "starts at 0" : Cat("has ", limit_bytes, " bytes"));
                },
            .shown = {{"thread", writes ? move.writer : move.reader}, {"address", bit / kByteBits}},
-           .consequence = Consequence::kIllegalAddress,
+           .consequence = is_clipped ? Consequence::kWrongResult : Consequence::kIllegalAddress,
            .after = {Rule::kOutOfBounds}});
     }
   }
@@ -222,7 +270,7 @@ Program Lower(const Document& document, const LowerOptions& options) {
   Context context{document, options};
   Program& program = context.program;
   program.architecture = ChooseArchitecture(document);
-  program.cluster_ctas = document.cluster_ctas;
+  program.cluster_ctas = ChooseCluster(document);
   program.symbols = document.symbols;
   for (const Located<Expr>& assumption : document.assumptions) {
     program.assumed = program.assumed && assumption.value;

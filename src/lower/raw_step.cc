@@ -1,17 +1,20 @@
 // An instruction with addresses written by hand.
 #include <algorithm>
 
+#include "src/ir/tensor_memory.h"
 #include "src/lower/instructions.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
+#include "src/lower/tmem_checks.h"
 #include "src/lower/traits.h"
 
 namespace atomcheck {
 namespace {
 
-int64_t ThreadsOf(const RawStep& raw, const Instruction& instruction, const Tile* tile) {
-  const int64_t warp_lanes = instruction.architectures[0]->warp_lanes;
+int64_t ThreadsOf(const RawStep& raw, const Instruction& instruction, const Tile* tile,
+                  int64_t warp_lanes) {
   if (raw.launched_threads) return *raw.launched_threads;
+  if (instruction.from.is_descriptor) return 1;
   if (raw.listed_lanes > warp_lanes) return raw.listed_lanes;
   if (raw.listed_lanes != 0 && raw.listed_lanes < warp_lanes && instruction.lanes == 1) {
     return raw.listed_lanes;
@@ -22,7 +25,7 @@ int64_t ThreadsOf(const RawStep& raw, const Instruction& instruction, const Tile
 }
 
 void CheckAddressKeys(const Node& source, const RawStep& raw, const Instruction& instruction,
-                      int64_t threads) {
+                      int64_t threads, int64_t warp_lanes) {
   const bool reads = instruction.from.in_memory();
   const bool writes = instruction.to.in_memory();
   if (!reads) source.ForbidKeys({"from_addresses"}, "an instruction that reads registers");
@@ -35,7 +38,7 @@ void CheckAddressKeys(const Node& source, const RawStep& raw, const Instruction&
     source.Fail(Cat(instruction.name, " needs ",
                     reads && writes ? "`from_addresses` and `to_addresses`" : "`addresses`"));
   }
-  const int64_t warp_lanes = instruction.architectures[0]->warp_lanes;
+
   const int64_t lanes = (writes ? instruction.to : instruction.from).lanes;
   const int64_t needed = raw.listed_lanes > warp_lanes ? threads
                          : instruction.lanes > 1       ? lanes
@@ -48,14 +51,18 @@ void CheckAddressKeys(const Node& source, const RawStep& raw, const Instruction&
 }
 
 LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const Tile* tile,
-                    int64_t threads) {
+                    int64_t threads, int64_t warp_lanes) {
   LaneIssue issue{
       .instruction = instruction,
       .thread = Expr::Index("thread", threads),
       .call = raw.call,
       .bit = Expr::Index("bit", std::max(instruction->from.bits, instruction->to.bits))};
   const auto here = [&](const Expr& expr) {
-    return Substitute(expr, {{raw.thread, issue.thread}});
+    const Expr lane = issue.thread % warp_lanes;
+    return Substitute(expr, {{raw.thread, issue.thread},
+                             {raw.lane, lane},
+                             {raw.warp, issue.thread / warp_lanes},
+                             {raw.listed, raw.listed_lanes > warp_lanes ? issue.thread : lane}});
   };
   const auto operand_bits = [&](const Operand& operand, const View* view,
                                 const std::optional<Expr>& own_addresses) {
@@ -65,8 +72,9 @@ LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const
     }
     const Expr corner =
         view ? view->tensor->layout.PlainOffset(view->origin) - view->tensor->layout.offset : 0;
-    const Expr given = here(own_addresses ? *own_addresses : *raw.addresses) * kByteBits;
-    return base_bits + corner * (view ? view->tensor->type.bits : 0) + given;
+    const Expr given =
+        here(own_addresses ? *own_addresses : *raw.addresses) * AddressUnitBits(operand.space);
+    return base_bits + corner * (view ? view->tensor->type.pitch_bits : 0) + given;
   };
   issue.from_bits =
       operand_bits(instruction->from, tile ? &tile->from : nullptr, raw.from_addresses);
@@ -74,7 +82,7 @@ LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const
   issue.active = here(raw.active) && (tile ? tile->block_exists : Expr(true));
   Scope operands = raw.operands;
   for (auto& [name, value] : operands) value = here(value);
-  issue.parameters = ParameterValues(*instruction, operands);
+  issue.parameters = instruction->ParameterValues(operands);
   return issue;
 }
 
@@ -98,47 +106,38 @@ void RequireWholeWarps(const LaneIssue& issue, Location location, Part& part) {
 }
 
 // With no tensors to say what is meant, only that no two threads write one byte.
-void RequireNoRace(const Move& move, Location location, Part& part) {
+void RequireNoRace(const Move& move, const Expr& writer, Location location, Part& part) {
   if (move.to == Space::kRegisters) return;
   const Expr byte = Expr::Index("byte", CeilDiv(move.run_bits, kByteBits));
   const std::vector<Expr> point = Concat(move.index, {byte});
-  const Distinct claim{
-      {}, point, Twins(point), move.guard, move.to_bit / kByteBits + byte, {move.writer}};
-  part.requirements.push_back({.rule = Rule::kWriteRace,
-                               .location = location,
-                               .claim = claim,
-                               .describe =
-                                   [=](const Assignment& at) {
-                                     return Cat("thread ", at(move.writer), " and thread ",
-                                                at(claim.AtOther(move.writer)), " both write byte ",
-                                                at(claim.key), " of ", move.to, " memory");
-                                   },
-                               .shown = {{"thread", move.writer},
-                                         {"other_thread", claim.AtOther(move.writer)},
-                                         {"address", claim.key}}});
+  const Distinct claim{{},      point, Twins(point), move.guard, move.to_bit / kByteBits + byte,
+                       {writer}};
+  part.requirements.push_back(
+      {.rule = Rule::kWriteRace,
+       .location = location,
+       .claim = claim,
+       .describe =
+           [=](const Assignment& at) {
+             return Cat("thread ", at(writer), " and thread ", at(claim.AtOther(writer)),
+                        " both write byte ", at(claim.key), " of ", move.to, " memory");
+           },
+       .shown = {
+           {"thread", writer}, {"other_thread", claim.AtOther(writer)}, {"address", claim.key}}});
 }
 
 void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed& routed,
                          const Tile& tile, Location location, Part& part) {
   Transfer transfer = TransferOf(issue, routed, tile, location);
   if (transfer.coordinate.empty()) {
-    const End& near = tile.to.tensor->space == Space::kShared ? transfer.to : transfer.from;
-    const Tensor& tensor = *near.view.tensor;
-    if (tensor.space != Space::kShared) {
+    const End& near = IsBlockMemory(tile.to.tensor->space) ? transfer.to : transfer.from;
+    if (!IsBlockMemory(near.view.tensor->space))
       throw InputError("between two global tensors, use a tiled copy or name no tensors");
-    }
-    const std::vector<Expr> coordinate = CoordinateAt(tensor, near.bit);
-    transfer.bit_in_element = (near.bit - tensor.base_bytes * kByteBits) % tensor.type.bits;
-    transfer.coordinate = coordinate;
-    transfer.coordinate.resize(tile.shape.size());
+    LocateByAddress(transfer, near);
   }
   RequireAddressesInside(transfer, transfer.from, transfer.reads, part);
   RequireAddressesInside(transfer, transfer.to, true, part);
-  RequireCoordinatesInside(transfer, part);
-  RequireRightElements(transfer, part);
-  RequireSingleWriter(transfer, part);
-  RequireSeparateElements(transfer, part);
-  context.Record(std::move(transfer), Cat(tile.from.tensor->name, " to ", tile.to.tensor->name));
+  RequireTransferRight(context, issue, std::move(transfer),
+                       Cat(tile.from.tensor->name, " to ", tile.to.tensor->name), part);
 }
 
 }  // namespace
@@ -156,20 +155,26 @@ void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step&
       decl.from.empty() ? std::nullopt : std::optional(CutTile(context, decl, {1}));
   const Tile* tile = cut ? &*cut : nullptr;
   if (tile && !RequireEndsFit(*tile, *instruction, name.location, part)) return;
-  const int64_t threads = ThreadsOf(raw, *instruction, tile);
-  CheckAddressKeys(decl.source, raw, *instruction, threads);
+  const int64_t warp_lanes = context.program.architecture->warp_lanes;
+  const int64_t threads = ThreadsOf(raw, *instruction, tile, warp_lanes);
+  CheckAddressKeys(decl.source, raw, *instruction, threads, warp_lanes);
   if (!part.Require(Rule::kAtomShape, name.location, threads % instruction->lanes == 0,
                     Cat(instruction->name, " takes ", instruction->lanes,
                         " threads at a time, and the step has ", threads))) {
     return;
   }
-  const LaneIssue issue = MakeIssue(raw, instruction, tile, threads);
+  const LaneIssue issue = MakeIssue(raw, instruction, tile, threads, warp_lanes);
   const Routed routed = RouteIssue(issue, context.program.register_file_bytes);
   FinishLaneStep(context, issue, routed, step);
   const Location location = decl.source.LocationOf(raw.addresses ? "addresses" : "instruction");
   RequireWholeWarps(issue, decl.source.LocationOf("active"), part);
   RequireAligned(issue, tile, location, part);
-  if (!tile) return RequireNoRace(routed.move, location, part);
+  RequireTensorMemoryUse(context, issue, routed, location, part);
+  if (!tile && !instruction->doubt.empty()) context.program.Assume(instruction->doubt);
+  if (!tile)
+    return RequireNoRace(routed.move,
+                         instruction->to.is_uniform ? routed.move.reader : routed.move.writer,
+                         location, part);
   step.block = tile->block;
   RequireTensorsAgree(context, issue, routed, *tile, location, part);
 }

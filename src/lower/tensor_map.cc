@@ -60,6 +60,8 @@ class Derivation {
             inner.stride, Cat("the innermost stride of ", tensor_.name, " is "),
             ", but TMA needs a mode of stride 1");
     const int64_t bits = tensor_.type.bits;
+    if (bits != tensor_.type.pitch_bits)
+      throw InputError("a tensor map's own tensor is dense; only the shared one has a padded type");
     const std::string whole = Cat(" elements, which is no whole number of ", map.type->name);
     if (bits != map.type->bits) {
       Require(Rule::kTmaDims, decl_.source.LocationOf("recast"),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/ir/tensor_memory.h"
 #include "src/layout/preimage.h"
 #include "src/lower/tiling.h"
 
@@ -11,8 +12,8 @@ namespace {
 // No instruction's alignment, and no TMA swizzle, looks at higher bits of an address.
 constexpr int64_t kHardwarePeriodBytes = 1024;
 constexpr int64_t kMostRegisterFileBytes = int64_t{1} << 18;
-// Further modes of a shared tensor are the stages of a pipeline.
-constexpr size_t kMatrixRank = 2;
+// Tensor memory is allocated in multiples of this.
+constexpr int64_t kTmemAllocationBytes = 32 * kTmemCellBits / kByteBits;
 
 // The tensors that steps copy to or from `name`, shared ones first.
 std::vector<const Tensor*> Partners(const Document& document, const Program& program,
@@ -26,7 +27,7 @@ std::vector<const Tensor*> Partners(const Document& document, const Program& pro
     return !tensor || (!tensor->in_memory() && tensor->register_shape.empty());
   });
   std::ranges::stable_sort(partners, {}, [](const Tensor* tensor) {
-    return tensor->space == Space::kShared ? 0 : tensor->in_memory() ? 2 : 1;
+    return IsBlockMemory(tensor->space) ? 0 : tensor->in_memory() ? 2 : 1;
   });
   return partners;
 }
@@ -96,6 +97,23 @@ void PlaceInOrder(Tensor& tensor, int64_t align_bytes, const std::vector<const T
   }
 }
 
+// One past the last byte that the tensor has in any lane, counted within the lane.
+int64_t EndByteInLane(const Tensor& tensor) {
+  int64_t end_bits = ConcreteValue(tensor.base_bytes, "a base") * kByteBits % kTmemLanePitchBits +
+                     tensor.type.bits;
+  for (const Leaf& leaf : tensor.ConcreteLayout().leaves()) {
+    const int64_t stride_bits = CheckedMul(leaf.stride, tensor.type.bits) % kTmemLanePitchBits;
+    end_bits = CheckedAdd(end_bits, CheckedMul(leaf.extent - 1, std::max<int64_t>(stride_bits, 0)));
+  }
+  return CeilDiv(end_bits, kByteBits);
+}
+
+// No instruction looks at which column a tensor starts in, so a proof for one holds for all.
+void PlaceInColumns(Tensor& tensor, bool in_order, int64_t& cursor_bytes) {
+  tensor.base_bytes = in_order ? RoundUp(cursor_bytes, kTmemAllocationBytes) : 0;
+  cursor_bytes = EndByteInLane(tensor);
+}
+
 void MakeBaseSymbolic(Tensor& tensor, int64_t align_bytes, Program& program) {
   const int64_t swizzle_period =
       tensor.layout.pointer_bits == 0 ? 1 : tensor.layout.swizzle.period();
@@ -114,18 +132,29 @@ void PlaceTensors(const Document& document, const LowerOptions& options, Program
     Tensor& tensor = program.tensors[i];
     const auto set = options.values.find(tensor.name + ".address");
     const std::optional<int64_t> address =
-        set == options.values.end() ? document.tensors[i].address_bytes : set->second;
+        set == options.values.end()
+            ? document.tensors[i].address_bytes
+            : CheckedMul(set->second, AddressUnitBits(tensor.space) / kByteBits);
     if (!address) continue;
     tensor.base_bytes = *address;
     fixed.push_back(&tensor);
   }
   BySpace<int64_t> cursor_bytes;
+  int64_t& column_bytes = cursor_bytes[Space::kTensorMemory];
+  for (const Tensor* tensor : fixed) {
+    if (tensor->space == Space::kTensorMemory)
+      column_bytes = std::max(column_bytes, EndByteInLane(*tensor));
+  }
   for (size_t i = 0; i < program.tensors.size(); ++i) {
     Tensor& tensor = program.tensors[i];
     const int64_t align_bytes = document.tensors[i].align_bytes;
     At(tensor.location, [&] {
       if (!tensor.in_memory()) return PlaceRegisters(tensor, program);
       if (std::ranges::contains(fixed, &tensor)) return;
+      if (tensor.space == Space::kTensorMemory) {
+        program.Assume(Cat(tensor.name, " starts in lane 0 of tensor memory"));
+        return PlaceInColumns(tensor, options.place_tensors, column_bytes);
+      }
       if (!options.place_tensors) return MakeBaseSymbolic(tensor, align_bytes, program);
       PlaceInOrder(tensor, align_bytes, fixed, cursor_bytes[tensor.space]);
     });
@@ -184,6 +213,7 @@ void LowerTensors(const Document& document, const LowerOptions& options, Program
       program.assumed = program.assumed && leaf.extent >= 1;
       program.Assume(Cat(leaf.extent, " >= 1"));
     }
+    for (const std::string& guess : decl.guesses) program.Assume(Cat(decl.name, ": ", guess));
     program.tensors.push_back(std::move(tensor));
   }
   ShapeRegisters(document, program);
@@ -202,16 +232,20 @@ std::vector<int64_t> WholeTile(const Layout& tv, const TensorLayout& tensor, Spa
 
 std::vector<Expr> CoordinateAt(const Tensor& tensor, const Expr& address_bits) {
   const TensorLayout& layout = tensor.layout;
-  const std::optional<Layout> concrete = layout.Concrete();
-  if (!concrete) throw InputError(Cat("this step needs `", tensor.name, "` to have no symbols"));
+  const ElementType& type = tensor.type;
+  const Layout concrete = tensor.ConcreteLayout();
+  const Expr slot_bits = type.pitch_bits == type.bits
+                             ? address_bits
+                             : address_bits / kPackedGroupBits * kPackedGroupBits +
+                                   address_bits % kPackedGroupBits / type.bits * type.pitch_bits;
   // A swizzle undoes itself.
   const Expr base_bits = tensor.base_bytes * kByteBits;
   const Expr offset = layout.pointer_bits == 0
-                          ? layout.swizzle((address_bits - base_bits) / tensor.type.bits)
-                          : (layout.swizzle(address_bits / kByteBits) * kByteBits +
-                             address_bits % kByteBits - base_bits) /
-                                tensor.type.bits;
-  return Unflatten(Preimage(*concrete, offset - layout.offset), concrete->mode_sizes());
+                          ? layout.swizzle((slot_bits - base_bits) / type.pitch_bits)
+                          : (layout.swizzle(slot_bits / kByteBits) * kByteBits +
+                             slot_bits % kByteBits - base_bits) /
+                                type.pitch_bits;
+  return Unflatten(Preimage(concrete, offset - layout.offset), concrete.mode_sizes());
 }
 
 std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {

@@ -1,6 +1,7 @@
 #include "src/lower/tiling.h"
 
 #include "src/layout/algebra.h"
+#include "src/lower/tmem_tiling.h"
 
 namespace atomcheck {
 
@@ -56,6 +57,8 @@ Tiling MakeTiling(const TilingDecl& decl) {
   Tiling tiling;
   if (const auto* mma = std::get_if<TiledMma>(&decl)) {
     tiling = TileMma(*mma);
+  } else if (const auto* copy = std::get_if<TmemCopy>(&decl)) {
+    tiling = TileTensorMemory(copy->atom, copy->tile, copy->element_bits);
   } else if (const auto* given = std::get_if<TvAndTiler>(&decl)) {
     tiling = {given->tv, given->tiler};
   } else {

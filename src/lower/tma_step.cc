@@ -11,7 +11,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kSharedAlignBytes = 128;
 constexpr int64_t kPaddedCoordinateMultiple = 128;
 
 class TmaLowering {
@@ -158,7 +157,7 @@ class TmaLowering {
                                : decl_.source.LocationOf(shared_ ? "offset" : "smem");
     ValueRequirement{Rule::kTmaSharedAddress,
                      where,
-                     IsMultiple(issue_.shared_bytes, kSharedAlignBytes),
+                     IsMultiple(issue_.shared_bytes, kTmaSharedAlignBytes),
                      "the shared address is ",
                      issue_.shared_bytes,
                      ", which is not a multiple of 128",
@@ -228,11 +227,12 @@ class TmaLowering {
   }
 
   const Tensor& Implied(TensorLayout layout, const Expr& base_bytes) {
-    return context_.implied_tensors.emplace_back(Tensor{.name = map().name,
-                                                        .location = coords_location_,
-                                                        .type = shared_->type,
-                                                        .base_bytes = base_bytes,
-                                                        .layout = std::move(layout)});
+    return context_.implied_tensors.emplace_back(
+        Tensor{.name = map().name,
+               .location = coords_location_,
+               .type = {shared_->type.name, shared_->type.bits},
+               .base_bytes = base_bytes,
+               .layout = std::move(layout)});
   }
 
   const Tensor& GlobalTensor() {
@@ -323,7 +323,8 @@ class TmaLowering {
     if (map().interleave == Interleave::kNone) {
       const int inner = layout->mode(0).leaves()[0].stride == 1 && shape[0] > 1 ? 0 : 1;
       transfer.coordinate =
-          Unflatten(Preimage(*layout, tma_.shared_bytes * kByteBits / bits), layout->mode_sizes());
+          Unflatten(Preimage(*layout, tma_.shared_bytes * kByteBits / shared_->type.pitch_bits),
+                    layout->mode_sizes());
       transfer.coordinate[inner] = transfer.coordinate[inner] + bit_in_row / bits;
       transfer.coordinate[1 - inner] = transfer.coordinate[1 - inner] + walk.row;
     } else {
@@ -342,13 +343,7 @@ class TmaLowering {
   }
 
   void RequireTile(const BoxWalk& walk, int64_t cta, bool is_first) {
-    if (global_ &&
-        !part_.Require(
-            Rule::kAtomShape, shared_->location, global_->type.bits == shared_->type.bits,
-            Cat("a copy does not convert, but ", global_->name, " is ", global_->type.name, " and ",
-                shared_->name, " is ", shared_->type.name))) {
-      return;
-    }
+    if (global_ && !RequireSameWidth(*global_, *shared_, shared_->location, part_)) return;
     const bool is_tile =
         map().mode == TmaMode::kTiled && map().interleave == Interleave::kNone && tma_.rows.empty();
     std::string group;

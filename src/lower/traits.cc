@@ -3,25 +3,24 @@
 #include <algorithm>
 
 #include "src/expr/sweep.h"
+#include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 
 namespace atomcheck {
 namespace {
 
-const Operand& OperandOn(const Instruction& instruction, Side side) {
-  return side == Side::kSrc ? instruction.from : instruction.to;
-}
-
 // Works in units of `unit_bits`, which both layouts must keep whole.
-std::optional<Layout> FitOtherSide(const Instruction& instruction, const Route& route,
-                                   const Traits& traits, Side wanted, int64_t unit_bits) {
+std::optional<Layout> FitOtherSide(const Instruction& instruction,
+                                   const std::vector<Expr>& parameters, const Traits& traits,
+                                   Side wanted, int64_t unit_bits) {
+  const Route route = instruction.BoundRoute(parameters);
   const int64_t units = route.element_bits / unit_bits;
   const Expr unit = Expr::Index("unit", units);
   const Position& known = wanted == Side::kDst ? route.from : route.to;
   const Position& sought = wanted == Side::kDst ? route.to : route.from;
-  const Expr number = traits.of(Opposite(wanted))(Preimage(traits.threads, known.lane),
-                                                  (known.element * units + unit) * unit_bits);
+  const Expr number = NumberAt(instruction, parameters, traits, Opposite(wanted), known.lane,
+                               (known.element * units + unit) * unit_bits);
   const int64_t lanes = instruction.lanes;
   const Expr place =
       Preimage(traits.threads, sought.lane) + (sought.element * units + unit) * lanes;
@@ -46,43 +45,40 @@ std::optional<Layout> FitOtherSide(const Instruction& instruction, const Route& 
 
 }  // namespace
 
-std::vector<Expr> ParameterValues(const Instruction& instruction, const Scope& operands) {
-  std::vector<Expr> values;
-  std::vector<std::string> names;
-  for (const Parameter& parameter : instruction.parameters) {
-    const VariableInfo& info = parameter.variable.variable();
-    names.push_back(info.name);
-    const auto given = operands.find(info.name);
-    if (given == operands.end() && !parameter.usual) {
-      throw InputError(Cat(instruction.name, " needs a value for ", info.name,
-                           ", as in operands = { ", info.name, " = 1 }"));
-    }
-    values.push_back(given == operands.end() ? Expr(*parameter.usual) : given->second);
-    const Bounds& bounds = values.back().bounds();
-    if (bounds.low < info.bounds.low || bounds.high > info.bounds.high) {
-      throw InputError(Cat("the operand ", info.name, " must stay between ", info.bounds.low,
-                           " and ", info.bounds.high, "; min() and max() can keep it there"));
-    }
-  }
-  for (const auto& [name, value] : operands) {
-    if (std::ranges::contains(names, name)) continue;
-    throw InputError(
-        Cat(instruction.name, " has no operand `", name, '`', Suggestion(name, names)));
-  }
-  return values;
+const Operand& OperandOn(const Instruction& instruction, Side side) {
+  return side == Side::kSrc ? instruction.from : instruction.to;
 }
 
-Route BoundRoute(const Instruction& instruction, const std::vector<Expr>& parameter_values) {
-  Substitution values;
-  for (size_t i = 0; i < parameter_values.size(); ++i) {
-    values.emplace_back(instruction.parameters[i].variable, parameter_values[i]);
-  }
-  Route route = instruction.route;
-  for (Expr* part : {&route.from.lane, &route.from.element, &route.to.lane, &route.to.element,
-                     &route.writes, &route.reads, &route.defined}) {
-    *part = Substitute(*part, values);
-  }
-  return route;
+Layout TrueValId(const Instruction& instruction, const std::vector<Expr>& parameters) {
+  const Operand& operand = OperandOn(instruction, *TensorMemorySide(instruction));
+  const Runs& runs = *operand.runs;
+  const std::optional<Layout> starts = FitLayout(Tabulate(
+      {runs.run}, {instruction.AddressOf(operand, 0, runs.run * runs.run_bits, parameters)})[0]);
+  if (!starts)
+    throw InputError(
+        Cat("the runs of ", instruction.name, " are no layout, so use it in a raw step"));
+  return Coalesce(Layout({Layout(runs.run_bits, 1), *starts}));
+}
+
+std::optional<Side> TensorMemorySide(const Instruction& instruction) {
+  if (instruction.from.space == Space::kTensorMemory) return Side::kSrc;
+  if (instruction.to.space == Space::kTensorMemory) return Side::kDst;
+  return std::nullopt;
+}
+
+Traits WithValId(Traits traits, const Instruction& instruction,
+                 const std::vector<Expr>& parameters) {
+  if (!traits.val_id && TensorMemorySide(instruction))
+    traits.val_id = TrueValId(instruction, parameters);
+  return traits;
+}
+
+Expr NumberAt(const Instruction& instruction, const std::vector<Expr>& parameters,
+              const Traits& traits, Side side, const Expr& lane, const Expr& bit) {
+  if (TensorMemorySide(instruction) != side)
+    return traits.of(side)(Preimage(traits.threads, lane), bit);
+  return Preimage(*traits.val_id,
+                  instruction.AddressOf(OperandOn(instruction, side), 0, bit, parameters));
 }
 
 InstructionPtr InstructionOf(const Atom& atom, const Architecture& architecture) {
@@ -104,29 +100,36 @@ std::vector<std::pair<Side, Layout>> TrueLayouts(const Atom& atom,
   std::vector<std::pair<Side, Layout>> layouts;
   if (!instruction || !atom.traits || atom.traits->threads.size() != instruction->lanes)
     return layouts;
-  const Route route = BoundRoute(*instruction, ParameterValues(*instruction, atom.operands));
+  if (instruction->from.is_descriptor) return layouts;
+  const std::vector<Expr> parameters = instruction->ParameterValues(atom.operands);
+  const Traits traits = WithValId(*atom.traits, *instruction, parameters);
   const Side first = LikelierAtFault(*instruction);
   for (const Side side : {first, Opposite(first)}) {
+    if (TensorMemorySide(*instruction) == side) continue;
     const Operand& kept = OperandOn(*instruction, Opposite(side));
     if (atom.traits->of(Opposite(side)).mode_sizes() != std::vector{instruction->lanes, kept.bits})
       continue;
     if (const std::optional<Layout> layout =
-            FitOtherSide(*instruction, route, *atom.traits, side, 1)) {
+            FitOtherSide(*instruction, parameters, traits, side, 1)) {
       layouts.emplace_back(side, *layout);
     }
   }
   return layouts;
 }
 
-Traits TrueTraits(const Instruction& instruction, const Route& route) {
+Traits TrueTraits(const Instruction& instruction, const std::vector<Expr>& parameters) {
+  if (instruction.by_element) return TrueTraits(*instruction.by_element, parameters);
+  if (instruction.from.is_descriptor)
+    return WithValId(Traits::OfRun(instruction.to.bits), instruction, parameters);
   const Side plain_side = instruction.to.in_memory() ? Side::kDst : Side::kSrc;
   const Operand& operand = OperandOn(instruction, plain_side);
   const Layout plain = CoalesceModes(Layout(
       {Layout::FromLeaves({{operand.lanes, operand.bits}, {instruction.lanes / operand.lanes, 0}}),
        Layout(operand.bits, 1)}));
-  Traits traits{plain, plain, plain, Layout(instruction.lanes, 1)};
-  const std::optional<Layout> other =
-      FitOtherSide(instruction, route, traits, Opposite(plain_side), route.element_bits);
+  Traits traits =
+      WithValId({plain, plain, plain, Layout(instruction.lanes, 1)}, instruction, parameters);
+  const std::optional<Layout> other = FitOtherSide(
+      instruction, parameters, traits, Opposite(plain_side), instruction.route.element_bits);
   if (!other) {
     throw InputError(Cat("the route of ", instruction.name,
                          " is not a pair of layouts, so it cannot be tiled; use it in a raw step"));

@@ -8,11 +8,7 @@
 
 namespace atomcheck {
 
-// A value for each of the instruction's parameters: from `operands`, or else the usual one.
-std::vector<Expr> ParameterValues(const Instruction& instruction, const Scope& operands);
-
-// The instruction's route with those values filled in.
-Route BoundRoute(const Instruction& instruction, const std::vector<Expr>& parameter_values);
+const Operand& OperandOn(const Instruction& instruction, Side side);
 
 // The one of an atom's instructions that its layouts are about, if it has any.
 InstructionPtr InstructionOf(const Atom& atom, const Architecture& architecture);
@@ -26,6 +22,17 @@ std::vector<std::pair<Side, Layout>> TrueLayouts(const Atom& atom,
                                                  const Architecture& architecture);
 
 // Traits for a bare mnemonic. The register side is the reference.
-Traits TrueTraits(const Instruction& instruction, const Route& route);
+Traits TrueTraits(const Instruction& instruction, const std::vector<Expr>& parameters);
+
+std::optional<Side> TensorMemorySide(const Instruction& instruction);
+// Bit of the tensor-memory operand -> its distance from the address, in bits.
+Layout TrueValId(const Instruction& instruction, const std::vector<Expr>& parameters);
+// Traits for tensor memory that leave ValID out number its bits as the catalogue does.
+Traits WithValId(Traits traits, const Instruction& instruction,
+                 const std::vector<Expr>& parameters);
+
+// The logical bit that the traits give to a bit of a lane's operand.
+Expr NumberAt(const Instruction& instruction, const std::vector<Expr>& parameters,
+              const Traits& traits, Side side, const Expr& lane, const Expr& bit);
 
 }  // namespace atomcheck

@@ -4,6 +4,7 @@
 
 #include "src/expr/digits.h"
 #include "src/expr/syntax.h"
+#include "src/ir/tensor_memory.h"
 #include "src/lower/tensors.h"
 
 namespace atomcheck {
@@ -47,6 +48,8 @@ std::string ShapeText(const Tensor& tensor, const Assignment& at) {
 }
 
 std::string OffsetText(const Tensor& tensor, const Expr& address_bits, const Assignment& at) {
+  if (tensor.space == Space::kTensorMemory)
+    return TmemPlaceText(at(address_bits - tensor.base_bytes * kByteBits));
   return Cat("byte ", FloorDiv<Int>(at(address_bits), kByteBits) - at(tensor.base_bytes));
 }
 
@@ -164,6 +167,12 @@ Expr Transfer::Matches(const End& end) const {
   return AllEqual(tensor.CoordinateOfSlot(end.thread, end.bit / tensor.type.bits),
                   end.view.Locate(coordinate)) &&
          Equal(end.bit % tensor.type.bits, bit_in_element);
+}
+
+bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location, Part& part) {
+  return part.Require(Rule::kAtomShape, location, one.type.bits == other.type.bits,
+                      Cat("a copy does not convert, but ", one.name, " is ", one.type.name, " and ",
+                          other.name, " is ", other.type.name));
 }
 
 void RequireCoordinatesInside(const Transfer& transfer, Part& part) {
@@ -325,11 +334,12 @@ void RequireCovered(const std::vector<Transfer>& transfers, Part& part) {
   }
   const std::vector<Expr> coordinate = CoordinateVariables(shape);
   // Where a piece is less than an element, every piece must arrive.
-  int64_t piece_bits = to.type.bits;
+  const int64_t value_bits = std::min(to.type.bits, first.from.view.tensor->type.bits);
+  int64_t piece_bits = value_bits;
   for (const Transfer& t : transfers) {
     piece_bits = std::gcd(piece_bits, Narrow(t.index.back().variable().step));
   }
-  const Expr piece = Expr::Index("piece", CeilDiv(to.type.bits, piece_bits));
+  const Expr piece = Expr::Index("piece", CeilDiv(value_bits, piece_bits));
   const std::vector<Expr> target = Concat(coordinate, {piece});
   Covers claim{first.block, target, IsOwed(first, coordinate), target};
   for (const Transfer& t : transfers) {

@@ -56,6 +56,8 @@ struct Transfer {
   Expr Matches(const End& end) const;
 };
 
+// `atom-shape`: a copy does not convert.
+bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location, Part& part);
 // `out-of-bounds`: the coordinate is inside the tensor.
 void RequireCoordinatesInside(const Transfer& transfer, Part& part);
 // `out-of-bounds`, for addresses that do not come from coordinates.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "src/check/tensor_files.h"
+#include "src/ir/tensor_memory.h"
 #include "src/report/places.h"
 
 namespace atomcheck {
@@ -88,7 +89,8 @@ class Holdings {
         if (at(issue->active) == 0 || thread % issue->instruction->lanes >= operand.lanes)
           return "-";
         const Expr& bits = writes ? issue->to_bits : issue->from_bits;
-        if (operand.in_memory()) return places_.Brief(operand.space, Narrow(at(bits)), tensor);
+        if (operand.in_memory())
+          return places_.Brief(operand.space, Narrow(at(ImageBit(operand.space, bits))), tensor);
         std::vector<std::string> registers;
         for (int64_t bit = 0; bit < operand.bits; bit += kRegisterBits) {
           at.Set(issue->bit, bit);

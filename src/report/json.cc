@@ -54,8 +54,11 @@ Json FindingJson(const Finding& finding) {
 Json StepJson(const StepReport& step) {
   const BankUse banks = step.traffic.banks.value_or(BankUse{});
   const SectorUse sectors = step.traffic.sectors.value_or(SectorUse{});
-  return {{"wavefronts", banks.wavefronts},
-          {"ideal_wavefronts", banks.ideal_wavefronts},
+  const auto count = [&](int64_t value) {
+    return step.traffic.has_unknown_phases ? Json() : Json(value);
+  };
+  return {{"wavefronts", count(banks.wavefronts)},
+          {"ideal_wavefronts", count(banks.ideal_wavefronts)},
           {"tx_bytes", step.tx_bytes},
           {"sectors", sectors.sectors},
           {"ideal_sectors", sectors.ideal_sectors},
@@ -73,6 +76,8 @@ std::string ReportJson(std::string_view file_name, const Report& report) {
                      {"evidence", is_valid ? Json(ToString(report.evidence)) : Json()},
                      {"arch", is_valid ? Json(report.architecture) : Json()},
                      {"assumptions", report.assumptions},
+                     {"not_checked", report.unchecked},
+                     {"advice", report.advice},
                      {"checks", List(report.checks, CheckJson)},
                      {"findings", List(report.findings, FindingJson)},
                      {"steps", List(report.steps, StepJson)},

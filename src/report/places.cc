@@ -2,6 +2,7 @@
 
 #include "src/check/tensor_files.h"
 #include "src/expr/sweep.h"
+#include "src/ir/tensor_memory.h"
 
 namespace atomcheck {
 
@@ -39,6 +40,10 @@ std::string Places::ElementAt(Space space, int64_t bit, const std::string& prefe
 
 std::string Places::Brief(Space space, int64_t bit, const std::string& preferred) {
   if (std::string element = ElementAt(space, bit, preferred); !element.empty()) return element;
+  if (space == Space::kTensorMemory) {
+    return Cat('L', bit / kTmemLaneBits, ".c", bit % kTmemLaneBits / kTmemCellBits,
+               bit % kTmemCellBits == 0 ? "" : Cat('+', bit % kTmemCellBits));
+  }
   if (space != Space::kRegisters) {
     return Cat(space, '+', bit / kByteBits, bit % kByteBits == 0 ? "" : Cat('.', bit % kByteBits));
   }
@@ -63,6 +68,9 @@ std::string Places::Brief(const Origin& origin) {
 std::string Places::Full(Space space, int64_t bit) {
   const std::string element = ElementAt(space, bit);
   const std::string suffix = element.empty() ? "" : " = " + element;
+  if (space == Space::kTensorMemory)
+    return Cat("tmem lane ", bit / kTmemLaneBits, ", column ", bit % kTmemLaneBits / kTmemCellBits,
+               suffix);
   if (space != Space::kRegisters) return Cat(space, " byte ", bit / kByteBits, suffix);
   const int64_t file_bits = program_.register_file_bytes * kByteBits;
   return Cat("thread ", bit / file_bits, ", register ", bit % file_bits / kRegisterBits, ", bit ",

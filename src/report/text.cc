@@ -35,6 +35,8 @@ std::string StepText(const StepReport& step) {
     costs.push_back(
         Cat(Count(banks->wavefronts, "wavefront"), " (ideal ", banks->ideal_wavefronts, ')'));
   }
+  if (step.traffic.has_unknown_phases)
+    costs.emplace_back("no bank count, since its phases are not known");
   if (const std::optional<SectorUse>& sectors = step.traffic.sectors) {
     costs.push_back(
         Cat(Count(sectors->sectors, "sector"), " (ideal ", sectors->ideal_sectors, ')'));
@@ -77,6 +79,27 @@ std::string FindingText(const SourceFile& file, const Finding& finding, bool col
   return text;
 }
 
+std::string ReportLines(std::string_view file_name, const Report& report) {
+  std::string text;
+  const auto add = [&](const Location& at, std::string_view kind, std::string_view message) {
+    text += Printable(Cat(ReplaceAll(file_name, "\n", " "), ':', std::max(at.line, 1), ':',
+                          std::max(at.column, 1), ": ", kind, ": ", ReplaceAll(message, "\n", "; "),
+                          '\n'));
+  };
+  for (const Finding& finding : report.findings) {
+    add(finding.location, ToString(finding.severity),
+        Cat(finding.message, " [", finding.rule, ']'));
+    for (const Fix& fix : finding.fixes) add(finding.location, "note", "fix: " + fix.summary);
+  }
+  for (const Check& check : report.checks) {
+    if (check.verdict == Verdict::kUndecided && !check.waived)
+      add({}, "error", Cat(check.subject, " is undecided: ", check.reason, " [", check.rule, ']'));
+  }
+  for (const std::string& advice : report.advice) add({}, "note", advice);
+  for (const std::string& question : report.unchecked) add({}, "note", "not checked: " + question);
+  return text;
+}
+
 std::string ReportText(const SourceFile& file, const Report& report, bool colour) {
   std::string text;
   for (const Finding& finding : report.findings) text += FindingText(file, finding, colour) + '\n';
@@ -89,11 +112,14 @@ std::string ReportText(const SourceFile& file, const Report& report, bool colour
               ")\n");
   for (const Check& check : report.checks) {
     if (check.verdict != Verdict::kUndecided) continue;
-    text += Cat("  undecided: ", check.rule, " of ", Printable(check.subject), ": ", check.reason,
-                '\n');
+    text += Cat("  undecided: ", check.rule, " of ", Printable(check.subject), ": ",
+                Printable(check.reason), '\n');
   }
   for (size_t i = 0; i < report.steps.size(); ++i)
     text += Cat("  step ", i + 1, ": ", StepText(report.steps[i]), '\n');
+  for (const std::string& advice : report.advice) text += Cat("  note: ", Printable(advice), '\n');
+  for (const std::string& question : report.unchecked)
+    text += Cat("  not checked: ", Printable(question), '\n');
   if (report.verdict != Verdict::kProved) return text;
   for (const std::string& call : report.calls) text += Cat("  ", Printable(call), '\n');
   for (const std::string& assumption : report.assumptions)

@@ -17,6 +17,8 @@ struct SourceFile {
 std::string FindingText(const SourceFile& file, const Finding& finding, bool colour);
 std::string ReportText(const SourceFile& file, const Report& report, bool colour);
 
+// "file:line:column: error: message [rule]", as editors read compilers. Nothing for a clean proof.
+std::string ReportLines(std::string_view file_name, const Report& report);
 // One line.
 std::string ReportJson(std::string_view file_name, const Report& report);
 

@@ -9,7 +9,9 @@ cc_library(
     visibility = [
         "//src/check:__pkg__",
         "//src/cli:__pkg__",
+        "//src/import:__pkg__",
         "//src/lower:__pkg__",
+        "//src/picture:__pkg__",
         "//src/report:__pkg__",
         "//tests:__subpackages__",
     ],

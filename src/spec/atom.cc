@@ -4,6 +4,7 @@
 
 #include "src/spec/family.h"
 #include "src/spec/tables.h"
+#include "src/spec/wrapper.h"
 
 namespace atomcheck {
 namespace {
@@ -87,9 +88,13 @@ std::optional<Atom> FindCuteAtom(std::string_view name) {
   if (member == CuteAtoms().end()) return std::nullopt;
   const Node entry = member->Instantiate();
   Atom atom{.name = std::string(Trim(name)),
-            .is_assignment = !entry.Find("instruction"),
+            .is_assignment = !entry.Find("instruction") && !entry.Find("sequence"),
             .vectorizes_to_bits = entry.IntegerOr("vectorizes_to_bits", 0)};
-  if (!atom.is_assignment) atom.instructions = FindInstructions(entry.Get("instruction").String());
+  if (entry.Find("sequence")) {
+    atom.instructions = {std::make_shared<Instruction>(ReadWrapper(entry, CatalogueMeanings))};
+  } else if (!atom.is_assignment) {
+    atom.instructions = FindInstructions(entry.Get("instruction").String());
+  }
   for (const Node& operand : entry.EntriesOf("operands")) {
     atom.operands[operand.key] = operand.Integer();
   }

@@ -54,7 +54,8 @@ class Entry {
   bool is_assignment() const { return is_assignment_; }
   const InstructionPtr& instruction() const {
     std::call_once(once_, [&] {
-      instruction_ = std::make_shared<Instruction>(ReadInstruction(member_.Instantiate()));
+      instruction_ = std::make_shared<Instruction>(
+          ReadInstruction(member_.Instantiate(), {}, CatalogueMeanings));
     });
     return instruction_;
   }
@@ -112,6 +113,12 @@ std::vector<InstructionPtr> FindInstructions(std::string_view mnemonic) {
   const auto found = catalogue.by_key.find(catalogue.mnemonics.Key(mnemonic));
   if (found == catalogue.by_key.end()) return meanings;
   for (const Entry* entry : found->second) meanings.push_back(entry->instruction());
+  return meanings;
+}
+
+std::vector<InstructionPtr> CatalogueMeanings(const Node& mnemonic) {
+  std::vector<InstructionPtr> meanings = FindInstructions(mnemonic.String());
+  if (meanings.empty()) mnemonic.Fail(Cat("the catalogue has no `", mnemonic.text, '`'));
   return meanings;
 }
 

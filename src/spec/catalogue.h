@@ -17,6 +17,8 @@ std::vector<InstructionPtr> AllInstructions();
 // What a mnemonic may mean, widest first: several where it leaves the size out, none if unknown.
 // Qualifiers may come in any order and any letter case.
 std::vector<InstructionPtr> FindInstructions(std::string_view mnemonic);
+// The same, but it throws if there is none.
+std::vector<InstructionPtr> CatalogueMeanings(const Node& mnemonic);
 std::vector<std::string> InstructionNames();
 
 // The instructions that a C++ assignment between two spaces may become.

@@ -20,7 +20,14 @@ std::vector<InstructionPtr> Meanings(const Document& document, const std::string
   for (const Located<InstructionPtr>& own : document.instructions) {
     if (own.value->name == mnemonic) return {own.value};
   }
-  return FindInstructions(mnemonic);
+  // A wrapper goes by the name of its atom.
+  const auto own = std::ranges::find(document.atoms, mnemonic, &Atom::name);
+  std::vector<InstructionPtr> meanings = FindInstructions(mnemonic);
+  if (!meanings.empty()) return meanings;
+  const std::optional<Atom> atom = own == document.atoms.end() ? FindCuteAtom(mnemonic) : *own;
+  if (atom && !atom->instructions.empty() && atom->instructions[0]->is_wrapper)
+    return atom->instructions;
+  return {};
 }
 
 std::vector<std::string> Mnemonics(const Document& document) {
@@ -40,7 +47,8 @@ const MapDecl& Document::MapNamed(const Node& name) const {
 }
 
 std::vector<InstructionPtr> Document::InstructionsNamed(const Node& name) const {
-  std::vector<InstructionPtr> meanings = Meanings(*this, name.String());
+  std::vector<InstructionPtr> meanings =
+      At(name.location, [&] { return Meanings(*this, name.String()); });
   if (meanings.empty()) {
     name.Fail(
         Cat("unknown instruction `", name.text, '`', Suggestion(name.text, Mnemonics(*this))));

@@ -18,6 +18,8 @@ namespace atomcheck {
 
 inline constexpr int64_t kLargestDocumentBytes = int64_t{4} << 20;
 inline constexpr Int kLargestSymbol = Int{1} << 40;
+// Further modes of a tensor in shared or tensor memory are the stages of a pipeline.
+inline constexpr size_t kMatrixRank = 2;
 
 struct ThreadsAndValues {
   Layout threads, values;
@@ -31,7 +33,13 @@ struct TiledMma {
   Layout warps;
   std::vector<Layout> tile;  // A permutation for each of M, N and K, or none.
 };
-using TilingDecl = std::variant<ThreadsAndValues, TvAndTiler, TiledMma>;
+// make_tmem_copy: each thread holds what this atom gives it of a tensor in tensor memory.
+struct TmemCopy {
+  Atom atom;
+  Layout tile;
+  int64_t element_bits = 0;
+};
+using TilingDecl = std::variant<ThreadsAndValues, TvAndTiler, TiledMma, TmemCopy>;
 
 struct TensorDecl {
   std::string name;
@@ -43,6 +51,7 @@ struct TensorDecl {
   std::optional<int64_t> address_bytes;
   std::optional<TilingDecl> tiling;
   std::vector<int64_t> register_shape;
+  std::vector<std::string> guesses;  // Where its pasted layout left something open.
 };
 
 // Splits one mode of a tensor into two dimensions of its map.
@@ -69,10 +78,11 @@ struct CopyStep {
   std::vector<int64_t> repeats;
 };
 
-// Its expressions are over `thread` and `call`.
+// Its expressions are over the variables below. `listed` is the place in a list of addresses: the
+// lane, or the thread where the list is longer than a warp.
 struct RawStep {
   std::vector<InstructionPtr> instructions;
-  Expr thread, call;
+  Expr thread, lane, warp, listed, call;
   std::optional<Expr> addresses, from_addresses, to_addresses;
   int64_t listed_lanes = 0;  // The length of a list of addresses.
   std::optional<int64_t> launched_threads;

@@ -1,35 +1,35 @@
 #include "src/spec/family.h"
 
-#include <span>
+#include <algorithm>
 
 namespace atomcheck {
 namespace {
 
 constexpr size_t kMostMembers = 4096;
 
-std::span<const Node> OneOrMany(const Node& node) {
-  return node.kind == Node::Kind::kArray ? std::span(node.children) : std::span(&node, 1);
-}
-
 }  // namespace
 
 std::vector<FamilyMember> FamilyMember::Of(const Node& entry) {
-  const Node* each = entry.Find("each");
-  if (!each) return {FamilyMember(entry)};
-  std::vector<FamilyMember> members;
-  for (const Node& row : OneOrMany(*each)) {
-    std::vector<FamilyMember> product = {FamilyMember(entry)};
-    for (const Node& variable : row.Table()) {
-      std::vector<FamilyMember> extended;
-      for (const FamilyMember& member : product) {
-        for (const Node& value : OneOrMany(variable)) {
-          extended.emplace_back(member).values_[variable.key] = &value;
-          if (members.size() + extended.size() > kMostMembers) each->Fail("`each` is too large");
+  std::vector<FamilyMember> members = {FamilyMember(entry)};
+  for (const std::string_view key : {"each", "also_each"}) {
+    const Node* each = entry.Find(key);
+    if (!each) continue;
+    std::vector<FamilyMember> all;
+    for (const Node& row : each->OneOrMany()) {
+      std::vector<FamilyMember> product = members;
+      for (const Node& variable : row.Table()) {
+        std::vector<FamilyMember> extended;
+        for (const FamilyMember& member : product) {
+          for (const Node& value : variable.OneOrMany()) {
+            extended.emplace_back(member).values_.emplace_back(&variable, &value);
+            if (all.size() + extended.size() > kMostMembers) each->Fail("`each` is too large");
+          }
         }
+        product = std::move(extended);
       }
-      product = std::move(extended);
+      all.insert(all.end(), product.begin(), product.end());
     }
-    members.insert(members.end(), product.begin(), product.end());
+    members = std::move(all);
   }
   return members;
 }
@@ -41,13 +41,15 @@ std::string FamilyMember::Fill(std::string_view text) const {
     if (end == std::string_view::npos) entry_->Fail("`${` is never closed");
     const std::string_view inner = text.substr(start + 2, end - start - 2);
     filled += text.substr(0, start);
-    if (const auto found = values_.find(inner); found != values_.end()) {
+    const auto found =
+        std::ranges::find_if(values_, [&](const auto& known) { return known.first->key == inner; });
+    if (found != values_.end()) {
       const Node& value = *found->second;
       filled += value.kind == Node::Kind::kInteger ? Cat(value.number) : value.String();
     } else {
       Scope scope;
-      for (const auto& [name, value] : values_) {
-        if (value->kind == Node::Kind::kInteger) scope[name] = value->number;
+      for (const auto& [variable, value] : values_) {
+        if (value->kind == Node::Kind::kInteger) scope[variable->key] = value->number;
       }
       filled += At(entry_->location, [&] { return ToString(ParseExpr(inner, scope)); });
     }
@@ -63,6 +65,7 @@ std::vector<std::string> FamilyMember::aliases() const {
 }
 
 void FamilyMember::FillIn(Node& node) const {
+  node.key = Fill(node.key);
   node.text = Fill(node.text);
   for (Node& child : node.children) FillIn(child);
 }
@@ -70,7 +73,7 @@ void FamilyMember::FillIn(Node& node) const {
 Node FamilyMember::Instantiate() const {
   Node node{.key = name(), .key_location = entry_->key_location, .location = entry_->location};
   for (const Node& child : entry_->Table()) {
-    if (child.key != "each") FillIn(node.children.emplace_back(child));
+    if (child.key != "each" && child.key != "also_each") FillIn(node.children.emplace_back(child));
   }
   return node;
 }

@@ -1,10 +1,10 @@
 // One entry that stands for several: `each = { x = [1, 2, 4] }` repeats it for every x, and `${x}`
-// or
-// `${8 * x}` in its name and strings takes that value.
+// or `${8 * x}` in its name, keys and strings takes that value. `also_each` repeats all those
+// again.
 #pragma once
 
-#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "src/spec/node.h"
@@ -27,7 +27,7 @@ class FamilyMember {
   void FillIn(Node& node) const;
 
   const Node* entry_;
-  std::map<std::string, const Node*, std::less<>> values_;
+  std::vector<std::pair<const Node*, const Node*>> values_;  // A variable, and its value.
 };
 
 }  // namespace atomcheck

@@ -1,5 +1,6 @@
 #include "src/spec/mma.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "src/expr/sweep.h"
@@ -31,6 +32,9 @@ const std::vector<FamilyMember>& Members() {
 std::string BareName(std::string_view text) {
   std::string name = Lowercase(Trim(text.substr(0, text.find('<'))));
   if (const size_t colon = name.rfind(':'); colon != std::string::npos) name.erase(0, colon + 1);
+  for (const std::string_view prefix : {"__builtin_amdgcn_", "v_"}) {
+    if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  }
   for (const std::string_view suffix : {"_saturate", "_xorpopc", "_andpopc"}) {
     if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
   }
@@ -64,6 +68,8 @@ MmaFragment Build(const Node& entry, int64_t n, MmaOperand operand) {
   const std::vector<Expr> place =
       formulas->Expressions({{"thread", thread},
                              {"i", value},
+                             {"m", fragment.shape_mnk[0]},
+                             {"k", fragment.shape_mnk[2]},
                              {"p", CeilDiv(kRegisterBits, entry.Get("bits").Integer())}});
   fragment.tv =
       FitLayout(Tabulate({value, thread}, {place[0] + place[1] * rows})[0], threads).value();
@@ -80,7 +86,8 @@ MmaFragment FindMmaFragment(std::string_view name, MmaOperand operand, int64_t e
     }
   }
   for (const FamilyMember& member : Members()) {
-    const std::optional<int64_t> n = Match(member.aliases().at(0), bare);
+    std::optional<int64_t> n;
+    for (const std::string& alias : member.aliases()) n = n ? n : Match(alias, bare);
     if (!n) continue;
     const Node entry = member.Instantiate();
     if (operand == MmaOperand::kC || entry.Get("bits").Integer() == element_bits) {

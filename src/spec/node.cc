@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/layout/parse.h"
+#include "src/spec/printed_layout.h"
 
 namespace atomcheck {
 namespace {
@@ -43,12 +44,20 @@ int64_t Node::Integer(int64_t least, int64_t most) const {
 }
 
 Layout Node::AsLayout() const {
-  return At(location, [&] { return ParseLayout(String()); });
+  return At(location, [&] {
+    const PrintedLayout printed = ReadPrintedLayout(String());
+    if (printed.swizzle != Swizzle{}) Fail(Cat('`', key, "` cannot have a swizzle"));
+    return ParseLayout(printed.text);
+  });
 }
 
 const std::vector<Node>& Node::Array() const {
   Expect(*this, Kind::kArray, "a list");
   return children;
+}
+
+std::span<const Node> Node::OneOrMany() const {
+  return kind == Kind::kArray ? std::span(children) : std::span(this, 1);
 }
 
 std::vector<std::string> Node::Strings() const {

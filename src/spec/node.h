@@ -3,6 +3,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,8 @@ struct Node {
   }
 
   const std::vector<Node>& Array() const;
+  // A list's items, or else this value alone.
+  std::span<const Node> OneOrMany() const;
   std::vector<std::string> Strings() const;
   std::vector<int64_t> Integers(int64_t least) const;
   std::vector<Expr> Expressions(const Scope& scope) const;

@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "src/spec/family.h"
+#include "src/spec/printed_copy.h"
 #include "src/spec/read_instruction.h"
 #include "src/spec/readers.h"
 #include "src/spec/tables.h"
+#include "src/spec/wrapper.h"
 
 namespace atomcheck {
 namespace {
@@ -37,8 +39,28 @@ VariableInfo ReadSymbol(const Node& node) {
   return info;
 }
 
+// Those that are declared, and one for each `?` in a tensor's layout.
+std::vector<Node> SymbolEntries(const Node& root) {
+  std::vector<Node> entries = root.EntriesOf("symbols");
+  for (const std::string_view space : {"global", "shared"}) {
+    for (const Node& tensor : root.EntriesOf(space)) {
+      if (tensor.kind == Node::Kind::kTable && !tensor.Find("layout")) continue;
+      for (const auto& [name, declaration] :
+           NameUnknowns(PrintedLayoutOf(tensor).text, tensor.key).symbols) {
+        if (std::ranges::contains(entries, name, &Node::key)) continue;
+        entries.push_back({.kind = Node::Kind::kString,
+                           .key = name,
+                           .key_location = tensor.key_location,
+                           .location = tensor.location,
+                           .text = declaration});
+      }
+    }
+  }
+  return entries;
+}
+
 void ReadSymbols(const ReadOptions& options, Document& document) {
-  for (const Node& node : document.source.EntriesOf("symbols")) {
+  for (const Node& node : SymbolEntries(document.source)) {
     const bool reserved =
         std::ranges::contains(std::array<std::string_view, 3>{"lane", "warp", "thread"}, node.key);
     if (node.key.empty() || Scanner(node.key).Name() != node.key || reserved) {
@@ -60,8 +82,7 @@ void ReadSymbols(const ReadOptions& options, Document& document) {
     if (!document.scope.contains(name)) throw InputError(Cat("there is no symbol `", name, '`'));
   }
   if (const Node* assume = document.source.Find("assume")) {
-    for (const Node& item :
-         assume->kind == Node::Kind::kArray ? assume->children : std::vector{*assume}) {
+    for (const Node& item : assume->OneOrMany()) {
       document.assumptions.push_back({item.Expression(document.scope), item.location});
     }
   }
@@ -95,6 +116,10 @@ void ReadHeader(const ReadOptions& options, Document& document) {
   }
 }
 
+InstructionLookup LookupIn(const Document& document) {
+  return [&document](const Node& name) { return document.InstructionsNamed(name); };
+}
+
 Traits TraitsNamed(const Node& name, const Document& document) {
   const Atom other = document.AtomNamed(name);
   if (!other.traits) name.Fail(Cat('`', other.name, "` has no layouts of its own"));
@@ -102,13 +127,19 @@ Traits TraitsNamed(const Node& name, const Document& document) {
 }
 
 Atom ReadAtom(const Node& entry, const Document& document) {
-  entry.AllowKeys(
-      {"instruction", "src", "dst", "ref", "threads", "val_id", "inverse_of", "cute", "operands"});
+  entry.AllowKeys({"instruction", "src", "dst", "ref", "threads", "val_id", "inverse_of", "cute",
+                   "operands", "sequence", "in_place", "printed"});
   Atom atom;
   const Node* inverse_of = entry.Find("inverse_of");
   if (const Node* cute = entry.Find("cute")) {
     entry.ForbidKeys({"src", "dst", "ref", "threads", "val_id"}, "`cute`");
     atom = document.AtomNamed(*cute);
+  } else if (const Node* printed = entry.Find("printed")) {
+    entry.ForbidKeys({"src", "dst", "ref", "threads", "val_id"}, "`printed`");
+    const std::optional<PrintedAtom> read =
+        At(printed->location, [&] { return ReadPrintedAtom(printed->String()); });
+    if (!read) printed->Fail("`printed` takes CuTe's print of a Copy_Atom");
+    atom.traits = read->traits;
   } else if (inverse_of && !entry.Find("src") && !entry.Find("dst")) {
     entry.ForbidKeys({"threads", "val_id"}, "`inverse_of` alone");
     Traits traits = TraitsNamed(*inverse_of, document).Inverse();
@@ -121,7 +152,16 @@ Atom ReadAtom(const Node& entry, const Document& document) {
   atom.name = entry.key;
   atom.source = entry;
   if (inverse_of) atom.undoes = {TraitsNamed(*inverse_of, document), inverse_of->location};
+  if (entry.Find("sequence") || entry.BooleanOr("in_place", false)) {
+    if (entry.Find("sequence")) entry.ForbidKeys({"instruction", "operands"}, "`sequence`");
+    atom.instructions = {std::make_shared<Instruction>(ReadWrapper(entry, LookupIn(document)))};
+    atom.operands.clear();
+    atom.is_assignment = false;
+    return atom;
+  }
+  if (entry.Find("cute")) entry.ForbidKeys({"in_place"}, "`cute` alone; give the `sequence` too");
   if (const Node* instruction = entry.Find("instruction")) {
+    atom.operands.clear();
     atom.instructions = document.InstructionsNamed(*instruction);
     atom.is_assignment = false;
   }
@@ -148,12 +188,16 @@ void ReadAtoms(Document& document) {
 }
 
 void ReadInstructions(Document& document) {
+  const Architecture& target =
+      document.architecture ? *document.architecture : DefaultArchitecture();
+  const Architectures usual = ArchitecturesFrom(
+      *std::ranges::find(AllArchitectures(), target.family, &Architecture::family));
   for (const Node& family : document.source.EntriesOf("instruction")) {
     family.ForbidKeys({"aliases", "assignment"}, "a document's own instruction");
     for (const FamilyMember& member : FamilyMember::Of(family)) {
-      Instruction instruction = ReadInstruction(member.Instantiate());
-      // Only a recording in the project earns more.
-      instruction.evidence = Evidence::kUser;
+      Instruction instruction = ReadInstruction(member.Instantiate(), usual, LookupIn(document));
+      // Only a recording in the project earns more, and a wrapper has what its stages have.
+      if (!instruction.is_wrapper) instruction.evidence = Evidence::kUser;
       document.instructions.push_back(
           {std::make_shared<Instruction>(std::move(instruction)), family.location});
     }
@@ -161,7 +205,9 @@ void ReadInstructions(Document& document) {
 }
 
 void ReadTensors(Document& document) {
-  for (const Space space : kSpaces) {
+  // Registers come last, since they may be laid over a tensor in tensor memory.
+  for (const Space space :
+       {Space::kGlobal, Space::kShared, Space::kTensorMemory, Space::kRegisters}) {
     for (const Node& entry : document.source.EntriesOf(ToString(space))) {
       if (entry.key.empty() || std::ranges::contains(Spellings(space), entry.key) ||
           std::ranges::contains(document.tensors, entry.key, &TensorDecl::name)) {
@@ -179,7 +225,7 @@ Document ReadDocument(std::string_view text, const ReadOptions& options) {
   Document document{.source = ParseToml(text)};
   const Node& root = document.source;
   root.AllowKeys({"format", "type", "arch", "allow", "symbols", "assume", "cluster", "instruction",
-                  "atom", "global", "shared", "registers", "tensor_map", "step"});
+                  "atom", "global", "shared", "tmem", "registers", "tensor_map", "step"});
   for (const Node& section : root.children) {
     if (section.children.size() > kMostDeclarations) {
       section.Fail(Cat('`', section.key, "` may have at most ", kMostDeclarations, " entries"));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 
 #include "src/spec/readers.h"
 #include "src/spec/tables.h"
@@ -11,6 +12,8 @@ constexpr int64_t kMostCalls = 1 << 16;
 constexpr int64_t kMostRegisters = 1 << 16;
 constexpr int64_t kLargestBulkBytes = 1 << 20;
 constexpr size_t kGatheredRows = 4;
+constexpr int64_t kNarrowestWarp = 32;
+constexpr int64_t kWidestWarp = 64;
 
 std::optional<int64_t> ReadLaunchedThreads(const Node& entry) {
   if (!entry.Find("launched_threads")) return std::nullopt;
@@ -40,8 +43,7 @@ CopyStep ReadCopy(const Document& document, StepDecl& step) {
 }
 
 // A list or a layout by lane, or by thread where it is longer than a warp; or an expression.
-std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, int64_t warp_lanes,
-                                  RawStep& raw) {
+std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, RawStep& raw) {
   if (!node) return std::nullopt;
   const auto index = [&](int64_t length) {
     if (length < 1 || length > kMostThreads) {
@@ -51,7 +53,7 @@ std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, int64_t 
       node->Fail("both lists of addresses must have the same length");
     }
     raw.listed_lanes = length;
-    return scope.at(length > warp_lanes ? "thread" : "lane");
+    return raw.listed;
   };
   if (node->kind == Node::Kind::kArray) {
     return Expr::Lookup(node->Integers(INT64_MIN + 1), index(std::ssize(node->children)));
@@ -63,28 +65,65 @@ std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, int64_t 
   return node->Expression(scope);
 }
 
+// tcgen05's 64-bit matrix descriptor (PTX ISA 9.1, 9.7.16.4.1).
+void ReadDescriptor(const Node& node, RawStep& raw) {
+  if (!raw.instructions[0]->from.is_descriptor)
+    node.Fail(Cat(raw.instructions[0]->name, " takes no descriptor"));
+  auto bits = static_cast<uint64_t>(node.number);
+  if (node.kind != Node::Kind::kInteger) {
+    const std::string digits = ReplaceAll(Lowercase(Trim(node.String())), "_", "");
+    const char* const end = digits.data() + digits.size();
+    const auto read = digits.starts_with("0x") ? std::from_chars(digits.data() + 2, end, bits, 16)
+                                               : std::from_chars(digits.data(), end, bits);
+    if (read.ec != std::errc() || read.ptr != end)
+      node.Fail("a descriptor is a 64-bit number, such as \"0x4000404000010000\"");
+  }
+  const auto field = [&](int first, int width) {
+    return static_cast<int64_t>(bits >> first & ((uint64_t{1} << width) - 1));
+  };
+  constexpr int64_t kUnitBytes = 16;
+  constexpr std::array<int64_t, 4> kSpanBytesOfEvenModes = {0, 128, 64, 32};
+  if (field(46, 3) != 1)
+    node.Fail("bits 46-48 of a tcgen05 descriptor must be 1; wgmma's have 0 there");
+  if (field(61, 1) != 0)
+    node.Fail("tcgen05.cp reads K-major tiles, whose swizzle modes are 0, 2, 4 and 6");
+  if (field(49, 12) != 0)
+    node.Fail(
+        "bits 49-60 must be 0: a base offset and an absolute leading address are not modelled");
+  if (!raw.from_addresses) raw.from_addresses = field(0, 14) * kUnitBytes;
+  raw.operands = {{"leading_bytes", field(16, 14) * kUnitBytes},
+                  {"stride_bytes", field(32, 14) * kUnitBytes},
+                  {"swizzle_bytes", kSpanBytesOfEvenModes[field(62, 2)]}};
+}
+
 RawStep ReadRaw(const Document& document, StepDecl& step) {
   const Node& entry = step.source;
   entry.AllowKeys({"instruction", "addresses", "from_addresses", "to_addresses", "from", "to",
-                   "launched_threads", "active", "calls", "register", "operands", "stage"});
+                   "launched_threads", "active", "calls", "register", "operands", "descriptor",
+                   "stage"});
   if (entry.Find("from") || entry.Find("to")) ReadBothTensors(document, step);
   RawStep raw{.instructions = document.InstructionsNamed(entry.Get("instruction")),
               .thread = Expr::Index("thread", kMostThreads),
+              .lane = Expr::Index("lane", kWidestWarp),
+              .warp = Expr::Index("warp", kMostThreads / kNarrowestWarp),
+              .listed = Expr::Index("listed", kMostThreads),
               .call = Expr::Index("call", entry.IntegerOr("calls", 1, 1, kMostCalls)),
               .launched_threads = ReadLaunchedThreads(entry),
               .first_register = entry.IntegerOr("register", 0, 0, kMostRegisters)};
-  const int64_t warp_lanes = raw.instructions[0]->architectures[0]->warp_lanes;
+
   Scope scope = document.scope;
-  scope.insert({{"thread", raw.thread},
-                {"lane", raw.thread % warp_lanes},
-                {"warp", raw.thread / warp_lanes},
-                {"call", raw.call}});
-  raw.addresses = ReadAddresses(entry.Find("addresses"), scope, warp_lanes, raw);
-  raw.from_addresses = ReadAddresses(entry.Find("from_addresses"), scope, warp_lanes, raw);
-  raw.to_addresses = ReadAddresses(entry.Find("to_addresses"), scope, warp_lanes, raw);
+  scope.insert(
+      {{"thread", raw.thread}, {"lane", raw.lane}, {"warp", raw.warp}, {"call", raw.call}});
+  raw.addresses = ReadAddresses(entry.Find("addresses"), scope, raw);
+  raw.from_addresses = ReadAddresses(entry.Find("from_addresses"), scope, raw);
+  raw.to_addresses = ReadAddresses(entry.Find("to_addresses"), scope, raw);
   raw.active = entry.ExpressionOr("active", true, scope);
   for (const Node& operand : entry.EntriesOf("operands")) {
     raw.operands[operand.key] = operand.Expression(scope);
+  }
+  if (const Node* descriptor = entry.Find("descriptor")) {
+    entry.ForbidKeys({"operands"}, "`descriptor`");
+    ReadDescriptor(*descriptor, raw);
   }
   return raw;
 }
@@ -162,7 +201,10 @@ BulkStep ReadBulk(const Document& document, StepDecl& step) {
            .to_bytes = entry.ExpressionOr("to_offset", 0, document.scope),
            .size_bytes = entry.Get("bulk_copy").Integer(1, kLargestBulkBytes),
            .delivery = ReadDelivery(entry, document)};
-  const bool in_memory = issue.from != Space::kRegisters && issue.to != Space::kRegisters;
+  const auto is_reached = [](Space space) {
+    return space == Space::kGlobal || space == Space::kShared;
+  };
+  const bool in_memory = is_reached(issue.from) && is_reached(issue.to);
   if (!in_memory || (issue.from == Space::kGlobal && issue.to == Space::kGlobal)) {
     entry.Fail(
         "a bulk copy goes between global and shared memory, or between two CTAs' shared memory");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/spec/document.h"
+#include "src/spec/printed_layout.h"
 
 namespace atomcheck {
 
@@ -9,6 +10,8 @@ inline constexpr int64_t kMostClusterCtas = 16;
 
 // Reads `threads` and `values`, or `tv` and `tiler`, if the table has them.
 std::optional<TilingDecl> ReadCopyTiling(const Node& table);
+// Of a tensor in memory.
+PrintedLayout PrintedLayoutOf(const Node& entry);
 TensorDecl ReadTensor(const Node& entry, Space space, const Document& document);
 MapDecl ReadTensorMap(const Node& entry, const Document& document);
 StepDecl ReadStep(const Node& entry, const Document& document);

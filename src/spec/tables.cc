@@ -21,7 +21,7 @@ const std::vector<Architecture>& AllArchitectures() {
     for (const Node& entry : file.EntriesOf("architecture")) {
       all.push_back({entry.key, entry.Get("family").String(), entry.Get("generation").Integer(),
                      entry.Get("warp_lanes").Integer(), entry.Get("shared_bytes").Integer(),
-                     entry.Get("banks").Integer()});
+                     entry.IntegerOr("banks", 0), entry.BooleanOr("clips_shared", false)});
     }
     return all;
   }();
@@ -83,8 +83,8 @@ const ElementType& FindType(std::string_view name) {
     for (const Node& entry : file.EntriesOf("type")) {
       const int64_t bits = entry.Get("bits").Integer();
       const ElementType type{
-          entry.key, bits,
-          entry.StringOr("numpy", bits <= kByteBits ? "|u1" : Cat("<u", bits / 8))};
+          entry.key, bits, entry.StringOr("numpy", bits <= kByteBits ? "|u1" : Cat("<u", bits / 8)),
+          entry.IntegerOr("pitch_bits", bits)};
       types[entry.key] = type;
       for (const std::string& alias : entry.Get("aliases").Strings()) types[alias] = type;
     }
