@@ -5,6 +5,7 @@ cc_library(
     visibility = [
         "//gpu_validation/tests:__pkg__",
         "//src/cli:__pkg__",
+        "//src/picture:__pkg__",
         "//src/report:__pkg__",
         "//tests:__subpackages__",
     ],
@@ -14,6 +15,7 @@ cc_library(
         "//solver",
         "//src/base",
         "//src/expr",
+        "//src/import",
         "//src/ir",
         "//src/layout",
         "//src/lower",
