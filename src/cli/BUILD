@@ -8,11 +8,14 @@ cc_library(
     implementation_deps = ["@conda//:cli11"],
     visibility = [
         "//gpu_validation/tests:__pkg__",
+        "//src/api:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
         "//src/base",
         "//src/check",
+        "//src/import",
+        "//src/picture",
         "//src/report",
         "//src/spec",
     ],

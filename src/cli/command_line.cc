@@ -4,7 +4,10 @@
 
 #include "src/check/verify.h"
 #include "src/cli/commands.h"
+#include "src/cli/completion.h"
 #include "src/report/verdicts.h"
+#include "src/spec/atom.h"
+#include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {
@@ -19,21 +22,131 @@ void AddRepeatable(CLI::App& command, const char* flag, std::vector<std::string>
   command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
 }
 
-CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags, std::string& format) {
-  CLI::App* command = app.add_subcommand("verify", "Prove or refute documents");
+template <Spelled Enum, typename Target>
+void AddChoice(CLI::App& command, const char* flag, Target& target, const char* help) {
+  command
+      .add_option_function<std::string>(
+          flag,
+          [&target, flag](const std::string& word) { target = ParseSpelling<Enum>(word, flag); },
+          help)
+      ->type_name(Join(Spellings(Enum{}), "|"));
+}
+
+// "64x64" or "64,64".
+CLI::Option* AddExtents(CLI::App& command, const char* flag, std::vector<int64_t>& extents,
+                        const char* help) {
+  const auto read = [&extents, flag](const std::string& text) {
+    extents.clear();
+    const std::string listed = ReplaceAll(Lowercase(text), "x", ",");
+    for (const std::string_view part : Split(listed, ',')) {
+      if (!CLI::detail::lexical_cast(std::string(Trim(part)), extents.emplace_back()) ||
+          extents.back() < 1) {
+        throw InputError(Cat(flag, " takes positive extents, such as 64x32, not `", text, '`'));
+      }
+    }
+  };
+  return command.add_option_function<std::string>(flag, read, help)->type_name("AxB");
+}
+
+void AddHeaderFlags(CLI::App& command, ImportOptions& input) {
+  AddRepeatable(command, "-I", input.include_folders, "DIR",
+                "For C++: an include folder, such as your CUTLASS");
+  AddRepeatable(command, "-D", input.definitions, "NAME[=VALUE]", "For C++: define a macro");
+  AddRepeatable(command, "--atom", input.atoms, "TYPE",
+                "For C++: only this operation, such as 'MyOp<uint128_t>'");
+  command.add_flag("--in-place", input.in_place,
+                   "For C++: operations between registers are given the same ones twice");
+}
+
+// For what a header or pasted text leaves open.
+void AddInputFlags(CLI::App& command, ImportOptions& input) {
+  AddHeaderFlags(command, input);
+  command.add_option("--instruction", input.instruction,
+                     "The mnemonic that a printed atom or an operation runs");
+  command.add_option("--type", input.type, "The element type of pasted layouts");
+  AddExtents(command, "--shape", input.shape, "The tensor's shape, for Triton's layouts");
+  AddChoice<SwizzleUnit>(command, "--swizzle-unit", input.swizzle_unit,
+                         "What a pasted S<B,M,S> counts");
+  command.add_option("--arch", input.architecture, "Override the architecture, such as sm_80");
+}
+
+CLI::App* AddShow(CLI::App& app, ShowFlags& flags) {
+  CLI::App* command =
+      app.add_subcommand("show", "Draw a file, an atom or a layout; alone, list the catalogue");
+  command->add_option("SUBJECT", flags.subject,
+                      "Any file that verify takes, a CuTe atom, a mnemonic or a layout");
+  command
+      ->add_option("-o,--output", flags.output,
+                   "Write FILE.svg or FILE.html instead of drawing in the terminal")
+      ->type_name("FILE");
+  AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N",
+                "Give a value to a symbol; otherwise one is chosen");
+  AddInputFlags(*command, flags.input);
+  command->footer("Example: atomcheck show 'Sw<3,3,3> o (8,64):(64,1)'");
+  return command;
+}
+
+CLI::App* AddImport(CLI::App& app, ImportFlags& flags) {
+  CLI::App* command =
+      app.add_subcommand("import", "Print the document for a C++ header or pasted text");
+  command->add_option("FILE", flags.file,
+                      "A header, pasted text or a log, or - for standard input");
+  AddInputFlags(*command, flags.input);
+  CLI::Option* ck =
+      command->add_flag("--ck-transpose", flags.ck_transpose,
+                        "With no file: Composable Kernel's batched transpose through LDS");
+  AddExtents(*command, "--tile", flags.tile, "Its block tile, rows by columns")->needs(ck);
+  AddExtents(*command, "--waves", flags.waves, "Its wave grid, rows by columns")->needs(ck);
+  command->add_flag("--pad-m", flags.pads_rows, "Any height: stores go an element at a time")
+      ->needs(ck);
+  command->add_flag("--pad-n", flags.pads_columns, "Any width: loads go an element at a time")
+      ->needs(ck);
+  command->footer("Example: atomcheck import crash.log > copy.toml");
+  return command;
+}
+
+template <Spelled Enum>
+std::vector<std::string> WordsOf() {
+  const auto words = Spellings(Enum{});
+  return {words.begin(), words.end()};
+}
+
+std::vector<CommandWords> WordsOf(const CLI::App& app) {
+  std::map<std::string, std::vector<std::string>> values = {
+      {"--format", WordsOf<Format>()}, {"--swizzle-unit", WordsOf<SwizzleUnit>()},
+      {"explain", WordsOf<Rule>()},    {"completion", WordsOf<Shell>()},
+      {"verify", CuteAtomNames()},     {"show", CuteAtomNames()}};
+  for (const Architecture& architecture : AllArchitectures())
+    values["--arch"].push_back(architecture.name);
+  std::vector<CommandWords> commands;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    const std::string& name = command->get_name();
+    CommandWords& words = commands.emplace_back(
+        CommandWords{name, {}, values[name], name != "explain" && name != "completion"});
+    for (const CLI::Option* option : command->get_options()) {
+      if (!option->get_positional())
+        words.flags.push_back({option->get_name(), values[option->get_name()]});
+    }
+  }
+  return commands;
+}
+
+CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
+  CLI::App* command =
+      app.add_subcommand("verify", "Prove or refute documents, C++ headers and pasted text");
   command
       ->add_option("FILE", flags.files,
-                   "A document, - for standard input, or the name of a CuTe atom")
+                   "A document, a header, pasted text, - for standard input, or a CuTe atom")
       ->required();
-  command->add_option("--format", format, "text, or json: one object a line")
-      ->check(CLI::IsMember({"text", "json"}));
+  AddChoice<Format>(*command, "--format", flags.format,
+                    "json is one object a line; line is file:line:column, for editors");
   command->add_option("--emit-smt", flags.smt_folder, "Write each obligation as an SMT-LIB 2 file")
       ->type_name("DIR");
-  command->add_option("--arch", flags.architecture,
-                      "Override the document's architecture, such as sm_80");
+
   command->add_flag("--deny-warnings", flags.deny_warnings, "Refute a document that has warnings");
   command->add_flag("--fix", flags.fix,
                     "Apply the first verified fix to the file, and report on the result");
+  AddInputFlags(*command, flags.input);
   command->footer(Cat("Example: atomcheck verify examples/fragment_load.toml\n", kExitStatuses));
   return command;
 }
@@ -75,8 +188,9 @@ void AddOptionalValue(CLI::App& command, const char* flag, std::optional<std::st
 CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
   CLI::App* command =
       app.add_subcommand("gpu", "Run the real instructions, and compare with the simulator");
-  CLI::Option* files = command->add_option("FILE", flags.files,
-                                           "Documents; with none, every entry of the catalogue");
+  CLI::Option* files = command->add_option(
+      "FILE", flags.files, "Documents or C++ headers; with none, every entry of the catalogue");
+  AddHeaderFlags(*command, flags.input);
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N",
                 "Give a value to a symbol; otherwise one is chosen");
   AddOptionalValue(*command, "--record", flags.record,
@@ -111,23 +225,32 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   VerifyFlags verify_flags;
   SimFlags sim_flags;
   GpuFlags gpu_flags;
-  std::string format = "text";
+  ShowFlags show_flags;
+  ImportFlags import_flags;
   std::string name;
-  const CLI::App* verify = AddVerify(app, verify_flags, format);
+  const CLI::App* verify = AddVerify(app, verify_flags);
   const CLI::App* sim = AddSim(app, sim_flags);
   const CLI::App* gpu = AddGpu(app, gpu_flags);
-  CLI::App* show = app.add_subcommand("show", "List the catalogue, or print one entry");
-  show->add_option("NAME", name, "A mnemonic or a CuTe atom");
+  const CLI::App* show = AddShow(app, show_flags);
+  const CLI::App* import = AddImport(app, import_flags);
+  CLI::App* completion =
+      app.add_subcommand("completion", "Print a script that completes these commands");
+  completion->add_option("SHELL", name, "bash, zsh or fish")->required();
   CLI::App* explain = app.add_subcommand("explain", "Say what a rule means, or list the rules");
   explain->add_option("RULE", name, "A rule id, such as misaligned");
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
-    verify_flags.json = format == "json";
+
     if (verify->parsed()) return RunVerify(verify_flags, console);
     if (sim->parsed()) return RunSim(sim_flags, console);
     if (gpu->parsed()) return RunGpu(gpu_flags, console);
-    if (show->parsed()) return RunShow(name, console);
+    if (show->parsed()) return RunShow(show_flags, console);
+    if (import->parsed()) return RunImport(import_flags, console);
+    if (completion->parsed()) {
+      console.out(CompletionScript(ParseSpelling<Shell>(name, "shell"), WordsOf(app)));
+      return kExitProved;
+    }
     if (explain->parsed()) return RunExplain(name, console);
     console.err(app.help());
   } catch (const CLI::CallForVersion& version) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/base/error.h"
+#include "src/import/imported.h"
 
 namespace atomcheck {
 
@@ -20,16 +21,20 @@ struct Console {
   std::function<void(std::string_view)> out, err;
   bool colour = false;
   bool shows_progress = false;
+  int64_t width_columns = 200;
 
   // Reports bad input, quoting its line from `text`.
   int Reject(std::string_view file, std::string_view text, const InputError& error) const;
 };
 
+enum class Format : uint8_t { kText, kJson, kLine };
+constexpr auto Spellings(Format) { return std::array{"text", "json", "line"}; }
+
 struct VerifyFlags {
   std::vector<std::string> files;
-  bool json = false;
+  ImportOptions input;
+  Format format = Format::kText;
   std::string smt_folder;
-  std::string architecture;
   bool deny_warnings = false;
   bool fix = false;
 };
@@ -42,8 +47,24 @@ struct SimFlags {
   std::optional<int64_t> thread;
 };
 
+struct ShowFlags {
+  std::string subject;
+  ImportOptions input;
+  std::vector<std::string> settings;
+  std::string output;
+};
+
+struct ImportFlags {
+  std::string file;
+  ImportOptions input;
+  bool ck_transpose = false;
+  std::vector<int64_t> tile, waves{1, 1};
+  bool pads_rows = false, pads_columns = false;
+};
+
 struct GpuFlags {
   std::vector<std::string> files;
+  ImportOptions input;
   std::vector<std::string> settings;
   std::optional<std::string> record, replay;
   std::optional<int64_t> random_cases;
@@ -55,8 +76,14 @@ struct GpuFlags {
 int RunVerify(const VerifyFlags& flags, const Console& console);
 int RunSim(const SimFlags& flags, const Console& console);
 int RunGpu(const GpuFlags& flags, const Console& console);
-int RunShow(const std::string& name, const Console& console);
+int RunShow(const ShowFlags& flags, const Console& console);
+int RunImport(const ImportFlags& flags, const Console& console);
 int RunExplain(const std::string& rule, const Console& console);
+
+// The whole catalogue; and the entries that a mnemonic or a CuTe atom names, empty if there are
+// none.
+std::string CatalogueText();
+std::string EntryText(const std::string& name);
 
 // Parses the arguments, without the program's name, and runs their command.
 int RunCommandLine(std::vector<std::string> arguments, const Console& console);

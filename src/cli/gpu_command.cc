@@ -3,10 +3,12 @@
 
 #include "src/base/files.h"
 #include "src/check/campaign.h"
+#include "src/check/own_operations.h"
 #include "src/check/probes.h"
 #include "src/check/trial.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
+#include "src/import/input.h"
 #include "src/report/verdicts.h"
 
 namespace atomcheck {
@@ -66,11 +68,17 @@ int Replay(const GpuFlags& flags, const Console& console) {
 // Prints results as they come, and sums them up.
 class Tally {
  public:
-  Tally(int64_t cases, const Console& console) : cases_(cases), console_(console) {}
+  // With `skips`, a case that needs another device is counted and leaves the outcome alone.
+  Tally(int64_t cases, const Console& console, bool skips = false)
+      : cases_(cases), console_(console), skips_(skips) {}
 
   // False once it is no use going on.
   bool Add(int64_t number, const GpuCase& gpu_case, const std::string& mode,
            const CaseReport& report) {
+    if (skips_ && report.outcome == Outcome::kNoDevice && report.message.starts_with("needs")) {
+      ++modes_["skipped: " + report.message];
+      return true;
+    }
     worst_ = std::max(worst_, report.outcome);
     if (!report.device.empty()) device_ = report.device;
     if (!report.recording.empty()) recordings_[number] = report.recording;
@@ -109,6 +117,7 @@ class Tally {
  private:
   int64_t cases_;
   const Console& console_;
+  bool skips_;
   int64_t done_ = 0;
   Outcome worst_ = Outcome::kAgrees;
   std::string device_;
@@ -116,6 +125,19 @@ class Tally {
   std::map<std::string, int64_t> modes_;
   std::map<int64_t, std::string> recordings_;
 };
+
+Outcome RunHeader(const std::string& file, std::string_view text, const GpuFlags& flags,
+                  const Console& console) {
+  if (flags.record) throw InputError("--record is for documents, not for C++");
+  Outcome worst = Outcome::kAgrees;
+  RunOwnOperations(file, text, flags.input, [&](const std::string& name, const CaseReport& report) {
+    worst = std::max(worst, report.outcome);
+    console.out(Printable(Cat("// ", report.outcome, "  ", name,
+                              report.device.empty() ? "" : Cat(" on ", report.device), ": ",
+                              report.message, "\n\n")));
+  });
+  return worst;
+}
 
 int RunRandom(const GpuFlags& flags, const Console& console) {
   const auto kind = ParseSpelling<RandomKind>(flags.kind, "kind");
@@ -146,7 +168,12 @@ int RunGpu(const GpuFlags& flags, const Console& console) {
   for (const std::string& file : flags.files) {
     std::string text;
     try {
-      text = ReadFile(file, kLargestDocumentBytes);
+      text = ReadArgument(file);
+      if (KindOf(file, text) == InputKind::kHeader) {
+        worst = std::max(worst, RunHeader(file, text, flags, console));
+        continue;
+      }
+      text = Import(file, text, flags.input).document;
       const Settings settings = ChooseSettings(text, ParseSettings(flags.settings));
       std::string name = file;
       for (const auto& [symbol, value] : settings) name += Cat(' ', symbol, '=', value);
@@ -161,7 +188,8 @@ int RunGpu(const GpuFlags& flags, const Console& console) {
     for (const InstructionPtr& instruction : AllInstructions())
       cases.push_back({instruction->name, ProbeDocument(*instruction)});
   }
-  Tally tally(std::ssize(cases), console);
+  if (cases.empty()) return ExitStatus(worst);
+  Tally tally(std::ssize(cases), console, flags.files.empty());
   RunCampaign(
       std::ssize(cases), [&](int64_t i) { return cases[i]; },
       {flags.jobs, flags.record.has_value()},

@@ -2,6 +2,7 @@
 
 #include "src/base/files.h"
 #include "src/check/edits.h"
+#include "src/import/input.h"
 
 namespace atomcheck {
 
@@ -9,7 +10,7 @@ std::string ReadArgument(const std::string& argument) {
   if (argument != "-" && !FileExists(argument) && FindCuteAtom(argument)) {
     return Cat("[atom.", Quoted(argument), "]\ncute = ", Quoted(argument), '\n');
   }
-  return ReadFile(argument, kLargestDocumentBytes);
+  return ReadFile(argument, kLargestInputTextBytes);
 }
 
 std::pair<std::string, std::string> SplitAssignment(const std::string& argument,

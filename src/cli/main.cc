@@ -1,4 +1,5 @@
 #include <malloc.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -40,6 +41,8 @@ int main(int argc, char** argv) {
   // `bazel run` starts the program elsewhere, but relative paths are the caller's.
   const char* const caller = std::getenv("BUILD_WORKING_DIRECTORY");
   if (caller && chdir(caller) != 0) Quit(atomcheck::kExitBadInput, "cannot enter ", caller);
+  winsize window{};
+  const bool has_window = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
   const char* const no_colour = std::getenv("NO_COLOR");
   try {
     return atomcheck::RunCommandLine(
@@ -47,7 +50,8 @@ int main(int argc, char** argv) {
         {.out = [](std::string_view text) { Write(stdout, text); },
          .err = [](std::string_view text) { Write(stderr, text); },
          .colour = isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) && (!no_colour || !*no_colour),
-         .shows_progress = isatty(STDERR_FILENO) != 0});
+         .shows_progress = isatty(STDERR_FILENO) != 0,
+         .width_columns = has_window ? window.ws_col : atomcheck::Console().width_columns});
   } catch (const std::bad_alloc&) {
     Quit(atomcheck::kExitBadInput, "this needs more memory than there is", "");
   } catch (const std::exception& error) {

@@ -31,34 +31,32 @@ std::string ValueText(const Node& node) {
 
 }  // namespace
 
-int RunShow(const std::string& name, const Console& console) {
-  if (name.empty()) {
-    for (const InstructionPtr& instruction : AllInstructions()) {
-      console.out(Cat(Padded(instruction->name, 52),
-                      Padded(DescribeArchitectures(instruction->architectures), 28),
-                      instruction->evidence, '\n'));
-    }
-    console.out(Cat("\nCuTe's atoms: ", Join(CuteAtomNames(), ", "), '\n'));
-    return kExitProved;
+std::string CatalogueText() {
+  std::string text;
+  for (const InstructionPtr& instruction : AllInstructions()) {
+    text += Cat(Padded(instruction->name, 68),
+                Padded(DescribeArchitectures(instruction->architectures), 28),
+                instruction->evidence, instruction->doubt.empty() ? "" : "; route not known", '\n');
   }
+  return Cat(text, "\nCuTe's atoms: ", Join(CuteAtomNames(), ", "), '\n');
+}
+
+std::string EntryText(const std::string& name) {
   const std::optional<Atom> atom = FindCuteAtom(name);
-  const std::vector<InstructionPtr> instructions =
-      atom ? atom->instructions : FindInstructions(name);
-  if (!atom && instructions.empty()) {
-    std::vector<std::string> names = InstructionNames();
-    for (const std::string& cute : CuteAtomNames()) names.push_back(cute);
-    throw InputError(Cat("the catalogue has no `", name, '`', Suggestion(name, names)));
-  }
-  if (atom && atom->traits) {
-    console.out(Printable(Cat("# CuTe's ", name, " claims src = ", atom->traits->src,
-                              ", dst = ", atom->traits->dst, '\n')));
-  }
-  for (const InstructionPtr& instruction : instructions) {
-    console.out(Cat("[instruction.\"", instruction->name, "\"]\n"));
+  std::string text;
+  if (atom && atom->traits)
+    text = Printable(Cat("# CuTe's ", name, " claims src = ", atom->traits->src,
+                         ", dst = ", atom->traits->dst, '\n'));
+  for (const InstructionPtr& instruction : atom ? atom->instructions : FindInstructions(name)) {
+    if (instruction->is_wrapper) {
+      text += Cat("# It is a wrapper: ", instruction->source, '\n');
+      continue;
+    }
+    text += Cat("[instruction.\"", instruction->name, "\"]\n");
     for (const Node& entry : CatalogueEntry(instruction->name).children)
-      console.out(Cat(entry.key, " = ", ValueText(entry), '\n'));
+      text += Cat(entry.key, " = ", ValueText(entry), '\n');
   }
-  return kExitProved;
+  return text;
 }
 
 int RunExplain(const std::string& rule, const Console& console) {

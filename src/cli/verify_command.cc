@@ -5,6 +5,7 @@
 
 #include "src/base/files.h"
 #include "src/check/verify.h"
+#include "src/check/verify_input.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
 #include "src/report/verdicts.h"
@@ -39,14 +40,17 @@ const Fix* FirstFix(const Report& report) {
 
 Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver& solver) {
   const std::string& file = flags.files[index];
-  const VerifyOptions options{.read = {flags.architecture},
+  const VerifyOptions options{.read = {flags.input.architecture},
                               .deny_warnings = flags.deny_warnings,
                               .writes_obligations = !flags.smt_folder.empty()};
   std::string text, notice;
   Report report;
   try {
     text = ReadArgument(file);
-    report = Verify(text, options, solver);
+    if (flags.fix && KindOf(file, text) != InputKind::kDocument) {
+      throw InputError("--fix changes only documents; `atomcheck import` makes one of this");
+    }
+    report = VerifyInput(file, text, flags.input, options, solver);
     if (const Fix* fix = flags.fix ? FirstFix(report) : nullptr) {
       if (!FileExists(file)) throw InputError("--fix needs a file to write to");
       WriteFileAtomically(file, fix->document);
@@ -63,7 +67,10 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver&
     report = Report::Invalid(error);
   }
   return {report.verdict,
-          flags.json ? ReportJson(file, report) : ReportText({file, text}, report, colour), notice};
+          flags.format == Format::kJson   ? ReportJson(file, report)
+          : flags.format == Format::kLine ? ReportLines(file, report)
+                                          : ReportText({file, text}, report, colour),
+          notice};
 }
 
 }  // namespace
@@ -92,8 +99,9 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   for (std::future<Verified>& future : futures) {
     const Verified verified = future.get();
     console.err(verified.notice);
-    (verified.verdict == Verdict::kInvalid && !flags.json ? console.err
-                                                          : console.out)(verified.output);
+    (verified.verdict == Verdict::kInvalid && flags.format == Format::kText
+         ? console.err
+         : console.out)(verified.output);
     worst = std::max(worst, verified.verdict);
   }
   return kExitStatusOfVerdict[static_cast<size_t>(worst)];

@@ -1,0 +1,65 @@
+#include "src/base/files.h"
+#include "src/base/quoted.h"
+#include "src/cli/commands.h"
+#include "src/cli/inputs.h"
+#include "src/import/input.h"
+#include "src/layout/parse.h"
+#include "src/picture/draw.h"
+#include "src/picture/render.h"
+#include "src/spec/atom.h"
+
+namespace atomcheck {
+namespace {
+
+bool IsFile(const std::string& subject) { return subject == "-" || FileExists(subject); }
+
+// A file's text, a layout itself, or a document for an atom or a mnemonic.
+std::string TextOf(const ShowFlags& flags) {
+  const std::string& subject = flags.subject;
+  if (IsFile(subject)) return ReadFile(subject, kLargestInputTextBytes);
+  if (FindCuteAtom(subject) || !FindInstructions(subject).empty()) {
+    return Cat(flags.input.type.empty() ? "" : Cat("type = ", Quoted(flags.input.type), '\n'),
+               "[atom.", Quoted(subject), "]\ncute = ", Quoted(subject), '\n');
+  }
+  if (subject.find_first_of("(:<") != std::string::npos)
+    return subject.contains(':') || subject.contains('<') || subject.contains('=')
+               ? subject
+               : ToString(ParseLayout(subject));
+  std::vector<std::string> names = InstructionNames();
+  for (const std::string& cute : CuteAtomNames()) names.push_back(cute);
+  throw InputError(Cat("there is no file `", subject, "`, and the catalogue has no such entry",
+                       Suggestion(subject, names)));
+}
+
+}  // namespace
+
+int RunShow(const ShowFlags& flags, const Console& console) {
+  const std::string output = Lowercase(flags.output);
+  if (!output.empty() && !output.ends_with(".svg") && !output.ends_with(".html"))
+    throw InputError("-o takes a name that ends in .svg or .html");
+  if (flags.subject.empty()) {
+    if (!output.empty()) throw InputError("-o needs a file, an atom or a layout to draw");
+    console.out(CatalogueText());
+    return kExitProved;
+  }
+  std::string text;
+  try {
+    text = TextOf(flags);
+    const Picture picture =
+        Draw(flags.subject, Import(IsFile(flags.subject) ? flags.subject : "-", text, flags.input),
+             flags.input.architecture, ParseSettings(flags.settings));
+    if (output.empty()) {
+      const std::string entry = IsFile(flags.subject) ? "" : EntryText(flags.subject);
+      console.out(Cat(entry, entry.empty() ? "" : "\n",
+                      ToTerminal(picture, console.colour, console.width_columns)));
+    } else {
+      WriteFileAtomically(flags.output,
+                          output.ends_with(".svg") ? ToSvg(picture) : ToHtml(picture));
+    }
+    return kExitProved;
+  } catch (const InputError& error) {
+    return console.Reject(flags.subject, text, error);
+  }
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,126 @@
+#include "src/picture/draw.h"
+
+#include <algorithm>
+
+#include "src/check/campaign.h"
+#include "src/check/verify_input.h"
+#include "src/lower/traits.h"
+#include "src/picture/figures.h"
+
+namespace atomcheck {
+namespace {
+
+Witness WitnessFor(const Report& report, const std::string& subject) {
+  const auto found = std::ranges::find_if(report.findings, [&](const Finding& finding) {
+    return finding.subject == subject && finding.severity == Severity::kError;
+  });
+  return {found == report.findings.end() ? nullptr : &*found};
+}
+
+void TakeCounterexample(const Report& report, const Document& document, Settings& settings) {
+  if (report.CountOf(Severity::kError) == 0) return;
+  for (const auto& [name, value] : report.findings[0].witness) {
+    const bool is_symbol =
+        document.scope.contains(name) || name == "shared.stage" || name.ends_with(".address");
+    if (is_symbol) settings.try_emplace(name, Narrow(value));
+  }
+}
+
+void DrawAtoms(const Document& document, const Program& program, const Report& report,
+               Elements& elements, Picture& picture) {
+  const auto draw = [&](const Atom& atom, const std::string& subject) {
+    const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
+    if (!atom.traits && !instruction) return;
+    Traits traits;
+    try {
+      traits = atom.traits ? *atom.traits
+                           : TrueTraits(*instruction, instruction->ParameterValues(atom.operands));
+    } catch (const InputError& error) {
+      picture.findings.push_back(Cat("not drawn: ", error.what()));
+      return;
+    }
+    if (traits.src.rank() != 2 || traits.dst.rank() != 2) return;
+    picture.figures.push_back(DrawAtom(atom.name, traits, document.type ? document.type->bits : 0,
+                                       WitnessFor(report, subject), elements));
+  };
+  for (const Atom& atom : document.atoms) draw(atom, "atom " + atom.name);
+  for (const Located<InstructionPtr>& own : document.instructions) {
+    if (document.atoms.empty() && document.steps.empty())
+      draw({.name = own.value->name, .instructions = {own.value}}, "");
+  }
+}
+
+void DrawSteps(const Program& program, const Report& report, Elements& elements, Picture& picture) {
+  // Every step is drawn in the block of the first counterexample.
+  const Witness first{report.findings.empty() ? nullptr : report.findings.data()};
+  std::vector<int64_t> place;
+  for (const int64_t blocks : program.Grid())
+    place.push_back(std::min(first(Cat("block", place.size())).value_or(0), blocks - 1));
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    const std::optional<Assignment> block = step.InBlock(place);
+    if (step.moves.empty() || !block) continue;
+    const std::string subject = Cat("step ", i + 1);
+    const auto add = [&](std::optional<Figure> figure) {
+      if (!figure) return;
+      figure->title = Cat(subject, ": ", figure->title);
+      picture.figures.push_back(std::move(*figure));
+    };
+    const auto* box = std::get_if<TensorIssue>(&step.issue);
+    const Figure moved = DrawStep(program, step, *block, WitnessFor(report, subject), elements);
+    if (!box || (!step.from.empty() && !step.to.empty())) add(moved);
+    add(box ? DrawBox(*box, WitnessFor(report, subject), elements)
+            : DrawBanks(program, step, elements));
+  }
+}
+
+void DrawDeclarations(const Program& program, const Report& report, Elements& elements,
+                      Picture& picture) {
+  for (const Tensor& tensor : program.tensors)
+    picture.figures.push_back(
+        DrawTensor(tensor, WitnessFor(report, "tensor " + tensor.name), elements));
+  for (const TensorMap& map : program.tensor_maps) {
+    const TensorIssue issue{.map = map,
+                            .coords = std::vector<Expr>(map.rank()),
+                            .im2col_offsets = std::vector<Expr>(map.lower_corner.size())};
+    if (std::optional<Figure> figure = DrawBox(issue, {}, elements))
+      picture.figures.push_back(std::move(*figure));
+  }
+}
+
+}  // namespace
+
+Picture Draw(const std::string& name, const Imported& imported, const std::string& architecture,
+             Settings settings) {
+  Solver solver;
+  const ReadOptions read{architecture, SymbolValues(settings)};
+  const Report report = VerifyImported(imported, {.read = read}, solver);
+  if (report.verdict == Verdict::kInvalid)
+    throw InputError(report.findings[0].message, report.findings[0].location);
+  TakeCounterexample(report, ReadDocument(imported.document, read), settings);
+  settings = ChooseSettings(imported.document, settings);
+  const Document document = ReadConcrete(imported.document, architecture, settings);
+  const Program program = Place(document, settings);
+
+  Picture picture{Cat(name, ": ", report.verdict, " (", report.architecture,
+                      "; evidence: ", report.evidence, ')')};
+  for (const Finding& finding : report.findings) {
+    picture.findings.push_back(
+        Cat(finding.severity, '[', finding.rule, "]: ", Split(finding.message, '\n')[0]));
+    if (!finding.fixes.empty()) picture.findings.push_back("fix: " + finding.fixes[0].summary);
+  }
+  std::vector<std::string> values;
+  for (const auto& [symbol, value] : settings) values.push_back(Cat(symbol, " = ", value));
+  if (!values.empty()) picture.findings.push_back("drawn with " + Join(values, ", "));
+  for (const std::string& question : report.unchecked)
+    picture.findings.push_back("not checked: " + question);
+
+  Elements elements;
+  DrawAtoms(document, program, report, elements, picture);
+  if (std::ranges::all_of(program.steps, [](const Step& step) { return step.moves.empty(); }))
+    DrawDeclarations(program, report, elements, picture);
+  DrawSteps(program, report, elements, picture);
+  return picture;
+}
+
+}  // namespace atomcheck

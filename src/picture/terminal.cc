@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "src/base/text.h"
+#include "src/picture/render.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr size_t kMostRows = 32;
+constexpr size_t kGapColumns = 3;
+
+std::string Plain(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
+
+std::string Right(const std::string& text, size_t width) {
+  return std::string(width - std::min(width, text.size()), ' ') + text;
+}
+
+// Lines that all take `width` columns of the screen, whatever escapes they hold.
+struct Block {
+  std::vector<std::string> lines;
+  size_t width = 0;
+};
+
+std::string CellText(const Grid& grid, const Cell& cell, size_t width, bool colour) {
+  const std::string label = grid.Label(cell);
+  const std::string text =
+      Right(Cat(cell.is_marked ? "*" : "", label.empty() && cell.owner == kNone ? "-"
+                                           : label.empty()                      ? "."
+                                                                                : label),
+            width);
+  if (!colour || (cell.owner == kNone && !cell.is_marked)) return text;
+  if (cell.is_marked) return Cat("\x1b[1;97;40m", text, "\x1b[0m");
+  const uint32_t rgb = ColourOf(cell.owner);
+  return Cat("\x1b[38;5;16;48;2;", rgb >> 16, ';', rgb >> 8 & 0xFF, ';', rgb & 0xFF, 'm', text,
+             "\x1b[0m");
+}
+
+// As many as fit, from a multiple of that many, so that `wanted` is among them.
+std::pair<size_t, size_t> Window(size_t all, size_t room, size_t wanted) {
+  const size_t count = all <= room ? all : std::bit_floor(std::max<size_t>(room, 1));
+  const size_t first = count == 0 ? 0 : wanted / count * count;
+  return {first, std::min(first + count, all)};
+}
+
+Block BlockOf(const Grid& grid, bool colour, size_t room) {
+  const auto mark = std::ranges::find(grid.cells, true, &Cell::is_marked);
+  const size_t marked = mark == grid.cells.end() ? 0 : mark - grid.cells.begin();
+  const size_t columns = std::max<size_t>(grid.columns.size(), 1);
+  size_t margin = 1;
+  size_t cell_width = grid.LongestLabel() + (mark != grid.cells.end()) + 1;
+  for (const int64_t row : grid.rows) margin = std::max(margin, ToString(row).size() + 1);
+  for (const int64_t column : grid.columns)
+    cell_width = std::max(cell_width, ToString(column).size() + 1);
+  const auto [first_row, end_row] = Window(grid.rows.size(), kMostRows, marked / columns);
+  const auto [first_column, end_column] =
+      Window(grid.columns.size(), (room - std::min(room, margin)) / cell_width, marked % columns);
+  const size_t table_width = margin + (end_column - first_column) * cell_width;
+
+  std::vector<std::string> notes = {
+      Plain(Cat(grid.title, ": ", grid.row_name, " by ", grid.column_name))};
+  if ((end_row - first_row) * (end_column - first_column) < grid.cells.size())
+    notes.push_back(
+        Cat("part of ", grid.rows.size(), " x ", grid.columns.size(), "; -o FILE.html shows all"));
+  Block block{.width =
+                  std::max(table_width, std::ranges::max(notes, {}, &std::string::size).size())};
+  const auto add = [&](const std::string& line, size_t width) {
+    block.lines.push_back(line + std::string(block.width - width, ' '));
+  };
+  add(notes[0], notes[0].size());
+  std::string heading(margin, ' ');
+  for (size_t column = first_column; column < end_column; ++column)
+    heading += Right(ToString(grid.columns[column]), cell_width);
+  add(heading, table_width);
+  for (size_t row = first_row; row < end_row; ++row) {
+    std::string line = Right(Cat(grid.rows[row], ' '), margin);
+    for (size_t column = first_column; column < end_column; ++column)
+      line += CellText(grid, grid.At(row, column), cell_width, colour);
+    add(line, table_width);
+  }
+  if (notes.size() > 1) add(notes[1], notes[1].size());
+  return block;
+}
+
+std::string SideBySide(const std::vector<Block>& blocks) {
+  std::string text;
+  size_t height = 0;
+  for (const Block& block : blocks) height = std::max(height, block.lines.size());
+  for (size_t i = 0; i < height; ++i) {
+    std::string line;
+    for (const Block& block : blocks)
+      line += (i < block.lines.size() ? block.lines[i] : std::string(block.width, ' ')) +
+              std::string(kGapColumns, ' ');
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+std::string ToTerminal(const Picture& picture, bool colour, int64_t width_columns) {
+  std::string text = Plain(picture.title) + '\n';
+  for (const std::string& finding : picture.findings) text += Cat("  ", Plain(finding), '\n');
+  text += '\n';
+  for (const Figure& figure : picture.figures) {
+    text += Cat(Plain(figure.title), '\n', Plain(figure.caption), "\n\n");
+    std::vector<Block> blocks;
+    size_t width = 0;
+    for (const Grid& grid : figure.grids)
+      width += blocks.emplace_back(BlockOf(grid, colour, width_columns)).width + kGapColumns;
+    if (std::cmp_less_equal(width - kGapColumns, width_columns)) {
+      text += SideBySide(blocks);
+      continue;
+    }
+    for (const Block& block : blocks) text += SideBySide({block});
+  }
+  return text;
+}
+
+}  // namespace atomcheck
