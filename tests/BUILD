@@ -3,6 +3,15 @@ config_setting(
     define_values = {"sanitized": "true"},
 )
 
+filegroup(
+    name = "data",
+    srcs = glob(["data/**"]),
+    visibility = [
+        "//gpu_validation/tests:__pkg__",
+        "//tests:__subpackages__",
+    ],
+)
+
 # Under the sanitizers, which run several times slower, the large sets are sampled.
 SAMPLING = select({
     ":sanitized": {
@@ -18,7 +27,8 @@ SAMPLING = select({
     srcs = [source],
     # Tests are long and run once, so compiling them quickly matters more than their speed.
     copts = ["-O0"],
-    data = glob(["data/**"]) + [
+    data = [
+        ":data",
         "//:examples",
         "//:manual",
         "//gpu_validation:recordings",

@@ -1,35 +1,18 @@
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "src/base/random.h"
+#include "src/check/atom_document.h"
 #include "src/check/decide.h"
 #include "src/layout/algebra.h"
 #include "src/layout/parse.h"
 #include "src/lower/instructions.h"
 #include "tests/support/commands.h"
+#include "tests/support/cutlass_atoms.h"
 
 namespace atomcheck {
 namespace {
 
 using testing::HasSubstr;
-
-struct CutlassAtom {
-  std::string name, instruction, family;
-  Traits traits;
-};
-
-std::vector<CutlassAtom> CutlassAtoms() {
-  std::vector<CutlassAtom> atoms;
-  for (const auto& entry : nlohmann::json::parse(Contents("tests/data/cutlass_traits.json"))) {
-    const auto layout = [&](const char* key) { return ParseLayout(entry[key].get<std::string>()); };
-    atoms.push_back({entry["name"],
-                     entry["ptx"],
-                     entry["family"],
-                     {layout("src"), layout("dst"), layout("ref"), layout("thr_id")}});
-    if (entry.contains("val_id")) atoms.back().traits.val_id = layout("val_id");
-  }
-  return atoms;
-}
 
 std::vector<CutlassAtom> MatrixAtoms() {
   std::vector<CutlassAtom> atoms = CutlassAtoms();
@@ -155,32 +138,53 @@ TEST(Atoms, EveryStoreUndoesItsLoadAndNoOther) {
 
 TEST(Atoms, AllOfCutlassIsWellFormed) {
   for (const CutlassAtom& atom : CutlassAtoms()) {
-    const Traits& traits = atom.traits;
-    const Report report = Verified(
-        Cat(Text("", traits.src, traits.dst), "threads = \"", traits.threads, "\"\nref = \"",
-            traits.ref, "\"\n", traits.val_id ? Cat("val_id = \"", *traits.val_id, "\"\n") : ""));
+    const Report report = Verified(atom.Document(""));
     EXPECT_EQ(Summary(report), "proved") << atom.name;
     EXPECT_THAT(report.assumptions, testing::Contains(HasSubstr("names no instruction")));
   }
 }
 
 TEST(Atoms, TheTableOfCutesNamesSaysWhatCutlassDoes) {
-  int known = 0;
+  EXPECT_EQ(CutlassAtoms().size(), 202);
   for (const CutlassAtom& atom : CutlassAtoms()) {
-    const std::optional<Atom> ours = FindCuteAtom(atom.name);
-    if (!ours || !ours->traits) continue;
-    ++known;
-    for (const auto part : {&Traits::src, &Traits::dst, &Traits::ref}) {
-      EXPECT_EQ(ToString(CoalesceModes(*ours->traits.*part)),
-                ToString(CoalesceModes(atom.traits.*part)))
-          << atom.name;
-    }
-    if (!ours->is_assignment) {
-      EXPECT_EQ(Summary(Text(atom.instruction, atom.traits.src, atom.traits.dst)),
-                atom.name.contains("MOVM") ? "refuted wrong-route" : "proved");
-    }
+    const Atom ours = FindCuteAtom(atom.name).value();
+    EXPECT_TRUE(AreSame(ours.traits.value_or(Traits::OfRun(1)), atom.traits)) << atom.name;
+    const bool is_untrue = atom.name.contains("MOVM") || atom.name.contains("_DU8x16");
+    EXPECT_EQ(Summary(Cat("atom.A.cute = '", atom.name, '\'')),
+              is_untrue ? "refuted wrong-route" : "proved")
+        << atom.name;
   }
-  EXPECT_GE(known, 26);
+}
+
+// A layout, and a type, that the atom fits.
+std::pair<const char*, const char*> FittingTile(const std::string& name) {
+  if (name.contains("TMEM"))
+    return name.ends_with("_16b") ? std::pair("(128,512):(131072,2)", "f16")
+                                  : std::pair("(128,256):(65536,1)", "f32");
+  for (const auto& [part, layout] : {std::pair{"_128dp", "Sw<3,4,3> o (128,128):(128,1)"},
+                                     {"_4dp", "((32,4),(16,2)):((0,16),(1,128))"},
+                                     {"_4x32dp", "((32,4),16):((16,0),1)"},
+                                     {"lw0213", "((64,2),(16,2)):((16,0),(1,1024))"},
+                                     {"lw0123", "((32,2,2),16):((16,0,512),1)"}}) {
+    if (name.contains(part)) return {layout, "u8"};
+  }
+  return {"(64,64):(64,1)", name.contains("SU4")                              ? "b4x16_p64"
+                            : name.contains("SU6")                            ? "b6x16_p32"
+                            : name.contains("Shuffle")                        ? "u32"
+                            : name.contains("_U8x") || name.contains("uint8") ? "u8"
+                                                                              : "f16"};
+}
+
+TEST(Atoms, EachOfCutlassWorksInAStep) {
+  const std::vector<CutlassAtom> atoms = CutlassAtoms();
+  for (size_t i = 0; i < atoms.size(); i += Setting("ATOMCHECK_STRIDE", 1)) {
+    const auto [layout, type] = FittingTile(atoms[i].name);
+    const std::string summary =
+        Summary("allow = ['bank-conflict']\n" + AtomDocument(atoms[i].name, layout, type));
+    EXPECT_EQ(summary,
+              atoms[i].name.contains("MOVM") ? "refuted wrong-element wrong-route" : "proved")
+        << atoms[i].name;
+  }
 }
 
 TEST(Atoms, ShapeFaults) {
@@ -241,10 +245,87 @@ TEST(Instructions, MnemonicsComeInAnySpelling) {
   EXPECT_TRUE(FindInstructions("cp.async.ca.global.shared").empty());
 }
 
+constexpr std::string_view kShuffle = R"toml([atom.A]
+in_place = true
+src = "(32,64):(64,1)"
+dst = "((2,16),(32,2)):((32,128),(1,64))"
+sequence = [
+  { instruction = "shfl.sync.bfly.b32", operands = { b = 1 }, from = ["from0"], to = ["x"] },
+  { instruction = "shfl.sync.bfly.b32", operands = { b = 1 }, from = ["from1"], to = ["y"] },
+  { bytes = [0, 1, 2, 3], from = ["x"], to = ["to1"], when = "lane % 2 == 0" },
+  { bytes = [0, 1, 2, 3], from = ["y"], to = ["to0"], when = "lane % 2 == 1" },
+]
+)toml";
+
+TEST(Wrappers, TheShuffleIsTrueOnlyInPlace) {
+  const std::string text(kShuffle);
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_THAT(Verified(text).assumptions, testing::Contains(HasSubstr("in place")));
+  EXPECT_THAT(FindingFor(Verified(Changed(text, "in_place = true", "")), Rule::kWrongRoute).message,
+              HasSubstr("never written"));
+  EXPECT_EQ(Summary(Changed(text, "b = 1 }, from = [\"from1", "b = 3 }, from = [\"from1")),
+            "refuted wrong-route");
+  EXPECT_EQ(Summary(Changed(text, "from = [\"x\"]", "from = [\"never_set\"]")),
+            "refuted wrong-route");
+}
+
+TEST(Wrappers, InPlaceAnEarlyWriteSpoilsALaterRead) {
+  const std::string swap = R"toml([instruction.swap]
+sequence = [{ bytes = [0, 1, 2, 3], from = ["from1"], to = ["to0"] }, { bytes = [4, 5, 6, 7], from = ["from1", "from0"], to = ["to1"] }]
+[atom.A]
+instruction = "swap"
+src = "(1,(32,2)):(0,(1,32))"
+dst = "(1,(32,2)):(0,(1,32))"
+)toml";
+  // Exchanged twice, the registers are as they were, unless the first exchange loses one.
+  const std::string twice =
+      Changed(Changed(swap, "[\"to0\"] }", "[\"a\"] }"), "[\"to1\"] }]",
+              R"toml(["b"] }, { bytes = [4, 5, 6, 7, 0, 1, 2, 3], from = ["a", "b"] }])toml");
+  EXPECT_EQ(Summary(twice), "proved");
+  const auto source_of_second = [](const std::string& text) {
+    const Route route = ReadDocument(text).instructions[0].value->route;
+    Assignment at;
+    at.Set(route.each.element, 4);
+    return at(route.from.element);
+  };
+  EXPECT_EQ(source_of_second(swap), 0);
+  EXPECT_EQ(source_of_second(Changed(swap, "sequence =", "in_place = true\nsequence =")), 4);
+}
+
+TEST(Wrappers, ASourceUsedInPlaceIsGone) {
+  const std::string text = R"toml(type = "u32"
+registers.a = { tv = "(32,2):(2,1)", tiler = [64] }
+registers.b = { tv = "((2,16),2):((1,4),2)", tiler = [64] }
+global.g = "64:1"
+step = [{ from = "a", to = "b", atom = "SM50_Shuffle_U32_2x2Trans_XOR1" }, { from = "b", to = "g", atom = "DefaultCopy" }])toml";
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_THAT(
+      FindingFor(Verified(Changed(text, "from = \"b\"", "from = \"a\"")), Rule::kWrongElement)
+          .message,
+      HasSubstr("overwritten in place"));
+}
+
+TEST(Wrappers, BadSequencesAreExplained) {
+  for (const auto& [sequence, words] :
+       {std::pair{"[]", "between 1 and"},
+        {"[{ bytes = [0, 1, 2] }]", "whole registers"},
+        {"[{ bytes = [0, 1, 2, 9] }]", "only 4 bytes"},
+        {"[{ bytes = [0, 1, 2, 3] }, { instruction = 'ld.shared.b32' }]", "only the first stage"},
+        {"[{ instruction = 'ld.shared.b32', to = ['a', 'b'] }]", "not 2 registers"},
+        {"[{ instruction = 'ds_read_b32' }, { instruction = 'movmatrix.m8n8.trans.b16' }]",
+         "no architecture"}}) {
+    EXPECT_THAT(Summary(Cat("instruction.w.sequence = ", sequence)), HasSubstr(words));
+  }
+}
+
 TEST(Instructions, EveryRouteOfTheCatalogueIsWellFormed) {
   Solver solver;
-  for (const InstructionPtr& instruction : AllInstructions()) {
-    EXPECT_FALSE(instruction->source.empty() || instruction->assembly.empty()) << instruction->name;
+  const std::vector<InstructionPtr> all = AllInstructions();
+  for (size_t i = 0; i < all.size(); i += Setting("ATOMCHECK_STRIDE", 1)) {
+    const InstructionPtr& instruction = all[i];
+    EXPECT_FALSE(instruction->source.empty()) << instruction->name;
+    EXPECT_EQ(instruction->assembly.empty(), instruction->evidence == Evidence::kManual)
+        << instruction->name;
     for (const Requirement& requirement : InstructionRequirements(*instruction, {}).requirements) {
       EXPECT_TRUE(Decider{solver}.Decide(requirement).proved()) << instruction->name;
     }

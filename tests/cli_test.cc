@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "src/base/npy.h"
+#include "src/base/process.h"
 #include "src/spec/tables.h"
 #include "tests/support/commands.h"
 
@@ -125,6 +126,41 @@ TEST(Help, SaysWhatThereIs) {
   EXPECT_THAT(Atomcheck({"show"}).out,
               testing::ContainsRegex("stmatrix.* sm_90 or later +hardware"));
   EXPECT_THAT(Atomcheck({"show", "SM75_U32x1_LDSM_N"}).out, HasSubstr("comes_from"));
+}
+
+TEST(Verify, SpeaksToEditors) {
+  EXPECT_THAT(Atomcheck({"verify", "--format", "line", kRefuted, kProved}).out,
+              testing::MatchesRegex(
+                  "examples/padded_rows.toml:3:13: error: thread 1 [^\n]* "
+                  "\\[misaligned\\]\nexamples/padded_rows.toml:3:13: note: fix: [^\n]*\n"));
+  EXPECT_THAT(Atomcheck({"verify", "--format", "line", Scratch("bad.toml", "\ntyp = 1")}).out,
+              HasSubstr("bad.toml:2:1: error: unknown key"));
+}
+
+TEST(Verify, AStageMustExist) {
+  const std::string text = R"toml(type = "f32"
+global.g = "(32,4):(4,1)"
+shared.s = "(32,4,2):(4,1,128)"
+step = [{ from = "g", to = "s", atom = "DefaultCopy", threads = "(8,4):(4,1)", stage = 1 }])toml";
+  EXPECT_EQ(Summary(text), "proved");
+  for (const char* stage : {"stage = 2", "stage = -1"})
+    EXPECT_EQ(Summary(Changed(text, "stage = 1", stage)), "refuted out-of-bounds");
+}
+
+TEST(Completion, WorksInBash) {
+  const std::string script = Scratch("completion.bash", Atomcheck({"completion", "bash"}).out);
+  const auto completed = [&](const std::string& words) {
+    const std::string commands =
+        Cat("source \"$0\"; COMP_WORDS=(atomcheck ", words,
+            "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _atomcheck; echo -n \"${COMPREPLY[*]}\"");
+    return RunProcess({"/bin/bash", "-c", commands, script}, ".", std::chrono::seconds(60)).output;
+  };
+  EXPECT_EQ(completed("ver"), "verify");
+  EXPECT_EQ(completed("verify --deny"), "--deny-warnings");
+  EXPECT_EQ(completed("verify --arch gfx9"), "gfx942 gfx950");
+  EXPECT_EQ(completed("explain misal"), "misaligned");
+  EXPECT_EQ(completed("show SM75_U32x1_M"), "SM75_U32x1_MOVM_T");
+  EXPECT_EQ(completed("verify exam"), "");
 }
 
 TEST(Sim, TriesAnAtomWithNoFile) {

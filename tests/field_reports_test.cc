@@ -5,7 +5,7 @@ namespace {
 
 TEST(FieldReports, FaultyAndMended) {
   const Node reports = ParseToml(Contents("tests/data/field_reports.toml"));
-  EXPECT_GE(reports.children.size(), 28);
+  EXPECT_EQ(reports.children.size(), 30);
   for (const Node& entry : reports.children) {
     SCOPED_TRACE(entry.key);
     std::string text = entry.Get("document").String();

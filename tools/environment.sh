@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Prints the path of the toolchain's conda environment, creating it if need be.
+# Usage: environment.sh [SPEC]   Prints the path of the toolchain's conda environment, or of SPEC's, creating it if need be.
 # It lives in the user's cache, keyed by environment.yml, so that checkouts share it.
 set -euo pipefail
-spec=$(dirname "$(readlink -f "$0")")/../environment.yml
+spec=${1:-$(dirname "$(readlink -f "$0")")/../environment.yml}
+[[ $# -eq 0 ]] || unset ATOMCHECK_ENV
 key=$(sha256sum <"$spec" | cut -c1-12)
 prefix=${ATOMCHECK_ENV:-${XDG_CACHE_HOME:-$HOME/.cache}/atomcheck/env-$key}
 stamp=$prefix/.environment.yml
@@ -16,7 +17,7 @@ create() {
     echo "Install micromamba, mamba or conda (Miniforge has the last two), then run this again." >&2
     exit 2
   fi
-  echo "Creating the toolchain in $prefix (about 3 GB, once) ..." >&2
+  echo "Creating $prefix (once; the toolchain takes about 3 GB) ..." >&2
   mapfile -t packages < <(sed -n 's/^  - \([^ ]*\).*/\1/p' "$spec")
   [[ ! -d $prefix/conda-meta ]] || action=install
   "$client" "$action" -q -y --override-channels -c conda-forge -p "$prefix" "${packages[@]}" >&2

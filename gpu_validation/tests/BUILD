@@ -25,10 +25,17 @@ cc_test(
     srcs = ["assemble_test.cc"],
     copts = ["-O0"],
     data = [
+        "//:examples",
         "//gpu_validation:recordings",
+        "@conda//:bin/clang-22",
         "@conda//:bin/ptxas",
     ],
-    env = {"PTXAS": "$(rootpath @conda//:bin/ptxas)"},
+    env = {
+        "CLANG": "$(rootpath @conda//:bin/clang-22)",
+        "PTXAS": "$(rootpath @conda//:bin/ptxas)",
+    },
+    # Nearly all of its time is the assemblers'.
+    tags = ["no-sanitizers"],
     deps = DEPS,
 )
 
@@ -36,7 +43,10 @@ cc_test(
     name = "device_test",
     srcs = ["device_test.cc"],
     copts = ["-O0"],
-    data = ["//:examples"],
+    data = [
+        "//:examples",
+        "//tests:data",
+    ],
     tags = [
         "exclusive",
         "external",
@@ -46,5 +56,19 @@ cc_test(
         "//gpu_validation:on_device": [],
         "//conditions:default": [":never"],
     }),
+    deps = DEPS,
+)
+
+# Runs on a Blackwell GPU, and anywhere else says what it needs.
+cc_test(
+    name = "blackwell_test",
+    srcs = ["blackwell_test.cc"],
+    copts = ["-O0"],
+    data = ["//:examples"],
+    tags = [
+        "external",
+        "local",
+        "no-sanitizers",
+    ],
     deps = DEPS,
 )

@@ -1,12 +1,30 @@
-// Every kernel that the harness generates must get through ptxas.
+// Every kernel that the harness generates must get through ptxas, and AMD's entries through LLVM.
+#include <algorithm>
+#include <filesystem>
 #include <set>
 
+#include "src/base/process.h"
 #include "src/check/probes.h"
 #include "src/check/trial.h"
+#include "src/spec/tables.h"
 #include "tests/support/commands.h"
 
 namespace atomcheck {
 namespace {
+
+bool IsNvidias(const Instruction& instruction) {
+  return instruction.architectures[0]->family == DefaultArchitecture().family;
+}
+
+ProcessResult RunTool(const char* variable, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), std::filesystem::canonical(EnvironmentVariable(variable)));
+  return RunProcess(arguments, ".", std::chrono::seconds(300));
+}
+
+ProcessResult Ptxas(const std::string& ptx, const std::string& target) {
+  return RunTool(
+      "PTXAS", {"-O0", "-arch", target, "-o", Scratch("kernel.cubin"), Scratch("kernel.ptx", ptx)});
+}
 
 void ExpectAssembles(const std::string& text, const Settings& settings, std::string target) {
   static std::set<std::string> seen;
@@ -15,15 +33,69 @@ void ExpectAssembles(const std::string& text, const Settings& settings, std::str
     target = program.architecture->name == "sm_90" ? "sm_90a" : program.architecture->name;
   const std::string ptx = PrepareLaunch(program, target).ptx;
   if (!seen.insert(ptx).second) return;
-  const std::string command = Cat("\"$PTXAS\" -O0 -arch ", target, " -o '", Scratch("kernel.cubin"),
-                                  "' '", Scratch("kernel.ptx", ptx), '\'');
-  // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
-  EXPECT_EQ(std::system(command.c_str()), 0) << text;
+  const ProcessResult result = Ptxas(ptx, target);
+  EXPECT_TRUE(result.succeeded) << text << result.output;
 }
 
 TEST(Assemble, EachEntryForItsLeastArchitecture) {
   for (const InstructionPtr& instruction : AllInstructions()) {
-    ExpectAssembles(ProbeDocument(*instruction), {}, instruction->architectures[0]->name);
+    if (IsNvidias(*instruction))
+      ExpectAssembles(ProbeDocument(*instruction), {}, instruction->architectures[0]->name);
+  }
+}
+
+TEST(Assemble, BlackwellsEntriesOnlyWhereTheCatalogueSays) {
+  for (const char* name : {"tcgen05.ld.32x32b.x1.b32", "tcgen05.cp.cta_group::2.4x256b",
+                           "ldmatrix.m16n16.x1.trans.shared.b8", "ld.global.v8.b32"}) {
+    const InstructionPtr instruction = FindInstructions(name).at(0);
+    const Program program = Place(ReadDocument(ProbeDocument(*instruction)), {});
+    for (const char* target : {"sm_90a", "sm_100", "sm_103a", "sm_120a"}) {
+      EXPECT_EQ(Ptxas(PrepareLaunch(program, target).ptx, target).succeeded,
+                std::ranges::contains(instruction->architectures, &FindArchitecture(target)))
+          << name << target;
+    }
+  }
+}
+
+TEST(Assemble, BlackwellsExampleAndWrapper) {
+  ExpectAssembles(Example("tmem_epilogue"), {}, "");
+  ExpectAssembles(ProbeDocument(*FindCuteAtom("SM100_U8x16_LDSM_T")->instructions[0]), {}, "");
+}
+
+// With vector registers for the placeholders. An address in global memory takes two.
+std::string AmdLine(const Instruction& instruction) {
+  std::string line = instruction.assembly;
+  for (const auto& [side, operand] :
+       {std::pair{"%from", instruction.from}, {"%to", instruction.to}}) {
+    const int64_t last = 3 + CeilDiv(operand.bits, kRegisterBits);
+    line = operand.in_memory()
+               ? ReplaceAll(line, side, operand.space == Space::kGlobal ? "v[0:1]" : "v0")
+               : ReplaceAll(line, Cat(side, "_registers"), Cat("v[4:", last, ']'));
+  }
+  return line + '\n';
+}
+
+TEST(Assemble, AmdsEntriesExactlyWhereTheCatalogueSays) {
+  for (const Architecture& architecture : AllArchitectures()) {
+    if (architecture.family == DefaultArchitecture().family) continue;
+    std::string text;
+    std::vector<InstructionPtr> lines;
+    for (const InstructionPtr& instruction : AllInstructions()) {
+      if (IsNvidias(*instruction) || instruction->evidence != Evidence::kAssembled) continue;
+      text += AmdLine(*instruction);
+      lines.push_back(instruction);
+    }
+    ASSERT_GT(lines.size(), 30);
+    const std::string errors =
+        RunTool("CLANG", {"-c", "-target", "amdgcn-amd-amdhsa", "-mcpu=" + architecture.name, "-o",
+                          Scratch("amd.o"), Scratch("amd.s", text)})
+            .output;
+    for (size_t i = 0; i < lines.size(); ++i) {
+      EXPECT_NE(errors.contains(Cat("amd.s:", i + 1, ':')),
+                std::ranges::contains(lines[i]->architectures, &architecture))
+          << lines[i]->name << " on " << architecture.name << '\n'
+          << errors;
+    }
   }
 }
 

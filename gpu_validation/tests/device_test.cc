@@ -16,12 +16,28 @@ TEST(Device, RunsTheCatalogue) { ExpectAgreement({"gpu"}); }
 TEST(Device, RunsTheExamples) {
   std::vector<std::string> arguments = {"gpu"};
   for (const auto& entry : std::filesystem::recursive_directory_iterator("examples")) {
-    if (entry.path().extension() == ".toml") arguments.push_back(entry.path());
+    const bool is_hoppers = entry.path().extension() == ".toml" &&
+                            Verified(Contents(entry.path())).evidence != Evidence::kAssembled;
+    if (is_hoppers) arguments.push_back(entry.path());
   }
   ExpectAgreement(arguments);
 }
 
 TEST(Device, RunsRandomDescriptorsAndTransfers) { ExpectAgreement({"gpu", "--random", "4000"}); }
+
+TEST(Device, InfersTheLayoutsOfOperations) {
+  ExpectAgreement({"gpu", "examples/headers/stmatrix_traits.hpp"});
+  ExpectAgreement({"gpu", "tests/data/own_operations.hpp", "--atom", "mine::Halves", "--atom",
+                   "mine::Reversing"});
+  const std::string path = Scratch(
+      "cutlass.hpp",
+      "#include <cute/atom/copy_traits_sm50.hpp>\n#include <cute/atom/copy_traits_sm75.hpp>");
+  const Ran ran = Atomcheck(
+      {"gpu", path, "--atom", "SM75_U32x1_MOVM_T", "--atom", "SM50_Shuffle_U32_2x2Trans_XOR4"});
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.out, testing::HasSubstr("// ((4,8),(16,2)):((256,16),(1,128))"));
+  EXPECT_THAT(ran.out, testing::HasSubstr("// ((4,2,4),(32,2)):((64,32,512),(1,256))"));
+}
 
 TEST(Device, NoticesAWrongDescription) {
   const Ran ran = Atomcheck({"gpu", Scratch("wrong.toml", R"toml([instruction.swap]

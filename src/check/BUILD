@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     visibility = [
         "//gpu_validation/tests:__pkg__",
+        "//src/api:__pkg__",
         "//src/cli:__pkg__",
         "//src/picture:__pkg__",
         "//src/report:__pkg__",

@@ -5,6 +5,14 @@
 namespace atomcheck {
 namespace {
 
+// A real pointer reads better in hexadecimal.
+std::string AddressText(const Expr& address_bytes) {
+  const Int value = address_bytes.constant().value_or(0);
+  return value > UINT32_MAX && value <= INT64_MAX
+             ? "0x" + Hex(static_cast<uint64_t>(value), CeilDiv(BitLength(value), 4))
+             : ToString(address_bytes);
+}
+
 std::string Braced(const std::vector<Expr>& values) { return Cat('{', Join(values, ", "), '}'); }
 
 std::string EncodeCall(const TensorMap& map) {
@@ -15,8 +23,8 @@ std::string EncodeCall(const TensorMap& map) {
                                          ", /*pixels*/ ", map.box[1]);
   return Cat(
       "cuTensorMapEncode", is_tiled ? "Tiled" : "Im2col", "(&", map.name, ", ",
-      map.type->driver_name, ", ", map.rank(), ", /*address*/ ", map.address_bytes, ", /*dims*/ ",
-      Braced(map.dims), ", /*strides*/ ", Braced(map.strides_bytes), ", ", box,
+      map.type->driver_name, ", ", map.rank(), ", /*address*/ ", AddressText(map.address_bytes),
+      ", /*dims*/ ", Braced(map.dims), ", /*strides*/ ", Braced(map.strides_bytes), ", ", box,
       ", /*elementStrides*/ ", Braced(map.element_strides), ", CU_TENSOR_MAP_INTERLEAVE_",
       map.interleave == Interleave::kNone ? "NONE" : ToString(map.interleave), ", ",
       map.swizzle->driver_name, ", CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_",

@@ -8,7 +8,6 @@ cc_library(
     implementation_deps = ["@conda//:cli11"],
     visibility = [
         "//gpu_validation/tests:__pkg__",
-        "//src/api:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [

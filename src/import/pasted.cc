@@ -38,27 +38,42 @@ bool IsListing(std::string_view line) {
          line.contains("is a size 1 dimension") || line.contains("out dims are");
 }
 
+// "_32:_1".
+bool IsBareLayout(std::string_view line) {
+  return std::ranges::count(line, ':') == 1 && !line.ends_with(':') &&
+         line.find_first_not_of("0123456789_:-@ ") == std::string_view::npos;
+}
+
+// Rules and rows of the table that print_layout or print_tensor adds.
+bool IsTable(std::string_view line) {
+  return line.find_first_not_of("0123456789+-|.e ") == std::string_view::npos;
+}
+
 bool LooksLikeLayout(std::string_view line) {
   const bool is_attribute = line.starts_with('#') && line.contains("<{");
   const bool is_type = line.contains("Layout<") || line.contains("Layout(") ||
                        line.contains("make_layout(") || line.starts_with("!cute.");
-  const bool is_bare = line.contains(':') &&
-                       line.find_first_not_of("0123456789_:-@ ") == std::string_view::npos &&
-                       std::ranges::count(line, ':') == 1 && !line.ends_with(':');
-  return is_attribute || is_type || is_bare || ReplaceAll(line, " ", "").contains("):(") ||
-         (line.contains(" o ") && line.contains(':'));
+  return is_attribute || is_type || IsBareLayout(line) ||
+         ReplaceAll(line, " ", "").contains("):(") || (line.contains(" o ") && line.contains(':'));
 }
 
-// "sA: LAYOUT", "tCsA = LAYOUT" and "#shared = ATTRIBUTE" give a name.
+// "sA: LAYOUT", "[rank 0] tCsA = LAYOUT" and "#shared = ATTRIBUTE" give a name.
 Item LayoutItem(std::string_view line, Location origin) {
-  Scanner scanner(line);
-  const bool is_alias = scanner.Accept("#") || scanner.Accept("using ");
-  const std::string_view name = scanner.Name();
-  const bool is_named = !name.empty() && !name.starts_with('_') && !scanner.LooksAt("::") &&
-                        (scanner.Accept("=") || (!is_alias && scanner.Accept(":")));
-  if (!is_named) return {Item::Kind::kLayout, std::string(line), origin};
-  return {Item::Kind::kLayout, std::string(Trim(line.substr(scanner.position()))), origin,
-          std::string(name)};
+  const std::string_view head = line.substr(0, line.find_first_of("(<"));
+  size_t start = 0;
+  for (const std::string_view joint : {": ", "= ", "] "}) {
+    if (head.contains(joint)) start = std::max(start, head.rfind(joint) + joint.size());
+  }
+  // "sA:(4,8):(1,4)" has no space, and "8 : 1" no name.
+  if (head.size() > 1 && head.size() < line.size() && (head.ends_with(':') || head.ends_with('=')))
+    start = head.size();
+  if (IsBareLayout(line)) start = 0;
+  std::string_view label = line.substr(0, start);
+  label = label.substr(0, label.find_last_not_of(":= ") + 1);
+  Scanner last_word(label.substr(label.find_last_of(" #") + 1));
+  const std::string_view name = last_word.Name();
+  return {Item::Kind::kLayout, std::string(Trim(line.substr(start))), origin,
+          last_word.AtEnd() ? std::string(name) : ""};
 }
 
 int64_t OpenBrackets(std::string_view text) {
@@ -66,7 +81,7 @@ int64_t OpenBrackets(std::string_view text) {
          std::ranges::count_if(text, [](char c) { return std::string_view(")]>").contains(c); });
 }
 
-std::vector<Item> FindItems(std::string_view text) {
+std::vector<Item> FindItems(std::string_view text, std::vector<int>& skipped_lines) {
   std::vector<Item> items;
   enum class Open : uint8_t { kNothing, kBlock, kListing, kBrackets } open = Open::kNothing;
   int number = 0;
@@ -95,6 +110,7 @@ std::vector<Item> FindItems(std::string_view text) {
       items.push_back(LayoutItem(line, origin));
       open = Open::kBrackets;
     } else {
+      if (!IsTable(line)) skipped_lines.push_back(number);
       open = Open::kNothing;
     }
     if ((open == Open::kBrackets && OpenBrackets(items.back().text) <= 0) ||
@@ -286,11 +302,17 @@ Imported ImportPasted(std::string_view text, const ImportOptions& options) {
     ImportTmaDumps(plain, options, out);
     return out;
   }
-  const std::vector<Item> items = FindItems(plain);
+  std::vector<int> skipped_lines;
+  const std::vector<Item> items = FindItems(plain, skipped_lines);
   if (items.empty())
     throw InputError(
         "this is no document, and holds no layout, atom, tensor map or TMA dump that atomcheck "
         "knows");
+  if (!skipped_lines.empty()) {
+    out.Ask(Cat("Nothing known was found on ", Count(std::ssize(skipped_lines), "line"),
+                ", the first being line ", skipped_lines[0],
+                ". Was something there meant to be checked?"));
+  }
   Paste(plain, options, out).Run(items);
   return out;
 }

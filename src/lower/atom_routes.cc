@@ -88,7 +88,9 @@ struct RouteClaim {
     if (claimed == place(far) && OperandOn(*instruction, far).runs) {
       return Cat(text, ", as val_id says, but your ", far, " must then number its bits in order");
     }
-    text += Cat(", but your ", LikelierAtFault(*instruction), " says ", claimed);
+    text += Cat(", but your ", LikelierAtFault(*instruction), " says ",
+                at(route.writes && route.reads && route.defined) == 0 ? "they come from " : "",
+                claimed);
     const auto layouts = TrueLayouts(atom, *instruction->architectures[0]);
     if (layouts.empty()) return text;
     return Cat(text, "\nwith that ", Opposite(layouts[0].first), ", the true ", layouts[0].first,

@@ -1,6 +1,7 @@
 #include "src/picture/draw.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "src/check/campaign.h"
 #include "src/check/verify_input.h"
@@ -40,7 +41,10 @@ void DrawAtoms(const Document& document, const Program& program, const Report& r
       return;
     }
     if (traits.src.rank() != 2 || traits.dst.rank() != 2) return;
-    picture.figures.push_back(DrawAtom(atom.name, traits, document.type ? document.type->bits : 0,
+    const int64_t route_bits =
+        instruction ? std::gcd(instruction->route.element_bits, kRegisterBits) : kRegisterBits;
+    picture.figures.push_back(DrawAtom(atom.name, traits,
+                                       document.type ? document.type->bits : route_bits,
                                        WitnessFor(report, subject), elements));
   };
   for (const Atom& atom : document.atoms) draw(atom, "atom " + atom.name);

@@ -41,7 +41,7 @@ std::optional<Figure> DrawBox(const TensorIssue& issue, const Witness& witness,
                               const Elements& elements);
 
 Figure DrawTensor(const Tensor& tensor, const Witness& witness, Elements& elements);
-// `element_bits` is 0 to take the widest that the traits keep whole.
+// In values of `element_bits`, or narrower ones if the traits do not keep those whole.
 Figure DrawAtom(const std::string& name, const Traits& traits, int64_t element_bits,
                 const Witness& witness, Elements& elements);
 

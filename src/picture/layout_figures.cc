@@ -128,7 +128,7 @@ Figure DrawTensor(const Tensor& tensor, const Witness& witness, Elements& elemen
 Figure DrawAtom(const std::string& name, const Traits& traits, int64_t element_bits,
                 const Witness& witness, Elements& elements) {
   const int64_t whole_bits = std::gcd(WholeBits(traits.src), WholeBits(traits.dst));
-  const int64_t bits = std::gcd(whole_bits, element_bits == 0 ? kRegisterBits : element_bits);
+  const int64_t bits = std::gcd(whole_bits, element_bits);
   if (traits.src.size() / bits > kMostCells * 32)
     throw InputError(Cat(name, " is too large to draw"));
   const int32_t first = elements.Reserve(traits.src.size() / bits);

@@ -9,6 +9,7 @@ namespace atomcheck {
 namespace {
 
 constexpr size_t kMostRows = 32;
+constexpr size_t kMostLines = 64;
 constexpr size_t kGapColumns = 3;
 
 std::string Plain(std::string text) {
@@ -47,6 +48,7 @@ std::pair<size_t, size_t> Window(size_t all, size_t room, size_t wanted) {
   return {first, std::min(first + count, all)};
 }
 
+// A grid too wide for the screen goes on below, a few times at most.
 Block BlockOf(const Grid& grid, bool colour, size_t room) {
   const auto mark = std::ranges::find(grid.cells, true, &Cell::is_marked);
   const size_t marked = mark == grid.cells.end() ? 0 : mark - grid.cells.begin();
@@ -57,30 +59,35 @@ Block BlockOf(const Grid& grid, bool colour, size_t room) {
   for (const int64_t column : grid.columns)
     cell_width = std::max(cell_width, ToString(column).size() + 1);
   const auto [first_row, end_row] = Window(grid.rows.size(), kMostRows, marked / columns);
+  const size_t fitting = std::max<size_t>((room - std::min(room, margin)) / cell_width, 1);
+  const size_t band = grid.columns.size() <= fitting ? columns : std::bit_floor(fitting);
+  const size_t bands = kMostLines / std::max<size_t>(end_row - first_row, kMostRows / 2);
   const auto [first_column, end_column] =
-      Window(grid.columns.size(), (room - std::min(room, margin)) / cell_width, marked % columns);
-  const size_t table_width = margin + (end_column - first_column) * cell_width;
+      Window(grid.columns.size(), band * bands, marked % columns);
 
   std::vector<std::string> notes = {
       Plain(Cat(grid.title, ": ", grid.row_name, " by ", grid.column_name))};
   if ((end_row - first_row) * (end_column - first_column) < grid.cells.size())
     notes.push_back(
         Cat("part of ", grid.rows.size(), " x ", grid.columns.size(), "; -o FILE.html shows all"));
-  Block block{.width =
-                  std::max(table_width, std::ranges::max(notes, {}, &std::string::size).size())};
+  Block block{.width = std::max(margin + band * cell_width,
+                                std::ranges::max(notes, {}, &std::string::size).size())};
   const auto add = [&](const std::string& line, size_t width) {
     block.lines.push_back(line + std::string(block.width - width, ' '));
   };
   add(notes[0], notes[0].size());
-  std::string heading(margin, ' ');
-  for (size_t column = first_column; column < end_column; ++column)
-    heading += Right(ToString(grid.columns[column]), cell_width);
-  add(heading, table_width);
-  for (size_t row = first_row; row < end_row; ++row) {
-    std::string line = Right(Cat(grid.rows[row], ' '), margin);
-    for (size_t column = first_column; column < end_column; ++column)
-      line += CellText(grid, grid.At(row, column), cell_width, colour);
-    add(line, table_width);
+  for (size_t first = first_column; first < end_column; first += band) {
+    const size_t end = std::min(first + band, end_column);
+    std::string heading(margin, ' ');
+    for (size_t column = first; column < end; ++column)
+      heading += Right(ToString(grid.columns[column]), cell_width);
+    add(heading, heading.size());
+    for (size_t row = first_row; row < end_row; ++row) {
+      std::string line = Right(Cat(grid.rows[row], ' '), margin);
+      for (size_t column = first; column < end; ++column)
+        line += CellText(grid, grid.At(row, column), cell_width, colour);
+      add(line, heading.size());
+    }
   }
   if (notes.size() > 1) add(notes[1], notes[1].size());
   return block;

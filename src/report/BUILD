@@ -4,6 +4,7 @@ cc_library(
     hdrs = glob(["*.h"]),
     implementation_deps = ["@conda//:json"],
     visibility = [
+        "//src/api:__pkg__",
         "//src/cli:__pkg__",
         "//tests:__subpackages__",
     ],

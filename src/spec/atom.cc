@@ -9,12 +9,18 @@
 namespace atomcheck {
 namespace {
 
-const std::vector<FamilyMember>& CuteAtoms() {
+struct CuteAtom {
+  FamilyMember member;
+  std::string name = member.name();
+  std::string lowercase_name = Lowercase(name);
+};
+
+const std::vector<CuteAtom>& CuteAtoms() {
   static const Node kFile = ParseSpecs("cute_atoms.toml").at(0);
-  static const std::vector<FamilyMember> kAtoms = [] {
-    std::vector<FamilyMember> atoms;
+  static const std::vector<CuteAtom> kAtoms = [] {
+    std::vector<CuteAtom> atoms;
     for (const Node& family : kFile.EntriesOf("atom")) {
-      for (const FamilyMember& member : FamilyMember::Of(family)) atoms.push_back(member);
+      for (FamilyMember& member : FamilyMember::Of(family)) atoms.push_back({std::move(member)});
     }
     return atoms;
   }();
@@ -83,10 +89,10 @@ std::optional<Atom> FindCuteAtom(std::string_view name) {
   TemplateName wanted = SplitTemplate(name);
   if (wanted.name == "copy_atom") wanted = SplitTemplate(wanted.first_argument);
   if (wanted.name == "copy_traits") wanted = SplitTemplate(wanted.first_argument);
-  const auto member = std::ranges::find_if(
-      CuteAtoms(), [&](const FamilyMember& m) { return Lowercase(m.name()) == wanted.name; });
-  if (member == CuteAtoms().end()) return std::nullopt;
-  const Node entry = member->Instantiate();
+  const auto found = std::ranges::find(CuteAtoms(), wanted.name, &CuteAtom::lowercase_name);
+  if (found == CuteAtoms().end()) return std::nullopt;
+
+  const Node entry = found->member.Instantiate();
   Atom atom{.name = std::string(Trim(name)),
             .is_assignment = !entry.Find("instruction") && !entry.Find("sequence"),
             .vectorizes_to_bits = entry.IntegerOr("vectorizes_to_bits", 0)};
@@ -114,7 +120,7 @@ std::optional<Atom> FindCuteAtom(std::string_view name) {
 
 std::vector<std::string> CuteAtomNames() {
   std::vector<std::string> names;
-  for (const FamilyMember& member : CuteAtoms()) names.push_back(member.name());
+  for (const CuteAtom& atom : CuteAtoms()) names.push_back(atom.name);
   return names;
 }
 

@@ -18,6 +18,7 @@ constexpr size_t kMostStages = 16;
 constexpr int64_t kRegisterBytes = kRegisterBits / kByteBits;
 constexpr int64_t kMostRegisters = 256;
 constexpr int64_t kWarpLanes = 32;
+constexpr int64_t kMostLanes = 64;
 
 using Registers = std::vector<std::string>;
 
@@ -26,7 +27,7 @@ struct Stage {
   InstructionPtr instruction;
   std::vector<Expr> parameters;
   Registers from, to;
-  Expr lane = Expr::Index("lane", kWarpLanes * 2);
+  Expr lane = Expr::Index("lane", kMostLanes);
   Expr when = true;  // Which lanes keep the result.
 };
 

@@ -9,6 +9,18 @@
 
 namespace atomcheck {
 
+namespace {
+
+// A test has no home folder, and would otherwise compile each header every time.
+class OwnCache : public testing::Environment {
+  void SetUp() override { setenv("ATOMCHECK_CACHE", (testing::TempDir() + "cache").c_str(), 1); }
+};
+
+[[maybe_unused]] testing::Environment* const kOwnCache =
+    testing::AddGlobalTestEnvironment(new OwnCache);
+
+}  // namespace
+
 Ran Atomcheck(std::vector<std::string> arguments) {
   Ran ran{};
   ran.status = RunCommandLine(std::move(arguments),

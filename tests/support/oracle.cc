@@ -40,6 +40,8 @@ class Inspection {
     for (const Space space : kSpaces) images[space].resize(ImageBytes(program_)[space]);
     Machine machine(program_, images, true);
     machine.on_run = [&](const MovedRun& run) {
+      // What a store spoils is wrong only if an element lies there, which is looked at below.
+      if (run.move.defined.Is(0)) return;
       for (int64_t bit = 0; bit < run.move.run_bits; bit += machine.origins().granule_bits()) {
         written_[run.to_bit + bit] = run.reads;
       }
@@ -52,7 +54,7 @@ class Inspection {
  private:
   bool Holds(const Origins& origins, int64_t target, const std::vector<int64_t>& sources) const {
     return std::ranges::any_of(sources, [&](int64_t source) {
-      for (int64_t bit = 0; bit < to_.type.bits; bit += origins.granule_bits()) {
+      for (int64_t bit = 0; bit < from_.type.bits; bit += origins.granule_bits()) {
         if (origins.Of(to_.space, target + bit) !=
             Origin{.space = from_.space, .bit = source + bit})
           return false;
@@ -112,7 +114,7 @@ std::string FaultBySimulation(const std::string& text) {
   std::vector<Expr> unknowns = declared.symbols;
   int64_t first_byte = 0;
   for (const TensorDecl& tensor : declared.tensors) {
-    if (tensor.space == Space::kRegisters) continue;
+    if (tensor.space == Space::kRegisters || tensor.space == Space::kTensorMemory) continue;
     // Only a swizzle on the pointer looks beyond an access's own alignment.
     const int64_t period_bytes = tensor.layout.pointer_bits == 0 ? 32 : kLongestPeriodBytes;
     const int64_t last_byte =
@@ -121,7 +123,7 @@ std::string FaultBySimulation(const std::string& text) {
         Expr::Variable({tensor.name + ".address", {first_byte, last_byte}, tensor.align_bytes}));
     first_byte += tensor.space == Space::kGlobal ? kLongestPeriodBytes : kTensorPitchBytes;
   }
-  const auto table = Tabulate(unknowns, unknowns);
+  const auto table = Tabulate(unknowns, Concat(unknowns, {0}));
   for (size_t i = 0; i < table[0].size(); ++i) {
     Settings settings;
     for (size_t k = 0; k < unknowns.size(); ++k)

@@ -1,0 +1,29 @@
+# Packs a tree that install.sh has made; packaging/package.sh runs it.
+package:
+  name: atomcheck
+  version: ${{ env.get("ATOMCHECK_VERSION") }}
+
+source:
+  path: ${{ env.get("ATOMCHECK_TREE") }}
+  use_gitignore: false
+
+build:
+  script: cp -a bin include lib share "$PREFIX"
+  # The tree is relocatable as it is.
+  dynamic_linking:
+    binary_relocation: false
+  prefix_detection:
+    ignore: true
+
+requirements:
+  run:
+    - __glibc >=2.28
+
+tests:
+  - script:
+      - atomcheck verify SM75_U32x4_LDSM_N
+
+about:
+  summary: Proves and simulates GPU copies
+  license: MIT
+  license_file: share/atomcheck/licenses/

@@ -1,0 +1,4 @@
+{
+  global: extern "C++" { atomcheck::api::*; };
+  local: *;
+};
