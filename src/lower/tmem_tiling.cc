@@ -57,7 +57,7 @@ Tiling TileTensorMemory(const Atom& atom, const Layout& tile, int64_t element_bi
   const Operand& operand = OperandOn(*instruction, *tmem);
   const int64_t thread_bits = traits.ref.mode(1).size();
   const Expr thread =
-      Expr::Index("thread", instruction->lanes * WarpsOver(tile, operand, element_bits));
+      Expr::Index("thread", Int{instruction->lanes} * WarpsOver(tile, operand, element_bits));
   const Expr value = Expr::Index("value", CeilDiv(thread_bits, element_bits));
   const Expr address_bits =
       thread / instruction->lanes * operand.tmem_lanes_per_warp * kTmemLanePitchBits +
@@ -94,7 +94,7 @@ Tiling OnRegisterSide(Tiling tiling, const Instruction& instruction, const Trait
       tiling.values() > kMostTabulatedValues)
     return tiling;
   const Expr thread = Expr::Index("thread", tiling.threads());
-  const Expr value = Expr::Index("value", tiling.values() / warp_values * own_values);
+  const Expr value = Expr::Index("value", Int{tiling.values() / warp_values} * own_values);
   const Expr number =
       traits.of(Opposite(tmem))(thread % instruction.lanes, value % own_values * element_bits);
   const std::optional<Layout> tv = FitLayout(

@@ -135,7 +135,7 @@ Route UnpackingRoute(const Route& by_element, int64_t packed_bits, bool pads_wit
   const int64_t piece_bits = std::gcd(packed_bits, kByteBits);
   const int64_t pieces = by_element.element_bits / piece_bits;
   const Position each{by_element.each.lane,
-                      Expr::Index("element", ExtentOf(by_element.each.element) * pieces)};
+                      Expr::Index("element", Int{ExtentOf(by_element.each.element)} * pieces)};
   const auto here = [&](const Expr& expr) {
     return Substitute(expr, {{by_element.each.element, each.element / pieces}});
   };
