@@ -292,8 +292,11 @@ TEST(CkTranspose, Z3ProvesTheConditionSufficientAndNecessary) {
     EXPECT_EQ(shares.Smallest(holds), quadrant_rows == 4 ? "16x16" : "16x32");
     EXPECT_EQ(shares.Smallest(holds && !Equal(shares.Readers(), is_inside)), "none");
     // Otherwise the last quadrant is lost.
-    const Expr is_last = Equal(shares.row + 1, wave.quadrants_down()) && Equal(shares.column + 1, wave.quadrants_across());
-    EXPECT_EQ(shares.Smallest(wave.PassesAssertions() && !wave.IsSufficient() && is_last && !shares.IsLost()), "none");
+    const Expr is_last = Equal(shares.row + 1, wave.quadrants_down()) &&
+                         Equal(shares.column + 1, wave.quadrants_across());
+    EXPECT_EQ(shares.Smallest(wave.PassesAssertions() && !wave.IsSufficient() && is_last &&
+                              !shares.IsLost()),
+              "none");
   }
 }
 

@@ -1,4 +1,5 @@
-// What most sources include. tidy.sh compiles it once, since parsing it is most of clang-tidy's time.
+// What most sources include. tidy.sh compiles it once, since parsing it is most of clang-tidy's
+// time.
 #include <algorithm>
 #include <array>
 #include <filesystem>
