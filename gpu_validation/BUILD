@@ -36,6 +36,7 @@ cc_library(
     visibility = [
         "//gpu_validation/tests:__pkg__",
         "//src/check:__pkg__",
+        "//tests:__subpackages__",
     ],
     deps = [
         "//src/base",

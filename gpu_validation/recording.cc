@@ -8,7 +8,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
-constexpr int kDeepestNesting = 8;
+constexpr int kDeepestJson = 8;
 
 Recording FromJson(const Json& json) {
   if (json.at("format") != kFormat)
@@ -56,7 +56,7 @@ std::string ToJsonLine(const Recording& recording) {
 
 std::vector<Recording> ParseRecordings(std::string_view lines) {
   const auto limit_nesting = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kDeepestNesting) throw InputError("not a recording: it is nested too deeply");
+    if (depth > kDeepestJson) throw InputError("not a recording: it is nested too deeply");
     return true;
   };
   std::vector<Recording> recordings;

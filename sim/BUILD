@@ -2,6 +2,9 @@ cc_library(
     name = "sim",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
+    implementation_deps = ["@conda//:hwy"],
+    # Highway compiles this once for each kind of processor, by including it.
+    textual_hdrs = ["packet_kernel.cc"],
     visibility = [
         "//src/check:__pkg__",
         "//src/picture:__pkg__",

@@ -5,31 +5,14 @@
 
 #include "sim/arithmetic.h"
 #include "sim/bits.h"
-#include "src/ir/tensor_memory.h"
+#include "sim/fast_path.h"
 
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kLargestImageBytes = int64_t{16} << 30;
-constexpr std::array kOnChip = {Space::kShared, Space::kRegisters, Space::kTensorMemory};
+int64_t WriterOf(const MovedRun& run) { return run.block * kMostThreads + run.writer; }
 
-enum Column : uint8_t { kGuard, kReads, kDefined, kFromBit, kToBit, kReader, kWriter };
-
-// Bounds are loose where a guard clips a box, so small moves are measured.
-int64_t EndBit(const Step& step, const Move& move, const Expr& used, const Expr& bit) {
-  constexpr Int kMostMeasuredPoints = 1 << 22;
-  const std::vector<Expr> variables = Concat(step.block, move.index);
-  if (CountPoints(variables) > kMostMeasuredPoints)
-    return Narrow(bit.bounds().high + move.run_bits);
-  int64_t end = 0;
-  Sweep(Mentioned(variables, {used, bit}), {used, bit}).Run({}, [&](int64_t count, auto columns) {
-    for (int64_t i = 0; i < count; ++i) {
-      if (columns[0][i] != 0) end = std::max(end, CheckedAdd(columns[1][i], move.run_bits));
-    }
-    return true;
-  });
-  return end;
-}
+}  // namespace
 
 int64_t GranuleBits(const Program& program) {
   int64_t bits = kByteBits;
@@ -40,95 +23,58 @@ int64_t GranuleBits(const Program& program) {
   return bits;
 }
 
-int64_t WriterOf(const MovedRun& run) { return run.block * kMostThreads + run.writer; }
-
-}  // namespace
-
-BySpace<int64_t> ImageBytes(const Program& program) {
-  BySpace<int64_t> bytes;
-  const auto reach = [&](Space space, int64_t end_bit) {
-    bytes[space] = std::max(bytes[space], CeilDiv(end_bit, kByteBits));
-    if (bytes[space] > kLargestImageBytes) {
-      throw InputError(Cat("running this needs ", bytes[space], " bytes of ", space,
-                           " memory; the limit is 16 GiB"));
-    }
-  };
-  for (const Tensor& tensor : program.tensors) {
-    if (tensor.in_memory() && tensor.space != Space::kTensorMemory)
-      reach(tensor.space, ConcreteValue(tensor.EndBit(), "a layout"));
-  }
-  if (program.Uses(Space::kTensorMemory))
-    bytes[Space::kTensorMemory] = program.cluster_ctas * kTmemImageBytes;
-  reach(Space::kRegisters, program.threads * program.register_file_bytes * kByteBits);
-  for (const Step& step : program.steps) {
-    for (const Move& move : step.moves) {
-      const auto measure = [&](Space space, const Expr& used, const Expr& bit) {
-        if (bit.bounds().high + move.run_bits > Int{bytes[space]} * kByteBits) {
-          reach(space, EndBit(step, move, used, bit));
-        }
-      };
-      measure(move.from, move.guard && move.reads, move.from_bit);
-      measure(move.to, move.guard, move.to_bit);
-    }
-  }
-  return bytes;
-}
-
 Machine::Machine(const Program& program, Images images, bool track_origins)
-    : program_(program), images_(std::move(images)) {
-  if (track_origins) origins_.emplace(GranuleBits(program));
-  for (size_t step = 0; step < program.steps.size(); ++step) {
-    for (const Move& move : program.steps[step].moves) {
-      moves_.push_back({step, &move,
-                        Sweep(move.index, {move.guard, move.reads, move.defined, move.from_bit,
-                                           move.to_bit, move.reader, move.writer})});
-    }
+    : program_(program), images_(std::move(images)), moves_(CompiledMove::AllOf(program)) {
+  for (const Space space : kOnChip) initial_[space] = images_[space];
+  if (track_origins) {
+    origins_.emplace(GranuleBits(program));
+  } else if (std::optional<FastPath> path = FastPath::For(program, moves_, initial_)) {
+    fast_path_ = std::make_unique<FastPath>(std::move(*path));
   }
 }
+
+Machine::~Machine() = default;
 
 void Machine::Run() {
+  const auto report = [&](int64_t done) {
+    if (on_progress) on_progress(done);
+  };
+  interpreted_blocks_ = 0;
+  if (fast_path_ && !on_run && !after_block)
+    return fast_path_->Run(
+        images_[Space::kGlobal], [&](int64_t block) { Interpret(block); }, report);
   const int64_t blocks = Product(program_.Grid());
-  Images initial;
-  for (const Space space : kOnChip) initial[space] = images_[space];
   for (int64_t block = blocks; block-- > 0;) {
-    for (const Space space : kOnChip) {
-      images_[space] = initial[space];
-      if (origins_) origins_->Reset(space);
-    }
-    const std::vector<int64_t> place = program_.PlaceOfBlock(block);
-    for (Compiled& compiled : moves_) {
-      if (const auto parameters = program_.steps[compiled.step].InBlock(place)) {
-        Execute(compiled, block, *parameters);
-      }
-    }
-    if (after_block) after_block(block);
+    Interpret(block);
+    report(blocks - block);
   }
 }
 
-void Machine::Execute(Compiled& compiled, int64_t block, const Assignment& parameters) {
-  const Move& move = *compiled.move;
-  // Within one space, lanes all read before any writes. Blocks do not, so global memory is left
-  // out.
-  const bool in_place = move.from == move.to && move.to != Space::kGlobal;
-  const std::string before = in_place ? images_[move.from] : std::string();
-  const std::optional<Origins> origins_before = in_place ? origins_ : std::nullopt;
-  const std::string& source = in_place ? before : images_[move.from];
-  const Origins* source_origins = !origins_ ? nullptr : in_place ? &*origins_before : &*origins_;
-  compiled.sweep.Run(parameters, [&](int64_t count, auto columns) {
-    for (int64_t i = 0; i < count; ++i) {
-      if (columns[kGuard][i] == 0) continue;
-      Apply({compiled.step, block, move, columns[kReads][i] != 0, columns[kFromBit][i],
-             columns[kToBit][i], columns[kReader][i], columns[kWriter][i]},
-            columns[kDefined][i] != 0, source, source_origins);
-    }
-    return true;
-  });
+void Machine::Interpret(int64_t block) {
+  ++interpreted_blocks_;
+  for (const Space space : kOnChip) {
+    images_[space] = initial_[space];
+    if (origins_) origins_->Reset(space);
+  }
+  for (CompiledMove& compiled : moves_) {
+    const Move& move = compiled.move();
+    // Within one space, lanes all read before any writes. Blocks do not, so global memory is left
+    // out.
+    const bool in_place = move.from == move.to && move.to != Space::kGlobal;
+    const Bytes before = in_place ? images_[move.from] : Bytes();
+    const std::optional<Origins> origins_before = in_place ? origins_ : std::nullopt;
+    compiled.ForEachRun(block, [&](const MovedRun& run) {
+      Apply(run, in_place ? before : images_[move.from]);
+      if (origins_) Track(run, in_place ? *origins_before : *origins_);
+      if (on_run) on_run(run);
+    });
+  }
+  if (after_block) after_block(block);
 }
 
-void Machine::Apply(const MovedRun& run, bool defined, const std::string& source,
-                    const Origins* source_origins) {
+void Machine::Apply(const MovedRun& run, const Bytes& source) {
   const Move& move = run.move;
-  const auto lies_in = [&](const std::string& image, int64_t bit) {
+  const auto lies_in = [&](const Bytes& image, int64_t bit) {
     return bit >= 0 && bit <= std::ssize(image) * kByteBits - move.run_bits;
   };
   if (!lies_in(images_[move.to], run.to_bit) || (run.reads && !lies_in(source, run.from_bit))) {
@@ -148,8 +94,6 @@ void Machine::Apply(const MovedRun& run, bool defined, const std::string& source
   } else {
     CopyBits(to, run.to_bit, source.data(), run.from_bit, move.run_bits);
   }
-  if (source_origins) Track(run, defined, *source_origins);
-  if (on_run) on_run(run);
 }
 
 // Which of two writers wins is not specified, and one that writes part of a byte may undo the
@@ -165,12 +109,12 @@ void Machine::NoteRace(const MovedRun& run, int64_t bit, Origin& arriving) {
   }
 }
 
-void Machine::Track(const MovedRun& run, bool defined, const Origins& source_origins) {
+void Machine::Track(const MovedRun& run, const Origins& source_origins) {
   const Move& move = run.move;
   for (int64_t offset = 0; offset < move.run_bits; offset += origins_->granule_bits()) {
-    Origin origin = !defined    ? Origin{Origin::Kind::kUndefined}
-                    : run.reads ? source_origins.Of(move.from, run.from_bit + offset)
-                                : Origin{Origin::Kind::kFill};
+    Origin origin = !run.defined ? Origin{Origin::Kind::kUndefined}
+                    : run.reads  ? source_origins.Of(move.from, run.from_bit + offset)
+                                 : Origin{Origin::Kind::kFill};
     if (move.reduction && origin.kind != Origin::Kind::kUndefined)
       origin = {Origin::Kind::kComputed};
     if (move.to != Space::kRegisters) NoteRace(run, run.to_bit + offset, origin);

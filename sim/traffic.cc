@@ -8,7 +8,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kWordBits = 32;
 constexpr int64_t kSectorBits = 256;
 constexpr int64_t kInactive = INT64_MIN;
 

@@ -10,6 +10,6 @@ cc_library(
     deps = [
         "//src/base",
         "//src/expr",
-        "//src/ir",
+        
     ],
 )

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "solver/encoder.h"
+#include "src/expr/node_table.h"
 
 namespace atomcheck {
 namespace {
@@ -81,7 +82,7 @@ class BitVectors : public Encoder {
 };
 
 struct Survey {
-  std::unordered_set<const void*> seen;
+  SeenNodes seen;
   bool fits = true;
   bool defeats_integers = false;
 
@@ -89,7 +90,7 @@ struct Survey {
     // A lone test of divisibility is easy over the integers.
     defeats_integers |= expr.op() == Op::kDiv || expr.op() == Op::kLookup ||
                         (expr.op() == Op::kMod && !is_compared);
-    if (!seen.insert(expr.id()).second) return;
+    if (!seen.Add(expr.id())) return;
     fits &= SignedBits(expr.bounds()) <= kWidestBits;
     const bool multiplies = expr.op() == Op::kMul || expr.op() == Op::kDiv || expr.op() == Op::kMod;
     if (multiplies && !expr.operands()[1].constant()) {

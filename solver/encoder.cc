@@ -24,6 +24,12 @@ z3::expr Encoder::Boolean(const Expr& expr) {
   return term.is_bool() ? term : !Encode(Equal(expr, 0));
 }
 
+z3::expr Encoder::BooleanAt(const Expr& condition, const Assignment& values) {
+  for (const auto& [variable, value] : values.values())
+    terms_.emplace(variable.id(), std::pair(variable, Constant(value.bounds().low)));
+  return Boolean(condition);
+}
+
 z3::expr Encoder::InBounds(const std::vector<Expr>& variables) {
   z3::expr_vector all(context_);
   all.push_back(context_.bool_val(true));
@@ -53,7 +59,7 @@ z3::expr Encoder::Lookup(const Expr& lookup, size_t first, size_t end) {
 }
 
 z3::expr Encoder::Translate(const Expr& expr) {
-  const std::vector<Expr>& operands = expr.operands();
+  const std::span<const Expr> operands = expr.operands();
   switch (expr.op()) {
     case Op::kVariable: {
       std::string name = SafeName(expr.variable().name);

@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "src/expr/evaluate.h"
 #include "src/expr/expr.h"
 
 namespace atomcheck {
@@ -23,6 +24,9 @@ class Encoder {
 
   z3::expr Boolean(const Expr& expr);
   z3::expr Number(const Expr& expr);
+  // The condition with numerals for these variables, and every operator left for Z3 to apply.
+  z3::expr BooleanAt(const Expr& condition, const Assignment& values);
+
   // That each variable keeps to its bounds and its step.
   z3::expr InBounds(const std::vector<Expr>& variables);
   virtual Int ValueIn(const z3::model& model, const Expr& variable) = 0;

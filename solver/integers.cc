@@ -49,7 +49,7 @@ class Integers : public Encoder {
     }
   }
 
-  // Only a quantified script meets these: in a query, digits have replaced them.
+  // Only a quantified script or a closed claim meets these: in a query, digits have replaced them.
   static z3::expr Bitwise(const Expr& expr, const z3::expr& a, const z3::expr& b) {
     const unsigned bits =
         std::max(SignedBits(expr.operands()[0].bounds()), SignedBits(expr.operands()[1].bounds()));

@@ -6,14 +6,21 @@
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <unordered_set>
 
 #include "solver/encoder.h"
 #include "src/expr/digits.h"
+#include "src/expr/fingerprint.h"
 #include "src/expr/sweep.h"
 #include "src/expr/tighten.h"
 
 namespace atomcheck {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t kMostRememberedBytes = 8 << 20;
+constexpr std::chrono::milliseconds kFullDeadline{20000};
 
 // Z3 does not count every kind of work against its resource limit, so a clock stands behind it.
 class Watchdog {
@@ -21,18 +28,13 @@ class Watchdog {
   explicit Watchdog(z3::context& context)
       : thread_([this, &context](const std::stop_token& stop) { Watch(context, stop); }) {}
 
-  void Arm(unsigned effort) { Set(Clock::now() + kFullDeadline * effort / Solver::kFullEffort); }
-  void Disarm() { Set(std::nullopt); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kFullDeadline{20000};
-  static constexpr std::chrono::milliseconds kPoll{250};
-
   void Set(std::optional<Clock::time_point> deadline) {
     const std::scoped_lock lock(mutex_);
     deadline_ = deadline;
   }
+
+ private:
+  static constexpr std::chrono::milliseconds kPoll{100};
 
   void Watch(z3::context& context, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
@@ -114,23 +116,21 @@ class Query {
 
 class Solver::State {
  public:
+  explicit State(const Deadline& deadline) : deadline_(deadline) { context_.set("ctrl_c", false); }
+
+  // Steps repeat each other's claims, and a fix leaves most of a document's as they were.
   Answer Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
-    const Query query(context_, condition);
-    // The general solver costs least to start, but a SAT solver is far quicker on bit-vectors.
-    solver_ = query.uses_bit_vectors() ? z3::solver(context_, "QF_BV") : general_;
-    // It blasts whatever it is given, so what rewriting can settle is settled first.
-    const Frame frame(solver_,
-                      query.uses_bit_vectors() ? query.Assertion().simplify() : query.Assertion());
-    const z3::check_result result = Check(effort);
-    if (result == z3::unsat) return NoSolution{};
-    if (result == z3::unknown) return Unknown{"Z3 gave up within its limit of effort"};
-    Assignment best = query.Read(solver_.get_model());
-    for (const Expr& wanted : order) {
-      for (const auto& [variable, digits] : query.variables()) {
-        if (variable.id() == wanted.id() && !Minimize(query, variable, digits, best)) return best;
-      }
+    std::string fingerprint = Fingerprint(condition);
+    if (unsolvable_.contains(fingerprint)) return NoSolution{};
+    Answer answer = Ask(condition, order, effort);
+    if (!std::holds_alternative<NoSolution>(answer)) return answer;
+    remembered_bytes_ += fingerprint.size() + sizeof fingerprint;
+    if (remembered_bytes_ > kMostRememberedBytes) {
+      unsolvable_.clear();
+      remembered_bytes_ = 0;
     }
-    return best;
+    unsolvable_.insert(std::move(fingerprint));
+    return answer;
   }
 
   std::string Script(const z3::expr& assertion) {
@@ -142,11 +142,45 @@ class Solver::State {
   z3::context& context() { return context_; }
 
  private:
+  Answer Ask(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
+    if (const std::optional<Answer> answer = SolveClosed(condition)) return *answer;
+    const Query query(context_, condition);
+    // The general solver costs least to start, but a SAT solver is far quicker on bit-vectors.
+    solver_ = query.uses_bit_vectors() ? z3::solver(context_, "QF_BV") : general_;
+    // It blasts whatever it is given, so what rewriting can settle is settled first.
+    const Frame frame(solver_,
+                      query.uses_bit_vectors() ? query.Assertion().simplify() : query.Assertion());
+    const z3::check_result result = Check(effort);
+    if (result == z3::unsat) return NoSolution{};
+    if (result == z3::unknown)
+      return Unknown{Clock::now() > deadline_ ? std::string(kOutOfTime)
+                                              : "Z3 gave up within its limit of effort"};
+    Assignment best = query.Read(solver_.get_model());
+    for (const Expr& wanted : order) {
+      for (const auto& [variable, digits] : query.variables()) {
+        if (variable.id() == wanted.id() && !Minimize(query, variable, digits, best)) return best;
+      }
+    }
+    return best;
+  }
+
+  // With one value for each variable there is nothing to search, and Z3's evaluator is enough.
+  std::optional<Answer> SolveClosed(const Expr& condition) {
+    Assignment only;
+    for (const Expr& variable : VariablesIn({condition})) {
+      if (variable.bounds().low != variable.bounds().high) return std::nullopt;
+      only.Set(variable, variable.bounds().low);
+    }
+    const z3::expr value = no_values_.eval(IntegerEncoder(context_)->BooleanAt(condition, only));
+    if (value.is_false()) return NoSolution{};
+    return value.is_true() ? std::optional<Answer>(only) : std::nullopt;
+  }
+
   z3::check_result Check(unsigned effort) {
     if (effort != effort_) context_.set("rlimit", static_cast<int>(effort_ = effort));
-    watchdog_.Arm(effort);
+    watchdog_.Set(std::min(Clock::now() + kFullDeadline * effort / Solver::kFullEffort, deadline_));
     const z3::check_result result = solver_.check();
-    watchdog_.Disarm();
+    watchdog_.Set(std::nullopt);
     return result;
   }
 
@@ -170,7 +204,11 @@ class Solver::State {
   z3::context context_;
   z3::solver general_{context_, z3::solver::simple()};
   z3::solver solver_ = general_;  // That of the query in hand.
+  z3::model no_values_{context_};
+  const Deadline& deadline_;
   unsigned effort_ = 0;
+  std::unordered_set<std::string> unsolvable_;
+  size_t remembered_bytes_ = 0;
   Watchdog watchdog_{context_};
 };
 
@@ -178,11 +216,14 @@ Solver::Solver() = default;
 Solver::~Solver() = default;
 
 Solver::State& Solver::state() {
-  if (!state_) state_ = std::make_unique<State>();
+  if (!state_) state_ = std::make_unique<State>(deadline_);
   return *state_;
 }
 
+void Solver::Start() { state(); }
+
 Answer Solver::Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
+  if (IsOutOfTime()) return Unknown{std::string(kOutOfTime)};
   try {
     return state().Solve(condition, order, effort);
   } catch (const z3::exception& error) {

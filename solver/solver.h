@@ -1,6 +1,7 @@
 // Z3, behind the project's expression type. Nothing else includes z3.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <variant>
@@ -15,6 +16,10 @@ struct Unknown {
   std::string reason;
 };
 using Answer = std::variant<NoSolution, Assignment, Unknown>;
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+inline constexpr std::string_view kOutOfTime = "the time limit was reached; --time-limit raises it";
 
 // One Z3 context: use a solver from one thread at a time.
 class Solver {
@@ -33,6 +38,13 @@ class Solver {
   Answer Solve(const Expr& condition, const std::vector<Expr>& order,
                unsigned effort = kFullEffort);
 
+  // Sets Z3 up now, which takes some milliseconds, and not at the first query.
+  void Start();
+
+  // A query that is running then is stopped, and later ones are not tried: all are Unknown.
+  void SetDeadline(Deadline deadline) { deadline_ = deadline; }
+  bool IsOutOfTime() const { return std::chrono::steady_clock::now() > deadline_; }
+
   // The query that Solve makes, as a self-contained SMT-LIB 2 script.
   std::string Script(const Expr& condition);
   // The same for `condition` together with: `never` is false for all values of `bound`.
@@ -42,6 +54,7 @@ class Solver {
   class State;
   State& state();
 
+  Deadline deadline_ = Deadline::max();
   std::unique_ptr<State> state_;
 };
 

@@ -6,6 +6,7 @@
 #include "src/layout/algebra.h"
 #include "src/layout/parse.h"
 #include "src/lower/instructions.h"
+#include "tests/support/binary_leaves.h"
 #include "tests/support/commands.h"
 #include "tests/support/cutlass_atoms.h"
 
@@ -26,21 +27,6 @@ std::vector<CutlassAtom> MatrixAtoms() {
 std::string Text(const std::string& instruction, const Layout& src, const Layout& dst) {
   return Cat("[atom.A]\nsrc = \"", src, "\"\ndst = \"", dst, "\"\n",
              instruction.empty() ? "" : Cat("instruction = \"", instruction, "\"\n"));
-}
-
-// The same function, with every leaf of extent 2.
-std::vector<Leaf> BinaryLeaves(const Layout& layout) {
-  std::vector<Leaf> leaves;
-  for (const Leaf& leaf : layout.leaves()) {
-    for (int64_t weight = 1; weight < leaf.extent; weight *= 2)
-      leaves.push_back({2, leaf.stride * weight});
-  }
-  return leaves;
-}
-
-Layout ByThread(const std::vector<Leaf>& leaves) {
-  return Layout({Layout::FromLeaves({leaves.begin(), leaves.begin() + 5}),
-                 Layout::FromLeaves({leaves.begin() + 5, leaves.end()})});
 }
 
 TEST(Atoms, CutlassMatrixTraitsAreProvedUnderAnyNumbering) {

@@ -206,7 +206,7 @@ TEST(PackedRows, LeaveUndefinedWhatNoSourceGives) {
   const auto undefined_bytes = [](const std::string& mnemonic) {
     Simulation simulation(
         ReadDocument(Cat("step = [{ instruction = '", mnemonic, "', addresses = '16 * lane' }]")),
-        {}, {{"shared", "", std::string(512, '\xFF')}});
+        {}, {{"shared", Reader::OfContents("", std::string(512, '\xFF'))}});
     simulation.Run();
     return std::pair(simulation.machine().origins().UndefinedBytes(Space::kRegisters).size(),
                      simulation.machine().images()[Space::kRegisters][0] & 0x3F);

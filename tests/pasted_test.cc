@@ -56,6 +56,9 @@ TEST(Pasted, EveryFormImportsHoweverItWasSaved) {
         Document("\xEF\xBB\xBF" +
                  ReplaceAll(ReplaceAll(Contents(entry.path()), "\n", " \r\n"), " ", "\xC2\xA0")),
         Document(Contents(entry.path())));
+    EXPECT_EQ(
+        Document("\x1b[31m" + ReplaceAll(Contents(entry.path()), "\n", "\x1b[0m\n") + "\n```"),
+        Document(Contents(entry.path())));
     ++files;
   }
   EXPECT_EQ(files, 33);
@@ -241,7 +244,7 @@ TEST(Pasted, LabelsNameTensorsAndOtherLinesAreOwnedUpTo) {
 
 TEST(Pasted, BadTextIsRefused) {
   for (const char* text :
-       {"hello", "(4,8):(1,", "Layout<Shape<_4,kTile>>", "Sw<3,3> o (8,8):(8,1)",
+       {" ", "hello", "(4,8):(1,", "Layout<Shape<_4,kTile>>", "Sw<3,3> o (8,8):(8,1)",
         "Copy_Atom\n  ThrID: _32:_1",
         "#s = #ttg.swizzled_shared<{vec = 0, perPhase = 1, maxPhase = 1, order = [0]}>",
         "#l = #ttg.linear<{register = [[1], [0, 2]], lane = [], warp = [], block = []}>",

@@ -3,6 +3,7 @@
 #include "sim/arithmetic.h"
 #include "sim/bits.h"
 #include "src/check/probes.h"
+#include "src/check/random_cases.h"
 #include "src/expr/syntax.h"
 #include "tests/support/commands.h"
 

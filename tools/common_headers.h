@@ -1,13 +1,15 @@
-// What most sources include. tidy.sh compiles it once, since parsing it is most of clang-tidy's
-// time.
+// What most sources include. It is compiled once for clang-tidy and once for the sanitizers.
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
+#include <memory_resource>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <string>

@@ -3,6 +3,7 @@
 #include "gpu_validation/workers.h"
 #include "src/check/campaign.h"
 #include "src/check/probes.h"
+#include "src/check/shrink.h"
 #include "src/check/trial.h"
 #include "tests/support/commands.h"
 

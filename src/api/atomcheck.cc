@@ -65,14 +65,18 @@ Simulated Simulate(const std::string& document, const SimulateOptions& options) 
   try {
     std::vector<Input> inputs;
     for (const auto& [name, contents] : options.loads)
-      inputs.push_back({name, IsNpy(contents) ? name + ".npy" : name, contents});
+      inputs.push_back(
+          {name, Reader::OfContents(IsNpy(contents) ? name + ".npy" : name, contents)});
     Simulation simulation(ReadConcrete(document, "", options.symbols), options.symbols,
                           std::move(inputs));
     for (const std::string& name : options.saves) simulation.CheckName(name);
     if (!simulation.faults().empty()) return {simulation.faults()[0].finding.message};
     simulation.Run();
     Simulated result;
-    for (const std::string& name : options.saves) result.saved[name] = simulation.Save(name, false);
+    for (const std::string& name : options.saves) {
+      std::string& saved = result.saved[name] = {};
+      simulation.Save(name, false, [&](std::string_view bytes) { saved += bytes; });
+    }
     return result;
   } catch (const InputError& error) {
     return {Cat(error.location().line == 0 ? "" : Cat("line ", error.location().line, ": "),

@@ -4,86 +4,132 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <utility>
 
+#include "src/base/error.h"
+#include "src/base/interrupt.h"
 #include "src/base/text.h"
 
 namespace atomcheck {
 namespace {
 
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
+constexpr int64_t kLeastReadBytes = 1 << 14;
 
 [[noreturn]] void Fail(std::string_view action, const std::string& path, int error) {
   throw InputError(Cat("cannot ", action, ' ', path, ": ", std::strerror(error)));
 }
 
-bool WriteAll(const Descriptor& file, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = write(file.number(), contents.data(), contents.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) contents.remove_prefix(written);
-  }
-  return true;
+// Closes the descriptor that a call has just returned, or throws if that call failed.
+std::shared_ptr<const int> Owned(int descriptor, std::string_view action, const std::string& path) {
+  if (descriptor < 0) Fail(action, path, errno);
+  return {new int(descriptor), [](const int* number) {
+            close(*number);
+            delete number;
+          }};
+}
+
+ByteSink SinkOf(int descriptor, const std::string& path) {
+  return [descriptor, &path](std::string_view bytes) {
+    while (!bytes.empty()) {
+      const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+      if (written < 0 && errno != EINTR) Fail("write", path, errno);
+      if (written > 0) bytes.remove_prefix(written);
+    }
+  };
 }
 
 }  // namespace
 
-std::string ReadFile(const std::string& path, int64_t limit_bytes) {
-  const Descriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY));
-  if (file.number() < 0) Fail("read", path, errno);
-  std::string contents;
-  struct stat status{};
-  if (fstat(file.number(), &status) == 0 && status.st_size <= limit_bytes) {
-    contents.reserve(status.st_size);
-  }
-  std::array<char, 1 << 16> buffer;
-  while (true) {
-    const ssize_t count = read(file.number(), buffer.data(), buffer.size());
-    if (count == 0) return contents;
-    if (count < 0 && errno != EINTR) Fail("read", path, errno);
-    if (count > 0) contents.append(buffer.data(), count);
-    if (std::ssize(contents) > limit_bytes) {
-      throw InputError(Cat(path, " is larger than the limit of ", limit_bytes, " bytes"));
-    }
-  }
+Reader::Reader(const std::string& path)
+    : name_(path),
+      descriptor_(Owned(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC),
+                        "read", path)) {}
+
+Reader Reader::OfContents(std::string name, std::string contents) {
+  Reader reader;
+  reader.name_ = std::move(name);
+  reader.buffer_ = std::move(contents);
+  return reader;
 }
 
-void WriteFileAtomically(const std::string& path, std::string_view contents) {
+std::optional<int64_t> Reader::BytesLeft() const {
+  const int64_t buffered_bytes = std::ssize(buffer_) - taken_bytes_;
+  if (!descriptor_) return buffered_bytes;
+  struct stat status{};
+  if (fstat(*descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return buffered_bytes + std::max<int64_t>(status.st_size - lseek(*descriptor_, 0, SEEK_CUR), 0);
+}
+
+std::string_view Reader::Peek(int64_t bytes) {
+  while (descriptor_ && std::ssize(buffer_) - taken_bytes_ < bytes) {
+    buffer_.erase(0, std::exchange(taken_bytes_, 0));
+    const int64_t held_bytes = std::ssize(buffer_);
+    ssize_t count = 0;
+    buffer_.resize_and_overwrite(std::max(bytes, kLeastReadBytes), [&](char* data, size_t size) {
+      count = read(*descriptor_, data + held_bytes, size - held_bytes);
+      return held_bytes + std::max<ssize_t>(count, 0);
+    });
+    if (count < 0 && errno != EINTR) Fail("read", name_, errno);
+    if (count == 0) descriptor_.reset();
+  }
+  return std::string_view(buffer_).substr(taken_bytes_, bytes);
+}
+
+std::string_view Reader::Take(int64_t bytes) {
+  const std::string_view taken = Peek(bytes);
+  taken_bytes_ += std::ssize(taken);
+  return taken;
+}
+
+std::string ReadFile(const std::string& path, int64_t limit_bytes) {
+  Reader reader(path);
+  const int64_t known_bytes = reader.BytesLeft().value_or(0);
+  std::string contents;
+  while (std::max(known_bytes, std::ssize(contents)) <= limit_bytes) {
+    const std::string_view piece = reader.Take(kLeastReadBytes);
+    if (piece.empty()) return contents;
+    contents += piece;
+  }
+  throw InputError(Cat(path, " is larger than the limit of ", limit_bytes, " bytes"));
+}
+
+void WriteFileAtomically(const std::string& path,
+                         const std::function<void(const ByteSink&)>& produce) {
   struct stat status{};
   const bool exists = stat(path.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode)) {
     // A pipe or a device must not be replaced by a file.
-    const Descriptor stream(open(path.c_str(), O_WRONLY));
-    if (stream.number() < 0 || !WriteAll(stream, contents)) Fail("write", path, errno);
-    return;
+    const auto stream = Owned(open(path.c_str(), O_WRONLY | O_CLOEXEC), "write", path);
+    return produce(SinkOf(*stream, path));
   }
   std::error_code error;
   const std::string target = exists ? std::filesystem::canonical(path, error).string() : path;
   if (error) Fail("write", path, error.value());
-  const std::string temporary = Cat(target, ".tmp", getpid());
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666));
-  if (file.number() < 0) Fail("write", path, errno);
-  if (!WriteAll(file, contents) || (exists && fchmod(file.number(), status.st_mode) != 0) ||
-      (exists && fsync(file.number()) != 0) || rename(temporary.c_str(), target.c_str()) != 0) {
-    const int cause = errno;
-    unlink(temporary.c_str());
-    Fail("write", path, cause);
+
+  static std::atomic<int64_t> files_begun = 0;
+  const std::string temporary = Cat(target, ".tmp", getpid(), '-', ++files_begun);
+  const auto discard = [&] { unlink(temporary.c_str()); };
+  const OnInterrupt on_interrupt(discard);
+  const auto file =
+      Owned(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), "write", path);
+  try {
+    produce(SinkOf(*file, path));
+    if ((exists && (fchmod(*file, status.st_mode) != 0 || fsync(*file) != 0)) ||
+        rename(temporary.c_str(), target.c_str()) != 0)
+      Fail("write", path, errno);
+  } catch (...) {
+    discard();
+    throw;
   }
+}
+
+void WriteFileAtomically(const std::string& path, std::string_view contents) {
+  WriteFileAtomically(path, [&](const ByteSink& write) { write(contents); });
 }
 
 void CreateDirectories(const std::string& path) {

@@ -1,16 +1,48 @@
-// Whole-file reads and all-or-nothing writes. Failures are InputErrors that name the cause.
+// Reads, and all-or-nothing writes. Failures are InputErrors that name the cause.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace atomcheck {
 
-// "-" is standard input.
+// A file or a pipe, read once from start to end.
+class Reader {
+ public:
+  // "-" is standard input.
+  explicit Reader(const std::string& path);
+  static Reader OfContents(std::string name, std::string contents);
+
+  const std::string& name() const { return name_; }
+
+  // Unknown for a pipe.
+  std::optional<int64_t> BytesLeft() const;
+
+  // These give less than was asked for only at the end. A view lasts until the next call.
+  std::string_view Peek(int64_t bytes);
+  std::string_view Take(int64_t bytes);
+
+ private:
+  Reader() = default;
+
+  std::string name_;
+  std::shared_ptr<const int> descriptor_;
+  std::string buffer_;
+  int64_t taken_bytes_ = 0;
+};
+
 std::string ReadFile(const std::string& path, int64_t limit_bytes);
 
-// Leaves either the old file or the whole new one. Follows links and keeps permissions.
+using ByteSink = std::function<void(std::string_view)>;
+
+// Leaves either the old file or the whole new one, even on Ctrl-C. Follows links and keeps
+// permissions.
+void WriteFileAtomically(const std::string& path,
+                         const std::function<void(const ByteSink&)>& produce);
 void WriteFileAtomically(const std::string& path, std::string_view contents);
 
 void CreateDirectories(const std::string& path);

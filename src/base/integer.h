@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 
 #include "src/base/error.h"
 
@@ -12,17 +13,24 @@ using Int = __int128;
 
 [[noreturn]] inline void ThrowOverflow() { throw InputError("a number is too large"); }
 
+// The least number of a type counts as an overflow, so that every result can be negated.
+template <typename T>
+bool IsLeast(T value) {
+  T negated;
+  return value < 0 && __builtin_sub_overflow(T{0}, value, &negated);
+}
+
 template <typename T>
 T CheckedAdd(T a, T b) {
   T sum;
-  if (__builtin_add_overflow(a, b, &sum)) ThrowOverflow();
+  if (__builtin_add_overflow(a, b, &sum) || IsLeast(sum)) ThrowOverflow();
   return sum;
 }
 
 template <typename T>
 T CheckedMul(T a, T b) {
   T product;
-  if (__builtin_mul_overflow(a, b, &product)) ThrowOverflow();
+  if (__builtin_mul_overflow(a, b, &product) || IsLeast(product)) ThrowOverflow();
   return product;
 }
 
@@ -53,7 +61,11 @@ inline int64_t RoundUp(int64_t value, int64_t multiple) {
 
 constexpr Int Abs(Int value) { return value < 0 ? -value : value; }
 
-constexpr Int Gcd(Int a, Int b) { return b == 0 ? Abs(a) : Gcd(b, a % b); }
+constexpr Int Gcd(Int a, Int b) {
+  if (Abs(a) <= INT64_MAX && Abs(b) <= INT64_MAX)
+    return std::gcd(static_cast<int64_t>(a), static_cast<int64_t>(b));
+  return b == 0 ? Abs(a) : Gcd(b, a % b);
+}
 
 constexpr bool IsPowerOfTwo(Int value) { return value > 0 && (value & (value - 1)) == 0; }
 

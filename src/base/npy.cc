@@ -35,6 +35,7 @@ int64_t ItemBytes(std::string_view header) {
 bool IsNpy(std::string_view file) { return file.starts_with(kMagic); }
 
 NpyArray ParseNpy(std::string_view file) {
+  const int64_t given_bytes = std::ssize(file);
   const auto take = [&](size_t bytes) {
     if (file.size() < bytes) throw InputError("the .npy header is cut short");
     return std::exchange(file, file.substr(bytes)).substr(0, bytes);
@@ -47,7 +48,7 @@ NpyArray ParseNpy(std::string_view file) {
   const std::string_view header = take(header_bytes);
   NpyArray array{.item_bytes = ItemBytes(header),
                  .is_column_major = After(header, "fortran_order").Accept("True"),
-                 .data = file};
+                 .header_bytes = given_bytes - std::ssize(file)};
   if (array.item_bytes > kHeaderAlignBytes) throw InputError("its items are too wide");
   Scanner shape = After(header, "shape");
   shape.Expect("(");

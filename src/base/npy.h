@@ -12,10 +12,11 @@ struct NpyArray {
   int64_t item_bytes = 0;
   bool is_column_major = false;
   std::vector<int64_t> shape;
-  std::string_view data;  // Within the file.
+  int64_t header_bytes = 0;  // The data follows.
 };
 
 bool IsNpy(std::string_view file);
+// The start of the file is enough.
 NpyArray ParseNpy(std::string_view file);
 
 // What comes before the data of a row-major array. `descriptor` is such as "<f2".

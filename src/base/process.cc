@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,17 +37,20 @@ bool Drain(int pipe, std::chrono::seconds limit, std::string& output) {
   }
 }
 
-}  // namespace
-
-TemporaryFolder::TemporaryFolder() {
+std::filesystem::path MakeFolder() {
   const std::string parent = EnvironmentVariable("TMPDIR");
   std::string name = (parent.empty() ? "/tmp" : parent) + "/atomcheck-XXXXXX";
   if (!mkdtemp(name.data()))
     throw InputError(Cat("cannot make the folder ", name, ": ", std::strerror(errno)));
-  path_ = std::filesystem::absolute(name);
+  return std::filesystem::absolute(name);
 }
 
-TemporaryFolder::~TemporaryFolder() {
+}  // namespace
+
+TemporaryFolder::TemporaryFolder() : path_(MakeFolder()) {}
+TemporaryFolder::~TemporaryFolder() { Remove(); }
+
+void TemporaryFolder::Remove() const {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
 }
@@ -63,6 +67,8 @@ ProcessResult RunProcess(const std::vector<std::string>& arguments,
   if (child == 0) {
     // A group of its own, so that its children can be ended with it.
     setpgid(0, 0);
+    RestoreInterrupts();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(pipe[1], STDOUT_FILENO);
     dup2(pipe[1], STDERR_FILENO);
@@ -70,6 +76,10 @@ ProcessResult RunProcess(const std::vector<std::string>& arguments,
     _exit(kCannotRun);
   }
   close(pipe[1]);
+  const OnInterrupt on_interrupt([child] {
+    kill(-child, SIGKILL);
+    waitpid(child, nullptr, 0);
+  });
   ProcessResult result;
   const bool ended = Drain(pipe[0], limit, result.output);
   close(pipe[0]);

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "src/base/interrupt.h"
+
 namespace atomcheck {
 
 // Removed, with all that it holds, at the end of its scope.
@@ -19,7 +21,10 @@ class TemporaryFolder {
   const std::filesystem::path& path() const { return path_; }
 
  private:
+  void Remove() const;
+
   std::filesystem::path path_;
+  OnInterrupt on_interrupt_{[this] { Remove(); }};
 };
 
 struct ProcessResult {

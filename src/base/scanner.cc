@@ -8,13 +8,9 @@
 namespace atomcheck {
 namespace {
 
-constexpr int kDeepestNesting = 64;
 constexpr size_t kQuotedCharacters = 24;
-constexpr std::string_view kNonBreakingSpace = "\xC2\xA0";
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
-bool IsNameCharacter(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_'; }
-
 }  // namespace
 
 std::string_view Scanner::Rest() {

@@ -6,11 +6,14 @@
 
 namespace atomcheck {
 
+inline constexpr int kDeepestNesting = 64;
+
 // Every method skips white space first, non-breaking spaces included.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : text_(text) {}
 
+  std::string_view Rest();
   bool AtEnd();
   bool LooksAt(std::string_view token);
   bool Accept(std::string_view token);
@@ -33,8 +36,6 @@ class Scanner {
   [[noreturn]] void Fail(std::string_view expected);
 
  private:
-  std::string_view Rest();
-
   std::string_view text_;
   size_t position_ = 0;
 };

@@ -22,6 +22,18 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+void CheckPlainText(std::string_view text) {
+  constexpr int64_t kMostLines = 1'000'000;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw InputError("the file is UTF-16; save it as UTF-8", {1, 1, 1, 1});
+  if (std::ranges::count(text, '\n') > kMostLines)
+    throw InputError(Cat("a text may have at most ", kMostLines, " lines"));
+}
+
+bool IsNameCharacter(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+}
+
 std::string ToString(Int value) {
   if (value >= INT64_MIN && value <= INT64_MAX) return std::to_string(static_cast<int64_t>(value));
   return ToString(value / 10) + static_cast<char>('0' + Abs(value % 10));
@@ -47,9 +59,11 @@ std::string Lowercase(std::string_view text) {
 
 std::string_view Trim(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
-  const size_t first = text.find_first_not_of(kSpaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+  while (!text.empty() && (kSpaces.contains(text.front()) || text.starts_with(kNonBreakingSpace)))
+    text.remove_prefix(kSpaces.contains(text.front()) ? 1 : kNonBreakingSpace.size());
+  while (!text.empty() && (kSpaces.contains(text.back()) || text.ends_with(kNonBreakingSpace)))
+    text.remove_suffix(kSpaces.contains(text.back()) ? 1 : kNonBreakingSpace.size());
+  return text;
 }
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
@@ -78,6 +92,7 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& kn
   size_t least = std::max<size_t>(2, lower.size() / 3) + 1;
   std::string suggestion;
   for (const std::string& candidate : known) {
+    if (candidate.size() > 2 * kLongestWord) continue;
     const size_t distance = EditDistance(lower, Lowercase(candidate));
     if (distance >= least) continue;
     least = distance;

@@ -11,6 +11,15 @@
 
 namespace atomcheck {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kNonBreakingSpace = "\xC2\xA0";
+
+// Throws on UTF-16, and on more lines than any log needs.
+void CheckPlainText(std::string_view text);
+
+// A letter, a digit or an underscore, of ASCII.
+bool IsNameCharacter(char c);
+
 std::string ToString(Int value);
 
 template <typename T>
@@ -47,7 +56,7 @@ std::string Count(Int count, std::string_view noun);
 
 std::string Hex(uint64_t value, int digits);
 std::string Lowercase(std::string_view text);
-std::string_view Trim(std::string_view text);
+std::string_view Trim(std::string_view text);  // Of non-breaking spaces too.
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 

@@ -1,14 +1,12 @@
 #include "src/check/campaign.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "gpu_validation/workers.h"
 #include "src/check/decide.h"
 #include "src/check/probes.h"
+#include "src/check/shrink.h"
 #include "src/check/trial.h"
-#include "src/check/verify.h"
-#include "src/lower/lower.h"
 #include "src/spec/tables.h"
 
 namespace atomcheck {
@@ -145,44 +143,7 @@ CaseReport RunAlone(const GpuCase& gpu_case) {
   return InChild([&] { return Runner(false).Run(gpu_case); });
 }
 
-// Texts that differ from `text` by one dropped line or one smaller number.
-std::vector<std::string> Simplifications(const std::string& text) {
-  std::vector<std::string> simpler;
-  for (const std::string_view line : Split(text, '\n')) {
-    if (line.contains('='))
-      simpler.push_back(std::string(text).erase(line.data() - text.data(), line.size() + 1));
-  }
-  for (size_t at = 1; at < text.size(); ++at) {
-    int64_t value = 0;
-    const char* const end = std::from_chars(&text[at], text.data() + text.size(), value).ptr;
-    if (!std::string_view(" [").contains(text[at - 1]) || value == 0) continue;
-    for (const int64_t smaller : {int64_t{0}, int64_t{1}, value / 32 * 16, value / 2, value - 1}) {
-      if (Abs(smaller) < Abs(value))
-        simpler.push_back(std::string(text).replace(at, end - &text[at], ToString(smaller)));
-    }
-  }
-  return simpler;
-}
-
 }  // namespace
-
-std::string Shrink(std::string text, int most_tries,
-                   const std::function<bool(const std::string&)>& still_fails) {
-  for (bool progressed = true; progressed;) {
-    progressed = false;
-    std::vector<std::string> simpler = Simplifications(text);
-    for (size_t i = 0; i < simpler.size() && most_tries-- > 0;) {
-      if (!still_fails(simpler[i])) {
-        ++i;
-        continue;
-      }
-      text = simpler[i];
-      simpler = Simplifications(text);
-      progressed = true;
-    }
-  }
-  return text;
-}
 
 void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
                  const CampaignOptions& options,
@@ -210,33 +171,6 @@ void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
 
 CaseReport RunInChild(const std::function<CaseReport()>& run) {
   return InChild([&] { return Pack(run(), false); });
-}
-
-Settings ChooseSettings(std::string_view text, const Settings& given) {
-  const VerifyOptions options{.read = {.symbol_values = SymbolValues(given)}, .finds_fixes = false};
-  const Document document = ReadDocument(text, options.read);
-  if (document.symbols.empty()) return given;
-  const Program program = Lower(document);
-  Solver solver;
-  // The findings' conditions are over the variables of another reading, so they go by way of their
-  // text.
-  Expr mended = program.assumed;
-  for (const Finding& finding : Verify(text, options, solver).findings) {
-    for (const Expr& condition : finding.conditions) {
-      const std::string words = ToString(condition);
-      if (!words.contains('.')) mended = mended && ParseExpr(words, document.scope);
-    }
-  }
-  for (const Expr& wanted : {mended, program.assumed}) {
-    const Answer answer = solver.Solve(wanted, document.symbols);
-    const auto* values = std::get_if<Assignment>(&answer);
-    if (!values) continue;
-    Settings settings = given;
-    for (const Expr& symbol : document.symbols)
-      settings[symbol.variable().name] = Narrow((*values)(symbol));
-    return settings;
-  }
-  throw InputError("no values were found that meet the assumptions; give some with --set");
 }
 
 }  // namespace atomcheck

@@ -39,15 +39,6 @@ void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
                  const CampaignOptions& options,
                  const std::function<bool(int64_t, const CaseReport&)>& collect);
 
-// The smallest document found, by dropping lines and lowering numbers, of which `still_fails` is
-// true.
-std::string Shrink(std::string text, int most_tries,
-                   const std::function<bool(const std::string&)>& still_fails);
-
-// Values for the symbols that `given` leaves open: the least under which its findings are proved to
-// vanish, or else the least that the assumptions allow.
-Settings ChooseSettings(std::string_view text, const Settings& given);
-
 // In a process of its own, since a fault spoils the device for whoever caused it.
 CaseReport RunInChild(const std::function<CaseReport()>& run);
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
+
+#include "src/expr/node_table.h"
 
 namespace atomcheck {
 namespace {
@@ -14,9 +15,9 @@ constexpr int kMostUndecided = 2;
 constexpr Int kLargestLowerBound = Int{1} << 20;
 
 // The least common multiple of the claim's divisors and tile widths.
-void GatherPeriod(const Expr& expr, std::unordered_set<const void*>& seen, int64_t& period) {
-  if (!seen.insert(expr.id()).second) return;
-  const std::vector<Expr>& operands = expr.operands();
+void GatherPeriod(const Expr& expr, SeenNodes& seen, int64_t& period) {
+  if (!seen.Add(expr.id())) return;
+  const std::span<const Expr> operands = expr.operands();
   const bool is_corner = expr.op() == Op::kMul && operands[0].op() == Op::kVariable;
   if (expr.op() == Op::kMod || is_corner) {
     const Int factor = operands[1].constant().value_or(0);
@@ -157,7 +158,7 @@ class Search {
   // Makes every symbol as round as the assumptions allow.
   void AssumeMultiples() {
     int64_t period = kHardwarePeriod;
-    std::unordered_set<const void*> seen;
+    SeenNodes seen;
     for (const Expr& expr : ExpressionsOf(requirement_.claim)) GatherPeriod(expr, seen, period);
     for (size_t i = 0; i < symbols_.size(); ++i) {
       divisors_[i] = period;

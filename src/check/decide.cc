@@ -74,12 +74,24 @@ Answer SolveSmallFirst(const Decider& decider, const Expr& fails, const std::vec
   return decider.solver.Solve(fails, order, decider.effort);
 }
 
+// Often only the premise speaks of the symbols, and the images reach every target without its help.
+bool CoversEvenUnowed(Covers claim, const Domain& domain) {
+  claim.premise = true;
+  return CanEnumerate(claim, {domain.symbols}) && !Enumerate(claim, {domain.symbols});
+}
+
 void TryEnumeration(const Decider& decider, const Claim& claim, Decision& decision) {
   // Assumptions about other symbols do not bear on the claim, and those may have too many values.
   const std::vector<Expr> assumed_of = VariablesIn({decider.domain.assumed});
   const bool is_apart = Mentioned(assumed_of, ExpressionsOf(claim)).empty();
   const Domain domain{decider.domain.symbols, is_apart ? true : decider.domain.assumed};
-  if (!CanEnumerate(claim, domain)) return;
+  if (decider.solver.IsOutOfTime()) return;
+  if (!CanEnumerate(claim, domain)) {
+    if (const auto* covers = std::get_if<Covers>(&claim);
+        covers && CoversEvenUnowed(*covers, decider.domain))
+      decision = {Proved{}, Method::kEnumeration};
+    return;
+  }
   decision = {Proved{}, Method::kEnumeration};
   std::optional<Assignment> found = Enumerate(claim, domain);
   if (!found) return;

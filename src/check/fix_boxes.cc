@@ -157,9 +157,9 @@ class BoxRepairs {
                      outermost ? ", outermost = true }" : " }"));
     } else {
       std::vector<Expr> strides = map_.strides_bytes;
-      strides.insert(strides.begin() + place - 1, dimension == 0
-                                                      ? extent * map_.type->bits / kByteBits
-                                                      : strides[dimension - 1] * extent);
+      strides.insert(strides.begin() + (place - 1), dimension == 0
+                                                        ? extent * map_.type->bits / kByteBits
+                                                        : strides[dimension - 1] * extent);
       editor.Set(decl_.source, "dims", TomlList(folded(map_.dims, extent)))
           .Set(decl_.source, "strides", TomlList(strides))
           .Set(decl_.source, "box", TomlList(folded(map_.box, extent)));

@@ -11,7 +11,7 @@ namespace {
 bool DeclareMultiple(const Subject& subject, const Expr& condition, Editor& editor,
                      std::vector<std::string>& said) {
   if (condition.op() != Op::kEqual || condition.operands()[0].op() != Op::kMod) return false;
-  const std::vector<Expr>& operands = condition.operands()[0].operands();
+  const std::span<const Expr> operands = condition.operands()[0].operands();
   if (operands[0].op() != Op::kVariable || !operands[1].constant()) return false;
   const VariableInfo& info = operands[0].variable();
   const Int divisor = *operands[1].constant() / Gcd(*operands[1].constant(), info.step) * info.step;

@@ -49,7 +49,16 @@ std::vector<std::string> OtherAtoms(const Atom& atom) {
   if (atom.instructions.empty()) return names;
   const Instruction& current = *atom.instructions[0];
   std::vector<std::pair<int64_t, std::string>> by_width;
+  // Reading every entry would take longer than all the rest, so only those of the same stem, such
+  // as SM75 or ldmatrix.
+  const auto stem = [](std::string_view name) {
+    return Lowercase(name.substr(0, name.find_first_of("._")));
+  };
+  const std::string own_stem =
+      stem(atom.traits ? ReplaceAll(atom.name, "cute::", "") : current.name);
+  const bool is_named_outright = atom.source.kind == Node::Kind::kString;
   for (const std::string& name : atom.traits ? CuteAtomNames() : InstructionNames()) {
+    if (is_named_outright && stem(name) != own_stem) continue;
     const std::vector<InstructionPtr> meanings =
         atom.traits ? FindCuteAtom(name + "<uint128_t>").value().instructions
                     : FindInstructions(name);

@@ -38,6 +38,7 @@ class FixSearch {
     options_.finds_fixes = options_.minimizes_witnesses = false;
     options_.effort = Solver::kQuickEffort;
     options_.findings_with_conditions = 1;
+    options_.time_limit.reset();
   }
 
   std::vector<Fix> For(const Subject& subject, const Report& report, const Finding& finding,
@@ -83,7 +84,7 @@ class FixSearch {
     if (candidate.text == subject.text) return nullptr;
     auto known = reports_.find(candidate.text);
     if (known == reports_.end()) {
-      if (reports_.size() == kMostVerifications) return nullptr;
+      if (reports_.size() == kMostVerifications || solver_.IsOutOfTime()) return nullptr;
       known = reports_.emplace(candidate.text, Verify(candidate.text, options_, solver_)).first;
     }
     if (known->second.verdict == Verdict::kInvalid) return nullptr;
@@ -122,6 +123,7 @@ void AddFixes(const Subject& subject, const VerifyOptions& options, Solver& solv
               Report& report) {
   FixSearch search(options, solver);
   for (Finding& finding : report.findings) {
+    if (solver.IsOutOfTime()) return;
     // A warning's fix would leave the errors in place.
     if (finding.severity == Severity::kWarning && report.CountOf(Severity::kError) > 0) continue;
     finding.fixes = search.For(subject, report, finding, kMostChanges);

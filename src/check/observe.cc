@@ -10,7 +10,6 @@ namespace atomcheck {
 namespace {
 
 using Kind = BitSource::Kind;
-constexpr int64_t kWarpLanes = 32;
 constexpr int kFreshRounds = 8;
 // Between the lanes' operands, where a stray access would show.
 constexpr int64_t kGuardBytes = 32;

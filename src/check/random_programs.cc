@@ -2,7 +2,8 @@
 #include <algorithm>
 
 #include "src/base/random.h"
-#include "src/check/probes.h"
+#include "src/base/text.h"
+#include "src/check/random_cases.h"
 
 namespace atomcheck {
 namespace {

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "src/base/random.h"
-#include "src/check/probes.h"
+#include "src/base/text.h"
+#include "src/check/random_cases.h"
+#include "src/layout/layout.h"
 #include "src/spec/tma_tables.h"
 
 namespace atomcheck {

@@ -1,7 +1,6 @@
 #include "src/check/same_bytes.h"
 
 #include <algorithm>
-#include <map>
 
 #include "src/expr/sweep.h"
 #include "src/lower/lower.h"
@@ -12,9 +11,35 @@ namespace {
 constexpr Int kMostComparedRuns = 1 << 20;
 constexpr int64_t kFilled = -1;
 
-// For each byte or smaller element written by a transfer with no shared tensor, where it comes
-// from.
-using Sources = std::map<std::pair<Space, int64_t>, int64_t>;
+// A stretch of bits that transfers with no shared tensor write, and where it comes from.
+struct Stretch {
+  Space space;
+  int64_t to_bit, bits, from_bit;
+  bool operator==(const Stretch&) const = default;
+};
+using Sources = std::vector<Stretch>;
+
+// Sorted and joined, so that equal effects compare equal. Nothing if a bit gets two different
+// sources.
+std::optional<Sources> Canonical(Sources stretches) {
+  std::ranges::stable_sort(stretches, {},
+                           [](const Stretch& s) { return std::pair(s.space, s.to_bit); });
+  Sources joined;
+  for (const Stretch& next : stretches) {
+    Stretch* const last =
+        joined.empty() || joined.back().space != next.space ? nullptr : &joined.back();
+    const int64_t distance = last ? next.to_bit - last->to_bit : 0;
+    const bool continues =
+        last && next.from_bit == (last->from_bit == kFilled ? kFilled : last->from_bit + distance);
+    if (last && !continues && distance < last->bits) return std::nullopt;
+    if (continues && distance <= last->bits) {
+      last->bits = std::max(last->bits, distance + next.bits);
+    } else {
+      joined.push_back(next);
+    }
+  }
+  return joined;
+}
 
 std::optional<Sources> SourcesOf(const Program& program) {
   Sources sources;
@@ -30,13 +55,13 @@ std::optional<Sources> SourcesOf(const Program& program) {
         return std::nullopt;
       const auto table = Tabulate(move.index, outputs);
       for (size_t i = 0; i < table[0].size(); ++i) {
-        for (int64_t bit = 0; bit < move.run_bits && table[0][i] != 0; bit += kByteBits) {
-          sources[{move.to, table[3][i] + bit}] = table[1][i] != 0 ? table[2][i] + bit : kFilled;
-        }
+        if (table[0][i] != 0)
+          sources.push_back(
+              {move.to, table[3][i], move.run_bits, table[1][i] != 0 ? table[2][i] : kFilled});
       }
     }
   }
-  return sources;
+  return Canonical(std::move(sources));
 }
 
 bool SameSources(const Program& before, std::string_view after, const ReadOptions& options) {

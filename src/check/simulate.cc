@@ -12,6 +12,8 @@ namespace atomcheck {
 namespace {
 
 constexpr Int kMostTrackedBits = Int{32} << 20;
+// Each takes 32 bytes.
+constexpr Int kMostOriginRecords = 1 << 20;
 constexpr Int kMostMovedBits = Int{1} << 40;
 // Beyond this, asking Z3 is quicker than trying every point.
 constexpr Int kMostEnumeratedPoints = 1 << 18;
@@ -27,6 +29,55 @@ Int MovedBits(const Program& program) {
   return bits;
 }
 
+bool CanTrackOrigins(const Program& program) {
+  BySpace<Bounds> written;
+  for (const Step& step : program.steps) {
+    for (const Move& move : step.moves) {
+      const Bounds& bits = move.to_bit.bounds();
+      Bounds& all = written[move.to];
+      all = {all.high == 0 ? bits.low : std::min(all.low, bits.low),
+             std::max(all.high, bits.high + move.run_bits)};
+    }
+  }
+  const auto is_small = [&](Int bits) { return bits / GranuleBits(program) <= kMostOriginRecords; };
+  Int span_bits = 0;
+  for (const Space space : kSpaces) span_bits += written[space].high - written[space].low;
+  return MovedBits(program) <= kMostTrackedBits &&
+         (is_small(span_bits) || is_small(MovedBits(program)));
+}
+
+// Turns the symbols into the modes of a grid, whose blocks do nothing where an assumption is
+// broken.
+void RunForEachValue(Program& program) {
+  if (Product(program.Grid()) > 1)
+    throw InputError("--each cannot go with a tensor that is already cut into tiles");
+  std::vector<Expr> block;
+  Substitution values;
+  for (const Expr& symbol : std::exchange(program.symbols, {})) {
+    block.push_back(Expr::Index("block", CountPoints({symbol})));
+    values.emplace_back(symbol, symbol.bounds().low + block.back() * symbol.variable().step);
+  }
+  for (Step& step : program.steps) {
+    step.block = block;
+    step.stays_on_chip = false;
+    for (Move& move : step.moves) {
+      move.guard = move.guard && program.assumed;
+      for (Expr* part : {&move.guard, &move.reads, &move.defined, &move.from_bit, &move.to_bit,
+                         &move.reader, &move.writer})
+        *part = Substitute(*part, values);
+    }
+  }
+}
+
+template <typename Load>
+decltype(auto) Loading(const Input& input, Load load) {
+  try {
+    return load();
+  } catch (const InputError& error) {
+    throw InputError(Cat("cannot load ", input.file.name(), ": ", error.what()));
+  }
+}
+
 // Read by some step before any step writes it.
 bool IsSource(const Program& program, const Tensor& tensor) {
   const auto first = std::ranges::find_if(program.steps, [&](const Step& step) {
@@ -35,11 +86,13 @@ bool IsSource(const Program& program, const Tensor& tensor) {
   return first != program.steps.end() && first->from == tensor.name;
 }
 
-std::optional<Assignment> Counterexample(const Requirement& requirement, Solver& solver) {
+std::optional<Assignment> Counterexample(const Requirement& requirement, const Domain& domain,
+                                         Solver& solver) {
   const bool is_small =
       CountPoints(VariablesIn(ExpressionsOf(requirement.claim))) <= kMostEnumeratedPoints;
-  if (is_small && CanEnumerate(requirement.claim, {})) return Enumerate(requirement.claim, {});
-  const Decision decision = Decider{solver}.Decide(requirement);
+  if (is_small && CanEnumerate(requirement.claim, domain))
+    return Enumerate(requirement.claim, domain);
+  const Decision decision = Decider{solver, domain}.Decide(requirement);
   if (decision.proved()) return std::nullopt;
   if (decision.refuted()) return decision.refuted()->smallest;
   throw InputError(Cat("this is too large to check for `", requirement.rule, "` before running it"),
@@ -56,11 +109,16 @@ Settings SymbolValues(Settings settings) {
 }
 
 Document ReadConcrete(std::string_view text, const std::string& architecture,
-                      const Settings& settings) {
+                      const Settings& settings, const std::vector<std::string>& swept) {
   Document document = ReadDocument(text, {architecture, SymbolValues(settings)});
   std::vector<std::string> flags;
-  flags.reserve(document.symbols.size());
-  for (const Expr& symbol : document.symbols) flags.push_back(Cat("--set ", symbol, "=N"));
+  for (const std::string& name : swept) {
+    if (!document.scope.contains(name)) throw InputError(Cat("there is no symbol `", name, '`'));
+  }
+  for (const Expr& symbol : document.symbols) {
+    if (!std::ranges::contains(swept, symbol.variable().name))
+      flags.push_back(Cat("--set ", symbol, "=N"));
+  }
   if (!flags.empty()) {
     throw InputError("a run needs a value for each symbol: " + Join(flags, " "),
                      document.source.LocationOf("symbols"));
@@ -91,9 +149,11 @@ std::vector<Fault> FindFaults(const Program& program) {
   for (const Part& part : program.parts) {
     for (const Requirement& requirement : part.requirements) {
       if (requirement.consequence == Consequence::kWrongResult) continue;
-      if (const std::optional<Assignment> found =
-              At(requirement.location, [&] { return Counterexample(requirement, solver); })) {
-        faults.push_back({requirement.consequence, FindingOf(part, requirement, {}, *found)});
+      if (const std::optional<Assignment> found = At(requirement.location, [&] {
+            return Counterexample(requirement, {program.symbols, program.assumed}, solver);
+          })) {
+        faults.push_back(
+            {requirement.consequence, FindingOf(part, requirement, program.symbols, *found)});
       }
     }
   }
@@ -108,31 +168,29 @@ std::vector<Fault> FindFaults(const Program& program) {
 Simulation::Simulation(const Document& document, const Settings& settings,
                        std::vector<Input> inputs)
     : inputs_(std::move(inputs)), program_(Place(document, settings)) {
-  for (Input& input : inputs_) {
+  for (const Input& input : inputs_) {
     CheckName(input.name);
     if (&input != InputFor(input.name)) throw InputError(Cat('`', input.name, "` is loaded twice"));
-    const bool is_space = !program_.FindTensor(input.name);
-    if (is_space && input.path.ends_with(".npy") && IsNpy(input.contents)) {
-      input.contents = std::string(ParseNpy(input.contents).data);
-    }
   }
-  if (const Input* registers = InputFor("registers")) {
-    const int64_t bytes = std::ssize(registers->contents);
+  if (Input* registers = InputFor("registers")) {
+    const int64_t bytes =
+        Loading(*registers, [&] { return LoadImage(registers->file, loaded_registers_); });
     if (bytes % program_.threads != 0 || bytes / program_.threads < program_.register_file_bytes) {
       throw InputError(
-          Cat(registers->path, " has ", bytes, " bytes, which do not split evenly into ",
+          Cat(registers->file.name(), " has ", bytes, " bytes, which do not split evenly into ",
               Count(program_.threads, "thread"), " of at least ", program_.register_file_bytes));
     }
     program_ = Place(document, settings, bytes / program_.threads);
   }
   faults_ = FindFaults(program_);
   if (!faults_.empty()) return;
+  if (!program_.symbols.empty()) RunForEachValue(program_);
   if (MovedBits(program_) > kMostMovedBits)
     throw InputError("this moves more than 128 GiB, which is too much to simulate");
-  tracks_origins_ = MovedBits(program_) <= kMostTrackedBits;
+  tracks_origins_ = CanTrackOrigins(program_);
 }
 
-const Input* Simulation::InputFor(std::string_view name) const {
+Input* Simulation::InputFor(std::string_view name) {
   const auto found = std::ranges::find(inputs_, name, &Input::name);
   return found == inputs_.end() ? nullptr : &*found;
 }
@@ -147,44 +205,48 @@ void Simulation::CheckName(const std::string& name) const {
   }
 }
 
-Images Simulation::InitialImages() const {
+Images Simulation::InitialImages() {
   const BySpace<int64_t> bytes = ImageBytes(program_);
   Images images;
   for (const Space space : kSpaces) {
-    if (const Input* input = InputFor(ToString(space))) images[space] = input->contents;
-    images[space].resize(std::max(bytes[space], std::ssize(images[space])));
+    Input* const input = InputFor(ToString(space));
+    const int64_t file_bytes =
+        input ? std::min(input->file.BytesLeft().value_or(0), kLargestImageBytes) : 0;
+    images[space] = ZeroBytes(std::max(bytes[space], file_bytes));
+    if (input && space == Space::kRegisters) {
+      images[space] = loaded_registers_;
+    } else if (input) {
+      loaded_bytes_[space] = Loading(*input, [&] { return LoadImage(input->file, images[space]); });
+    }
   }
   for (const Tensor& tensor : program_.tensors) {
     if (!InputFor(tensor.name) && !InputFor(ToString(tensor.space)) && IsSource(program_, tensor)) {
       FillWithIndexes(program_, tensor, images[tensor.space]);
     }
   }
-  for (const Input& input : inputs_) {
+  for (Input& input : inputs_) {
     const Tensor* tensor = program_.FindTensor(input.name);
-    try {
-      if (tensor) LoadTensor(program_, *tensor, input.contents, images[tensor->space]);
-    } catch (const InputError& error) {
-      throw InputError(Cat("cannot load ", input.path, ": ", error.what()));
-    }
+    if (tensor)
+      Loading(input, [&] { LoadTensor(program_, *tensor, input.file, images[tensor->space]); });
   }
+  inputs_.clear();
   return images;
 }
 
-void Simulation::Run(const std::function<void(const MovedRun&)>& on_run) {
+void Simulation::Run(const std::function<void(int64_t blocks_done)>& on_progress) {
   machine_.emplace(program_, InitialImages(), tracks_origins_);
-  machine_->on_run = on_run;
+  machine_->on_progress = on_progress;
   machine_->Run();
-  machine_->on_run = {};
 }
 
-std::string Simulation::Save(const std::string& name, bool as_npy) const {
-  if (const Tensor* tensor = program_.FindTensor(name)) {
-    return SaveTensor(program_, *tensor, machine().images()[tensor->space], as_npy);
-  }
-  const Input* loaded = InputFor(name);
-  const std::string& image = machine().images()[ParseSpelling<Space>(name, "space")];
-  const int64_t bytes = std::ssize(loaded ? loaded->contents : image);
-  return (as_npy ? NpyHeader("|u1", {bytes}) : "").append(image, 0, bytes);
+void Simulation::Save(const std::string& name, bool as_npy, const ByteSink& write) const {
+  if (const Tensor* tensor = program_.FindTensor(name))
+    return SaveTensor(program_, *tensor, machine().images()[tensor->space], as_npy, write);
+  const auto space = ParseSpelling<Space>(name, "space");
+  const std::string_view image = machine().images()[space];
+  const int64_t bytes = loaded_bytes_[space].value_or(std::ssize(image));
+  if (as_npy) write(NpyHeader("|u1", {bytes}));
+  write(image.substr(0, bytes));
 }
 
 }  // namespace atomcheck

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "src/base/files.h"
+#include "src/ir/images.h"
 #include "src/ir/program.h"
 
 namespace atomcheck {
@@ -22,12 +24,16 @@ struct ElementWalk {
 };
 ElementWalk WalkElements(const Program& program, const Tensor& tensor);
 
-// These take the image of the tensor's space.
-void LoadTensor(const Program& program, const Tensor& tensor, std::string_view contents,
-                std::string& image);
-std::string SaveTensor(const Program& program, const Tensor& tensor, const std::string& image,
-                       bool as_npy);
+// These take the image of the tensor's space, and hold only a few MiB of the file at a time.
+void LoadTensor(const Program& program, const Tensor& tensor, Reader& file, Bytes& image);
+void SaveTensor(const Program& program, const Tensor& tensor, const Bytes& image, bool as_npy,
+                const ByteSink& write);
+
 // Each element's bits become its index, as an unsigned integer.
-void FillWithIndexes(const Program& program, const Tensor& tensor, std::string& image);
+void FillWithIndexes(const Program& program, const Tensor& tensor, Bytes& image);
+
+// Fills the start of the image, which grows if it must, from raw bytes or a .npy. Gives their
+// number.
+int64_t LoadImage(Reader& file, Bytes& image);
 
 }  // namespace atomcheck

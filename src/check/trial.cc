@@ -13,7 +13,7 @@ namespace {
 // Room after the last byte that the simulator touches, where a stray write would show.
 constexpr int64_t kGuardBytes = 256;
 constexpr int64_t kMostIdentifiedBits = 1 << 19;
-constexpr int64_t kLargestImageBytes = int64_t{64} << 20;
+constexpr int64_t kLargestTrialBytes = int64_t{64} << 20;
 constexpr int64_t kHarnessSharedBytes = 16;
 
 // Zeros, infinities, NaNs, ties and the least and greatest numbers of each floating type.
@@ -43,7 +43,7 @@ bool HasOnlyLanes(const Program& program) {
          });
 }
 
-void Ignore(const std::vector<int64_t>& bytes, std::string& image) {
+void Ignore(const std::vector<int64_t>& bytes, Bytes& image) {
   for (const int64_t byte : bytes) {
     if (byte >= 0 && byte < std::ssize(image)) image[byte] = 0;
   }
@@ -63,8 +63,8 @@ int64_t CtaSharedBytes(const Program& program) {
         if (space != Space::kShared) continue;
         // A store's box must lie in shared memory even where the tensor's edge clips it.
         const Expr used = std::holds_alternative<LaneIssue>(step.issue) ? move.guard : true;
-        const auto table = Tabulate(Concat(step.block, move.index),
-                                    {Select(used, bit % (kCtaPitchBytes * kByteBits), 0)});
+        const Expr in_cta = Select(used, bit % (kCtaPitchBytes * kByteBits), 0);
+        const auto table = Tabulate(Mentioned(Concat(step.block, move.index), {in_cta}), {in_cta});
         end_bits = std::max(end_bits, std::ranges::max(table[0]) + move.run_bits);
       }
     }
@@ -96,7 +96,7 @@ Trial::Trial(const Document& document, const Settings& settings)
   const int64_t on_chip_bytes = image_bytes_[Space::kShared] + image_bytes_[Space::kRegisters] +
                                 image_bytes_[Space::kTensorMemory];
   if (image_bytes_[Space::kGlobal] + Int{on_chip_bytes} * Product(program_.Grid()) >
-      kLargestImageBytes) {
+      kLargestTrialBytes) {
     throw InputError("this needs more than 64 MiB to compare on a GPU; set smaller sizes");
   }
   // Round r shows bit r of each bit's own number, so together the rounds name every bit.
@@ -119,7 +119,7 @@ Images Trial::InputOf(int round) const {
   Random random(round);
   int64_t number = 1;
   for (const Space space : kSpaces) {
-    std::string& image = images[space];
+    Bytes& image = images[space];
     image.resize(image_bytes_[space] * (space == Space::kShared ? program_.cluster_ctas : 1));
     for (size_t byte = 0; byte < image.size() && rounds_ == 1; byte += sizeof(uint64_t)) {
       const uint64_t word = random.OneIn(4) ? random.Among(kAwkwardWords) : random.Next();
@@ -167,7 +167,7 @@ Trial::Prediction Trial::Predict(const Images& input) const {
   };
   machine.after_block = [&](int64_t block) {
     for (const Space space : {Space::kRegisters, Space::kTensorMemory}) {
-      const std::string& image = machine.images()[space];
+      const Bytes& image = machine.images()[space];
       prediction.images[space].replace(block * image.size(), image.size(), image);
       note_undefined(space, block * std::ssize(image));
     }
@@ -271,8 +271,8 @@ TrialResult Trial::RunOn(Device& device) const {
     recording.ignored_bytes = prediction.undefined_bytes;
     bytes = 0;
     for (const Space space : kSpaces) {
-      std::string& seen = state.images[space];
-      std::string& expected = prediction.images[space];
+      Bytes& seen = state.images[space];
+      Bytes& expected = prediction.images[space];
       Ignore(recording.ignored_bytes[space], seen);
       Ignore(recording.ignored_bytes[space], expected);
       hashes[space].Add(seen);
@@ -280,7 +280,7 @@ TrialResult Trial::RunOn(Device& device) const {
       const int64_t at = std::ranges::mismatch(seen, expected).in1 - seen.begin();
       if (at == std::ssize(seen) || !result.difference.empty()) continue;
       const int64_t word = at / 8 * 8;
-      const auto show = [&](const std::string& image) {
+      const auto show = [&](const Bytes& image) {
         return Hex(
             ReadBits(image.data() + word, 0, std::min<int64_t>(64, (std::ssize(image) - word) * 8)),
             16);

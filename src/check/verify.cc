@@ -146,6 +146,9 @@ class Verification {
     const std::string subject = Cat("step ", report_.steps.size());
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
     if (!issue) return;
+    if (decider_.solver.IsOutOfTime())
+      return AddCheck({Rule::kBankConflict, subject, Verdict::kUndecided, Method::kEnumeration,
+                       std::string(kOutOfTime)});
     entry.traffic =
         At(step.location, [&] { return MeasureTraffic(*issue, *program_.architecture, least); });
     const std::optional<BankUse>& use = entry.traffic.banks;
@@ -206,6 +209,8 @@ Finding FindingOf(const Part& part, const Requirement& requirement,
 }
 
 Report Verify(std::string_view text, const VerifyOptions& options, Solver& solver) {
+  if (options.time_limit)
+    solver.SetDeadline(std::chrono::steady_clock::now() + *options.time_limit);
   try {
     const Document document = ReadDocument(text, options.read);
     const Program program = Lower(document);

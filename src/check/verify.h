@@ -1,6 +1,7 @@
 // The library's main entry: a document's text in, a report out.
 #pragma once
 
+#include <chrono>
 #include <string_view>
 
 #include "solver/solver.h"
@@ -9,6 +10,8 @@
 #include "src/spec/document.h"
 
 namespace atomcheck {
+
+inline constexpr std::chrono::seconds kUsualTimeLimit{60};
 
 struct VerifyOptions {
   ReadOptions read;
@@ -19,6 +22,9 @@ struct VerifyOptions {
   bool minimizes_witnesses = true;
   bool writes_obligations = false;
   unsigned effort = Solver::kFullEffort;
+  // What is left of the document then is undecided. With none, the solver keeps the deadline that
+  // it has.
+  std::optional<std::chrono::seconds> time_limit = kUsualTimeLimit;
 };
 
 // Bad input comes back as the verdict kInvalid. The solver may be used again afterwards.

@@ -144,8 +144,16 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
       ->type_name("DIR");
 
   command->add_flag("--deny-warnings", flags.deny_warnings, "Refute a document that has warnings");
-  command->add_flag("--fix", flags.fix,
-                    "Apply the first verified fix to the file, and report on the result");
+  CLI::Option* fix = command->add_flag(
+      "--fix", flags.fix, "Apply the first verified fix to the file, and report on the result");
+  command->add_flag("--no-fixes", flags.skips_fixes, "Do not look for fixes, which is quicker")
+      ->excludes(fix);
+  command
+      ->add_option("--time-limit", flags.time_limit_seconds,
+                   "What is left of a file after this long is undecided")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 1 << 24))
+      ->capture_default_str();
   AddInputFlags(*command, flags.input);
   command->footer(Cat("Example: atomcheck verify examples/fragment_load.toml\n", kExitStatuses));
   return command;
@@ -166,6 +174,8 @@ CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
                 "Write a tensor or a space afterwards");
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N",
                 "Give a value to a symbol, to TENSOR.address or to shared.stage");
+  AddRepeatable(*command, "--each", flags.swept, "SYMBOL",
+                "Run a block for each value of a symbol, such as a TMA tile's number");
   AddRepeatable(*command, "--trace", flags.traces, "ELEMENT",
                 "Follow one element, such as 'sA(8,0)', through the steps");
   command->add_option("--thread", flags.thread, "Print one thread only, in full");

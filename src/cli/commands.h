@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "src/base/error.h"
+#include "src/check/verify.h"
 #include "src/import/imported.h"
 
 namespace atomcheck {
@@ -37,13 +38,15 @@ struct VerifyFlags {
   std::string smt_folder;
   bool deny_warnings = false;
   bool fix = false;
+  bool skips_fixes = false;
+  int time_limit_seconds = static_cast<int>(kUsualTimeLimit.count());
 };
 
 struct SimFlags {
   std::string file;
   std::string atom, layout, type;
   std::string architecture;
-  std::vector<std::string> loads, saves, settings, traces;
+  std::vector<std::string> loads, saves, settings, swept, traces;
   std::optional<int64_t> thread;
 };
 

@@ -3,8 +3,10 @@
 
 #include "src/base/files.h"
 #include "src/check/campaign.h"
+#include "src/check/choose_settings.h"
 #include "src/check/own_operations.h"
 #include "src/check/probes.h"
+#include "src/check/random_cases.h"
 #include "src/check/trial.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"

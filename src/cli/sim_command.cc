@@ -2,13 +2,12 @@
 #include "src/check/atom_document.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
+#include "src/cli/progress.h"
 #include "src/report/holdings.h"
 #include "src/report/verdicts.h"
 
 namespace atomcheck {
 namespace {
-
-constexpr int64_t kLargestInputBytes = int64_t{16} << 30;
 
 std::string DocumentOf(const SimFlags& flags) {
   if (flags.atom.empty() == flags.file.empty())
@@ -19,11 +18,11 @@ std::string DocumentOf(const SimFlags& flags) {
 
 int Simulate(const SimFlags& flags, const SourceFile& source, const Console& console) {
   const Settings settings = ParseSettings(flags.settings);
-  const Document document = ReadConcrete(source.text, flags.architecture, settings);
+  const Document document = ReadConcrete(source.text, flags.architecture, settings, flags.swept);
   std::vector<Input> inputs;
   for (const std::string& argument : flags.loads) {
     const auto [name, path] = SplitAssignment(argument, "--load");
-    inputs.push_back({name, path, ReadFile(path, kLargestInputBytes)});
+    inputs.push_back({name, Reader(path)});
   }
   Simulation simulation(document, settings, std::move(inputs));
   bool prints_data = false;
@@ -45,16 +44,24 @@ int Simulate(const SimFlags& flags, const SourceFile& source, const Console& con
     console.out(Printable(Cat(source.name, ": a GPU would not run this to its end\n")));
     return kExitRefuted;
   }
-  simulation.Run();
+  Progress progress(console);
+  const int64_t blocks = Product(program.Grid());
+  progress.Set("filling the tensors");
+  simulation.Run([&](int64_t done) { progress.Set("running blocks", done, blocks); });
+  progress.Set("following elements");
   std::string text = flags.traces.empty() ? HoldingsText(simulation, flags.thread) : "";
   for (const std::string& element : flags.traces) text += TraceText(simulation, element);
   for (const std::string& argument : flags.saves) {
     const auto [name, path] = SplitAssignment(argument, "--save");
-    const std::string contents = simulation.Save(name, path.ends_with(".npy"));
-    path == "-" ? console.out(contents) : WriteFileAtomically(path, contents);
+    const auto save = [&](const ByteSink& write) {
+      simulation.Save(name, path.ends_with(".npy"), write);
+    };
+    progress.Set("saving " + name);
+    path == "-" ? save(console.out) : WriteFileAtomically(path, save);
   }
   if (!prints_data)
-    console.out(Printable(flags.atom.empty() ? text : Cat(source.text, '\n', text)));
+    progress.Interpose(
+        [&] { console.out(Printable(flags.atom.empty() ? text : Cat(source.text, '\n', text))); });
   return kExitProved;
 }
 

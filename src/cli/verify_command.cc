@@ -8,7 +8,9 @@
 #include "src/check/verify_input.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
+#include "src/cli/progress.h"
 #include "src/report/verdicts.h"
+#include "src/spec/atom.h"
 
 namespace atomcheck {
 namespace {
@@ -42,7 +44,9 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver&
   const std::string& file = flags.files[index];
   const VerifyOptions options{.read = {flags.input.architecture},
                               .deny_warnings = flags.deny_warnings,
-                              .writes_obligations = !flags.smt_folder.empty()};
+                              .finds_fixes = !flags.skips_fixes,
+                              .writes_obligations = !flags.smt_folder.empty(),
+                              .time_limit = std::chrono::seconds(flags.time_limit_seconds)};
   std::string text, notice;
   Report report;
   try {
@@ -79,29 +83,46 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   const size_t files = flags.files.size();
   const size_t solvers = std::min(kSolvers, CeilDiv(files, kFilesWorthASolver));
   std::vector<std::promise<Verified>> results(files);
-  const auto work = [&](const std::stop_token& stop, size_t first) {
-    Solver solver;
-    for (size_t i = first; i < files && !stop.stop_requested(); i += solvers) {
-      try {
-        results[i].set_value(VerifyFile(flags, i, console.colour, solver));
-      } catch (const std::exception&) {
-        results[i].set_exception(std::current_exception());
-      }
+  const auto work = [&](size_t i, Solver& solver) {
+    std::promise<Verified> result = std::move(results[i]);
+    try {
+      result.set_value(VerifyFile(flags, i, console.colour, solver));
+    } catch (const std::exception&) {
+      result.set_exception(std::current_exception());
     }
   };
   std::vector<std::future<Verified>> futures;
   futures.reserve(files);
   for (std::promise<Verified>& result : results) futures.push_back(result.get_future());
+  Progress progress(console);
   std::vector<std::jthread> threads;
-  for (size_t first = 0; first < solvers && solvers > 1; ++first) threads.emplace_back(work, first);
-  if (solvers == 1) work({}, 0);
+  for (size_t first = 0; first < solvers && solvers > 1; ++first) {
+    threads.emplace_back([&, first](const std::stop_token& stop) {
+      Solver solver;
+      for (size_t i = first; i < files && !stop.stop_requested(); i += solvers) work(i, solver);
+    });
+  }
+
+  Solver solver;
+  if (threads.empty()) {
+    // The two halves of start-up, side by side.
+    const std::jthread reader([] {
+      CuteAtomNames();
+      InstructionNames();
+    });
+    solver.Start();
+  }
   Verdict worst = Verdict::kProved;
-  for (std::future<Verified>& future : futures) {
-    const Verified verified = future.get();
-    console.err(verified.notice);
-    (verified.verdict == Verdict::kInvalid && flags.format == Format::kText
-         ? console.err
-         : console.out)(verified.output);
+  for (size_t i = 0; i < files; ++i) {
+    progress.Set("verifying " + flags.files[i], static_cast<int64_t>(i), std::ssize(flags.files));
+    if (threads.empty()) work(i, solver);
+    const Verified verified = futures[i].get();
+    progress.Interpose([&] {
+      console.err(verified.notice);
+      (verified.verdict == Verdict::kInvalid && flags.format == Format::kText
+           ? console.err
+           : console.out)(verified.output);
+    });
     worst = std::max(worst, verified.verdict);
   }
   return kExitStatusOfVerdict[static_cast<size_t>(worst)];

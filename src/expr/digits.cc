@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <tuple>
 #include <unordered_map>
 
 #include "src/base/text.h"
+#include "src/expr/node_table.h"
 #include "src/expr/polynomial.h"
 
 namespace atomcheck {
@@ -33,7 +35,8 @@ struct Division {
 bool IsBit(const Bounds& bounds) { return bounds.low >= 0 && bounds.high <= 1; }
 
 bool IsLinear(const Polynomial& polynomial) {
-  return std::ranges::all_of(polynomial, [](const auto& term) { return term.first.size() <= 1; });
+  return std::ranges::all_of(polynomial,
+                             [](const auto& term) { return term.monomial.size() <= 1; });
 }
 
 class Refinement {
@@ -43,8 +46,8 @@ class Refinement {
   auto Settle(Pass pass) {
     while (true) {
       split_ = false;
-      polynomials_.clear();
-      conditions_.clear();
+      polynomials_.Clear();
+      conditions_.Clear();
       opaque_.clear();
       parities_.clear();
       auto result = pass();
@@ -56,10 +59,8 @@ class Refinement {
 
   Polynomial Of(const Expr& expr) {
     if (const std::optional<Int> value = expr.constant()) return ConstantPolynomial(*value);
-    if (const auto found = polynomials_.find(expr.id()); found != polynomials_.end()) {
-      return Expand(found->second);
-    }
-    return polynomials_[expr.id()] = Expand(Translate(expr));
+    if (const Polynomial* known = polynomials_.Find(expr.id())) return Expand(*known);
+    return polynomials_.Set(expr.id(), Expand(Translate(expr)));
   }
 
   const Atom& atom(int number) const { return atoms_[number]; }
@@ -107,18 +108,21 @@ class Refinement {
   }
 
   // Replaces digits that have been split by their parts.
-  Polynomial Expand(const Polynomial& polynomial) {
+  Polynomial Expand(Polynomial polynomial) {
     const auto is_split = [&](int a) { return !atoms_[a].parts.empty(); };
     const auto is_stale = [&](const auto& term) {
-      return std::ranges::any_of(term.first, is_split);
+      return std::ranges::any_of(term.monomial, is_split);
     };
     if (std::ranges::none_of(polynomial, is_stale)) return polynomial;
     Polynomial sum;
     for (const auto& [monomial, coefficient] : polynomial) {
+      if (std::ranges::none_of(monomial, is_split)) {
+        AddTerm(sum, monomial, coefficient);
+        continue;
+      }
       Polynomial product = ConstantPolynomial(1);
       for (const int a : monomial) {
-        product = Multiply(product,
-                           is_split(a) ? Expand(Polynomial(atoms_[a].parts)) : AtomPolynomial(a));
+        product = Multiply(product, is_split(a) ? Expand(atoms_[a].parts) : AtomPolynomial(a));
       }
       sum = AddScaled(std::move(sum), product, coefficient);
     }
@@ -131,16 +135,15 @@ class Refinement {
       for (const auto& [monomial, coefficient] : p) most = std::max(most, monomial.size());
       return most;
     };
-    constexpr size_t kHighestDegree = 8;
-    if (a.size() * b.size() > kMostProductTerms || degree(a) + degree(b) > kHighestDegree) {
+
+    if (a.size() * b.size() > kMostProductTerms ||
+        degree(a) + degree(b) > Monomial::kHighestDegree) {
       return Opaque(Op::kMul, {Build(a), Build(b)});
     }
     Polynomial product;
     for (const auto& [left, left_coefficient] : a) {
       for (const auto& [right, right_coefficient] : b) {
-        Monomial merged;
-        std::ranges::merge(left, right, std::back_inserter(merged));
-        AddTerm(product, merged, CheckedMul(left_coefficient, right_coefficient));
+        AddTerm(product, left * right, CheckedMul(left_coefficient, right_coefficient));
       }
     }
     return product;
@@ -157,6 +160,7 @@ class Refinement {
   }
 
   void SplitSmallFactor(const Monomial& monomial) {
+    if (monomial.size() < 2) return;
     std::vector<int> wide;
     std::ranges::copy_if(monomial, std::back_inserter(wide),
                          [&](int a) { return !IsBit(atoms_[a].expr.bounds()); });
@@ -187,9 +191,8 @@ class Refinement {
   }
 
   Expr Shared(Op op, const std::vector<Expr>& operands) {
-    std::vector<const void*> ids;
-    ids.reserve(operands.size());
-    for (const Expr& operand : operands) ids.push_back(operand.id());
+    std::array<const void*, 3> ids{};
+    std::ranges::transform(operands, ids.begin(), &Expr::id);
     const auto [entry, is_new] = shared_.try_emplace({op, ids});
     // The operands are kept so that their addresses are not used again.
     if (is_new) entry->second = {Expr::Apply(op, operands), operands};
@@ -221,7 +224,7 @@ class Refinement {
 
   Polynomial RefineFor(Polynomial polynomial, Int divisor) {
     for (bool again = true; again;) {
-      polynomial = Expand(polynomial);
+      polynomial = Expand(std::move(polynomial));
       again = false;
       for (const auto& [monomial, coefficient] : polynomial) {
         const Int radix = divisor / Gcd(coefficient, divisor);
@@ -267,13 +270,13 @@ class Refinement {
     const bool flip = ConstantTerm(bit) == 1;
     if (IsConstant(bit)) return {{}, flip};
     const Polynomial plain = flip ? AddScaled(ConstantPolynomial(1), bit, -1) : bit;
-    const Monomial& monomial = plain.begin()->first;
-    if (monomial.size() != 1 || plain != AtomPolynomial(monomial[0])) {
+    const int first = *plain.front().monomial.begin();
+    if (plain != AtomPolynomial(first)) {
       const Polynomial wrapped = Opaque(Op::kEqual, {Build(bit), Build(ConstantPolynomial(1))});
-      return {wrapped.begin()->first, false};
+      return {{wrapped.front().monomial.begin(), wrapped.front().monomial.end()}, false};
     }
-    const std::vector<int>& parity = atoms_[monomial[0]].parity;
-    return {parity.empty() ? monomial : parity, flip};
+    const std::vector<int>& parity = atoms_[first].parity;
+    return {parity.empty() ? std::vector{first} : parity, flip};
   }
 
   Polynomial XorBits(const Polynomial& a, const Polynomial& b) {
@@ -330,8 +333,8 @@ class Refinement {
   Polynomial Translate(const Expr& expr) {
     if (expr.op() == Op::kVariable) return OfVariable(expr);
     if (IsCondition(expr)) return Opaque(Condition(expr));
-    const std::vector<Expr>& operands = expr.operands();
-    if (expr.op() == Op::kLookup) return Opaque(expr.With({Rewrite(operands[0])}));
+    const std::span<const Expr> operands = expr.operands();
+    if (expr.op() == Op::kLookup) return Opaque(expr.With(std::array{Rewrite(operands[0])}));
     if (expr.op() == Op::kSelect) {
       const Expr condition = Condition(operands[0]);
       if (const std::optional<bool> known = Decided(condition)) return Of(operands[*known ? 1 : 2]);
@@ -370,22 +373,19 @@ class Refinement {
 
   // Two addresses in one tensor share a wide base, which bit-vectors would have to add twice.
   std::vector<Expr> WithoutCommonTerms(const Expr& left, const Expr& right) {
-    Polynomial a = Of(left);
-    Polynomial b = Of(right);
-    if (a != b) {
-      std::erase_if(a, [&](const auto& term) {
-        const auto twin = b.find(term.first);
-        return twin != b.end() && twin->second == term.second && b.erase(term.first) == 1;
-      });
-    }
-    return {Build(a), Build(b)};
+    const Polynomial a = Of(left);
+    const Polynomial b = Of(right);
+    const auto without = [&](const Polynomial& kept, const Polynomial& other) {
+      Polynomial rest;
+      std::ranges::set_difference(kept, other, std::back_inserter(rest));
+      return a == b ? kept : rest;
+    };
+    return {Build(without(a, b)), Build(without(b, a))};
   }
 
   Expr Condition(const Expr& expr) {
     if (!IsCondition(expr)) return Rewrite(expr);
-    if (const auto found = conditions_.find(expr.id()); found != conditions_.end()) {
-      return found->second;
-    }
+    if (const Expr* known = conditions_.Find(expr.id())) return *known;
     const bool tests_remainder = expr.op() == Op::kEqual && expr.operands()[1].constant();
     std::vector<Expr> operands;
     if (!tests_remainder && (expr.op() == Op::kEqual || expr.op() == Op::kLess)) {
@@ -395,17 +395,17 @@ class Refinement {
         operands.push_back(tests_remainder ? Compared(operand) : Rewrite(operand));
       }
     }
-    return conditions_.emplace(expr.id(), Shared(expr.op(), operands)).first->second;
+    return conditions_.Set(expr.id(), Shared(expr.op(), operands));
   }
 
   std::vector<Atom> atoms_;
   std::unordered_map<const void*, Polynomial> roots_;
   std::map<Polynomial, Expr> built_;
-  std::map<std::pair<Op, std::vector<const void*>>, std::pair<Expr, std::vector<Expr>>> shared_;
+  std::map<std::pair<Op, std::array<const void*, 3>>, std::pair<Expr, std::vector<Expr>>> shared_;
   // These last one pass.
   bool split_ = false;
-  std::unordered_map<const void*, Polynomial> polynomials_;
-  std::unordered_map<const void*, Expr> conditions_;
+  NodeTable<Polynomial> polynomials_;
+  NodeTable<Expr> conditions_;
   std::unordered_map<const void*, int> opaque_;
   std::map<std::vector<int>, int> parities_;
 };

@@ -1,48 +1,52 @@
 #include "src/expr/evaluate.h"
 
 #include <algorithm>
-#include <unordered_map>
-#include <unordered_set>
+
+#include "src/expr/node_table.h"
 
 namespace atomcheck {
 namespace {
 
-using Rewritten = std::unordered_map<const void*, Expr>;
+using Rewritten = NodeTable<Expr>;
 
-Expr Rewrite(const Expr& expr, Rewritten& done) {
+const Expr& Rewrite(const Expr& expr, Rewritten& done) {
   if (expr.op() == Op::kConstant) return expr;
-  if (const auto found = done.find(expr.id()); found != done.end()) return found->second;
-  std::vector<Expr> operands;
+  if (const Expr* known = done.Find(expr.id())) return *known;
+  const std::span<const Expr> operands = expr.operands();
+  if (operands.empty()) return expr;
+  std::array<const Expr*, 3> now{};
   bool changed = false;
-  for (const Expr& operand : expr.operands()) {
-    operands.push_back(Rewrite(operand, done));
-    changed |= operands.back().id() != operand.id();
+  for (size_t i = 0; i < operands.size(); ++i) {
+    now[i] = &Rewrite(operands[i], done);
+    changed |= now[i]->id() != operands[i].id();
   }
-  return done.emplace(expr.id(), changed ? expr.With(std::move(operands)) : expr).first->second;
+  return done.Set(expr.id(), !changed               ? expr
+                             : operands.size() == 1 ? expr.With(std::span(now[0], 1))
+                             : operands.size() == 2 ? Expr::Apply(expr.op(), *now[0], *now[1])
+                                                    : Select(*now[0], *now[1], *now[2]));
 }
 
-using Values = std::unordered_map<const void*, Int>;
+using Values = NodeTable<Int>;
 
 Int Evaluate(const Expr& expr, Values& known) {
   if (expr.op() == Op::kConstant) return expr.bounds().low;
-  if (const auto found = known.find(expr.id()); found != known.end()) return found->second;
+  if (const Int* value = known.Find(expr.id())) return *value;
   if (expr.op() == Op::kVariable) return expr.bounds().low;
-  const std::vector<Expr>& operands = expr.operands();
+  const std::span<const Expr> operands = expr.operands();
   const Int first = Evaluate(operands[0], known);
   Int value;
   if (expr.op() == Op::kSelect) {
     value = Evaluate(operands[first != 0 ? 1 : 2], known);
   } else if (expr.op() == Op::kLookup) {
-    const std::vector<int64_t>& table = expr.table();
-    value = table[static_cast<size_t>(std::clamp<Int>(first, 0, std::ssize(table) - 1))];
+    value = EntryAt(expr.table(), first);
   } else {
     value = ApplyToNumbers(expr.op(), first, Evaluate(operands.back(), known));
   }
-  return known[expr.id()] = value;
+  return known.Set(expr.id(), value);
 }
 
-void Collect(const Expr& expr, std::unordered_set<const void*>& seen, std::vector<Expr>& found) {
-  if (expr.op() == Op::kConstant || !seen.insert(expr.id()).second) return;
+void Collect(const Expr& expr, SeenNodes& seen, std::vector<Expr>& found) {
+  if (expr.op() == Op::kConstant || !seen.Add(expr.id())) return;
   if (expr.op() == Op::kVariable) found.push_back(expr);
   for (const Expr& operand : expr.operands()) Collect(operand, seen, found);
 }
@@ -51,7 +55,9 @@ void Collect(const Expr& expr, std::unordered_set<const void*>& seen, std::vecto
 
 std::vector<Expr> Substitute(const std::vector<Expr>& exprs, const Substitution& substitution) {
   Rewritten done;
-  for (const auto& [variable, value] : substitution) done.emplace(variable.id(), value);
+  for (const auto& [variable, value] : substitution) {
+    if (!done.Find(variable.id())) done.Set(variable.id(), value);
+  }
   std::vector<Expr> results;
   results.reserve(exprs.size());
   for (const Expr& expr : exprs) results.push_back(Rewrite(expr, done));
@@ -77,7 +83,7 @@ void Assignment::Set(const Expr& variable, Int value) {
 
 std::vector<Int> Assignment::operator()(const std::vector<Expr>& exprs) const {
   Values known;
-  for (const auto& [variable, value] : values_) known[variable.id()] = value.bounds().low;
+  for (const auto& [variable, value] : values_) known.Set(variable.id(), value.bounds().low);
   std::vector<Int> results;
   results.reserve(exprs.size());
   for (const Expr& expr : exprs) results.push_back(Evaluate(expr, known));
@@ -87,7 +93,7 @@ std::vector<Int> Assignment::operator()(const std::vector<Expr>& exprs) const {
 Int Assignment::operator()(const Expr& expr) const { return (*this)(std::vector{expr})[0]; }
 
 std::vector<Expr> VariablesIn(const std::vector<Expr>& exprs) {
-  std::unordered_set<const void*> seen;
+  SeenNodes seen;
   std::vector<Expr> found;
   for (const Expr& expr : exprs) Collect(expr, seen, found);
   return found;

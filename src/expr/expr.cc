@@ -3,26 +3,21 @@
 #include <algorithm>
 #include <utility>
 
-namespace atomcheck {
+#include "src/base/text.h"
 
-struct Expr::Node {
-  Op op = Op::kConstant;
-  int depth = 0;
-  Bounds bounds;
-  std::vector<Expr> operands;
-  std::shared_ptr<const VariableInfo> variable;
-  std::shared_ptr<const std::vector<int64_t>> table;
-};
+namespace atomcheck {
 
 namespace {
 
 // Readers recurse over expressions, so depth is bounded by what a stack holds.
 constexpr int kDeepestExpression = 1500;
+constexpr int kKeptConstants = 1026;
 
-bool IsInfinite(Int bound) { return Abs(bound) >= kUnbounded; }
+bool IsInfinite(Int bound) { return bound >= kUnbounded || bound <= -kUnbounded; }
 
 Int SaturatingMul(Int a, Int b) {
   if (a == 0 || b == 0) return 0;
+  if (a == static_cast<int32_t>(a) && b == static_cast<int64_t>(b)) return a * b;
   Int product;
   if (__builtin_mul_overflow(a, b, &product) || IsInfinite(product)) {
     return (a < 0) == (b < 0) ? kUnbounded : -kUnbounded;
@@ -52,9 +47,7 @@ Bounds BitwiseBounds(Op op, const Bounds& a, const Bounds& b) {
   return Outward(a.low >= 0 && b.low >= 0 ? 0 : -limit, limit - 1);
 }
 
-Bounds BoundsOf(Op op, const std::vector<Expr>& operands) {
-  const Bounds& a = operands.front().bounds();
-  const Bounds& b = operands.back().bounds();
+Bounds BoundsOf(Op op, const Bounds& a, const Bounds& b) {
   switch (op) {
     case Op::kAdd:
       return AddBounds(a, b);
@@ -69,9 +62,6 @@ Bounds BoundsOf(Op op, const std::vector<Expr>& operands) {
     case Op::kXor:
     case Op::kBitAnd:
       return BitwiseBounds(op, a, b);
-    case Op::kSelect:
-      return {std::min(operands[1].bounds().low, b.low),
-              std::max(operands[1].bounds().high, b.high)};
     default:
       return {0, 1};
   }
@@ -104,9 +94,7 @@ std::optional<Expr> Fold(Op op, const Expr& a, const Expr& b) {
     case Op::kOr:
       if (b.constant()) return b.Is(0) ? AsCondition(a) : Expr(1);
       break;
-    case Op::kNot:
-      if (a.op() == Op::kNot) return AsCondition(a.operands()[0]);
-      break;
+
     default:
       break;
   }
@@ -119,91 +107,103 @@ bool Commutes(Op op) {
 
 }  // namespace
 
-Expr::Expr(Node node) {
-  for (const Expr& operand : node.operands) {
-    node.depth = std::max(node.depth, operand.node_->depth + 1);
-  }
-  if (node.depth > kDeepestExpression) throw InputError("an expression is too long");
-  node_ = std::make_shared<const Node>(std::move(node));
+template <typename... Operands>
+Expr Expr::Make(Op op, const Bounds& bounds, std::shared_ptr<const void> detail,
+                const Operands&... operands) {
+  const int depth = std::max({0, operands.node_->depth + 1 ...});
+  if (depth > kDeepestExpression)
+    throw InputError(
+        Cat("an expression is too long: it may be ", kDeepestExpression, " operators deep"));
+  std::shared_ptr<Node> node =
+      std::make_shared<Node>(bounds, op, sizeof...(operands), depth, std::move(detail));
+  [[maybe_unused]] Expr* next = node->operands.data();
+  ((*next++ = operands), ...);
+  return Expr(std::move(node));
 }
 
-Expr::Expr(Int value) : Expr(Node{.bounds = {value, value}}) {
+Expr::Expr(Int value) {
   if (value <= -kUnbounded || value >= kUnbounded) ThrowOverflow();
+  // Most constants are small. Each thread has its own, so that none contends for their counts.
+  thread_local std::array<std::shared_ptr<const Node>, kKeptConstants> kept;
+  std::shared_ptr<const Node>& home =
+      value >= -1 && value < kKeptConstants - 1 ? kept[static_cast<size_t>(value + 1)] : node_;
+  if (!home) home = Make(Op::kConstant, {value, value}, nullptr).node_;
+  node_ = home;
 }
 
 Expr Expr::Variable(VariableInfo info) {
   const Bounds bounds = info.bounds;
   if (IsInfinite(bounds.low) || IsInfinite(bounds.high)) ThrowOverflow();
   if (bounds.low > bounds.high) throw std::logic_error("a variable with no values: " + info.name);
-  return Expr(Node{.op = Op::kVariable,
-                   .bounds = bounds,
-                   .variable = std::make_shared<const VariableInfo>(std::move(info))});
+  return Make(Op::kVariable, bounds, std::make_shared<const VariableInfo>(std::move(info)));
 }
 
 Expr Expr::Index(std::string name, Int extent) {
   return Variable({.name = std::move(name), .bounds = {0, extent - 1}});
 }
 
-Expr Expr::Apply(Op op, std::vector<Expr> operands) {
-  if (op == Op::kSelect) {
-    if (operands[0].constant()) return operands[operands[0].Is(0) ? 2 : 1];
-  } else {
-    const std::optional<Int> a = operands.front().constant();
-    const std::optional<Int> b = operands.back().constant();
-    if (a && b) return ApplyToNumbers(op, *a, *b);
-    if (a && Commutes(op)) std::swap(operands[0], operands[1]);
-    if (std::optional<Expr> folded = Fold(op, operands.front(), operands.back())) return *folded;
+Expr Expr::Apply(Op op, const Expr& a, const Expr& b) {
+  if (a.constant() && b.constant()) return ApplyToNumbers(op, a.bounds().low, b.bounds().low);
+  if (a.constant() && Commutes(op)) return Apply(op, b, a);
+  if (std::optional<Expr> folded = Fold(op, a, b)) return *folded;
+  return Make(op, BoundsOf(op, a.bounds(), b.bounds()), nullptr, a, b);
+}
+
+Expr Expr::Apply(Op op, std::span<const Expr> operands) {
+  const Expr& first = operands[0];
+  if (op == Op::kNot) {
+    if (first.constant()) return first.Is(0);
+    return first.op() == Op::kNot ? AsCondition(first.operands()[0])
+                                  : Make(op, {0, 1}, nullptr, first);
   }
-  const Bounds bounds = BoundsOf(op, operands);
-  return Expr(Node{.op = op, .bounds = bounds, .operands = std::move(operands)});
+  if (op != Op::kSelect) return Apply(op, first, operands[1]);
+  if (first.constant()) return operands[first.Is(0) ? 2 : 1];
+  const Bounds& a = operands[1].bounds();
+  const Bounds& b = operands[2].bounds();
+  return Make(op, {std::min(a.low, b.low), std::max(a.high, b.high)}, nullptr, first, operands[1],
+              operands[2]);
 }
 
 Expr Expr::Lookup(std::vector<int64_t> table, const Expr& index) {
-  if (const std::optional<Int> at = index.constant()) {
-    return table[static_cast<size_t>(std::clamp<Int>(*at, 0, std::ssize(table) - 1))];
-  }
+  if (const std::optional<Int> at = index.constant()) return EntryAt(table, *at);
   const auto [least, most] = std::ranges::minmax(table);
-  return Expr(Node{.op = Op::kLookup,
-                   .bounds = {least, most},
-                   .operands = {index},
-                   .table = std::make_shared<const std::vector<int64_t>>(std::move(table))});
+  return Make(Op::kLookup, {least, most},
+              std::make_shared<const std::vector<int64_t>>(std::move(table)), index);
 }
 
-Op Expr::op() const { return node_->op; }
-const Bounds& Expr::bounds() const { return node_->bounds; }
-const std::vector<Expr>& Expr::operands() const { return node_->operands; }
-const VariableInfo& Expr::variable() const { return *node_->variable; }
-const std::vector<int64_t>& Expr::table() const { return *node_->table; }
-
-std::optional<Int> Expr::constant() const {
-  if (op() != Op::kConstant) return std::nullopt;
-  return bounds().low;
+const VariableInfo& Expr::variable() const {
+  return *static_cast<const VariableInfo*>(node_->detail.get());
+}
+const std::vector<int64_t>& Expr::table() const {
+  return *static_cast<const std::vector<int64_t>*>(node_->detail.get());
 }
 
-Expr Expr::With(std::vector<Expr> operands) const {
-  return op() == Op::kLookup ? Lookup(table(), operands[0]) : Apply(op(), std::move(operands));
+Expr Expr::With(std::span<const Expr> operands) const {
+  if (op() != Op::kLookup) return Apply(op(), operands);
+  if (const std::optional<Int> at = operands[0].constant()) return EntryAt(table(), *at);
+  return Make(Op::kLookup, bounds(), node_->detail, operands[0]);
 }
 
-Expr operator+(const Expr& a, const Expr& b) { return Expr::Apply(Op::kAdd, {a, b}); }
+Expr operator+(const Expr& a, const Expr& b) { return Expr::Apply(Op::kAdd, a, b); }
 Expr operator-(const Expr& a, const Expr& b) { return a + -b; }
 Expr operator-(const Expr& a) { return a * -1; }
-Expr operator*(const Expr& a, const Expr& b) { return Expr::Apply(Op::kMul, {a, b}); }
-Expr operator/(const Expr& a, const Expr& b) { return Expr::Apply(Op::kDiv, {a, b}); }
-Expr operator%(const Expr& a, const Expr& b) { return Expr::Apply(Op::kMod, {a, b}); }
-Expr operator^(const Expr& a, const Expr& b) { return Expr::Apply(Op::kXor, {a, b}); }
-Expr operator&(const Expr& a, const Expr& b) { return Expr::Apply(Op::kBitAnd, {a, b}); }
+Expr operator*(const Expr& a, const Expr& b) { return Expr::Apply(Op::kMul, a, b); }
+Expr operator/(const Expr& a, const Expr& b) { return Expr::Apply(Op::kDiv, a, b); }
+Expr operator%(const Expr& a, const Expr& b) { return Expr::Apply(Op::kMod, a, b); }
+Expr operator^(const Expr& a, const Expr& b) { return Expr::Apply(Op::kXor, a, b); }
+Expr operator&(const Expr& a, const Expr& b) { return Expr::Apply(Op::kBitAnd, a, b); }
 Expr operator|(const Expr& a, const Expr& b) { return (a ^ b) + (a & b); }
-Expr operator<(const Expr& a, const Expr& b) { return Expr::Apply(Op::kLess, {a, b}); }
+Expr operator<(const Expr& a, const Expr& b) { return Expr::Apply(Op::kLess, a, b); }
 Expr operator<=(const Expr& a, const Expr& b) { return !(b < a); }
 Expr operator>(const Expr& a, const Expr& b) { return b < a; }
 Expr operator>=(const Expr& a, const Expr& b) { return !(a < b); }
-Expr Equal(const Expr& a, const Expr& b) { return Expr::Apply(Op::kEqual, {a, b}); }
-Expr operator&&(const Expr& a, const Expr& b) { return Expr::Apply(Op::kAnd, {a, b}); }
-Expr operator||(const Expr& a, const Expr& b) { return Expr::Apply(Op::kOr, {a, b}); }
-Expr operator!(const Expr& a) { return Expr::Apply(Op::kNot, {a}); }
+Expr Equal(const Expr& a, const Expr& b) { return Expr::Apply(Op::kEqual, a, b); }
+Expr operator&&(const Expr& a, const Expr& b) { return Expr::Apply(Op::kAnd, a, b); }
+Expr operator||(const Expr& a, const Expr& b) { return Expr::Apply(Op::kOr, a, b); }
+Expr operator!(const Expr& a) { return Expr::Apply(Op::kNot, std::span(&a, 1)); }
 
 Expr Select(const Expr& condition, const Expr& if_true, const Expr& if_false) {
-  return Expr::Apply(Op::kSelect, {condition, if_true, if_false});
+  return Expr::Apply(Op::kSelect, std::array{condition, if_true, if_false});
 }
 
 Expr Min(const Expr& a, const Expr& b) {
@@ -233,6 +233,10 @@ Expr AllBelow(const std::vector<Expr>& values, const std::vector<Expr>& extents)
 }
 
 int64_t ExtentOf(const Expr& index) { return Narrow(index.bounds().high + 1); }
+
+int64_t EntryAt(const std::vector<int64_t>& table, Int index) {
+  return table[static_cast<size_t>(std::clamp<Int>(index, 0, std::ssize(table) - 1))];
+}
 
 Int ApplyToNumbers(Op op, Int a, Int b) {
   switch (op) {

@@ -5,9 +5,11 @@
 // is in [0, 112].
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -60,29 +62,51 @@ class Expr {
   // A variable in [0, extent).
   static Expr Index(std::string name, Int extent);
   // Applies an operator other than kLookup, folding what is constant.
-  static Expr Apply(Op op, std::vector<Expr> operands);
+  static Expr Apply(Op op, const Expr& a, const Expr& b);
+  static Expr Apply(Op op, std::span<const Expr> operands);
   // table[index]. An index beyond either end takes the nearest entry.
   static Expr Lookup(std::vector<int64_t> table, const Expr& index);
 
   Op op() const;
   const Bounds& bounds() const;
-  const std::vector<Expr>& operands() const;
+  std::span<const Expr> operands() const;
   const VariableInfo& variable() const;
   const std::vector<int64_t>& table() const;
 
   std::optional<Int> constant() const;
   bool Is(Int value) const { return constant() == value; }
   // The same operator on other operands.
-  Expr With(std::vector<Expr> operands) const;
+  Expr With(std::span<const Expr> operands) const;
   // Identity, for tables of nodes already visited.
   const void* id() const { return node_.get(); }
 
  private:
   struct Node;
-  explicit Expr(Node node);
+  explicit Expr(std::shared_ptr<const Node> node) : node_(std::move(node)) {}
+  template <typename... Operands>
+  static Expr Make(Op op, const Bounds& bounds, std::shared_ptr<const void> detail,
+                   const Operands&... operands);
 
   std::shared_ptr<const Node> node_;
 };
+
+struct Expr::Node {
+  Bounds bounds;
+  Op op;
+  uint8_t operand_count = 0;
+  int depth = 0;
+  std::shared_ptr<const void> detail;  // A variable's VariableInfo, or a table.
+  std::array<Expr, 3> operands{Expr(nullptr), Expr(nullptr), Expr(nullptr)};
+};
+
+inline Op Expr::op() const { return node_->op; }
+inline const Bounds& Expr::bounds() const { return node_->bounds; }
+inline std::span<const Expr> Expr::operands() const {
+  return {node_->operands.data(), node_->operand_count};
+}
+inline std::optional<Int> Expr::constant() const {
+  return op() == Op::kConstant ? std::optional(bounds().low) : std::nullopt;
+}
 
 Expr operator+(const Expr& a, const Expr& b);
 Expr operator-(const Expr& a, const Expr& b);
@@ -118,6 +142,7 @@ int64_t ExtentOf(const Expr& index);
 
 // An operator of one or two operands, on numbers. Throws on overflow.
 Int ApplyToNumbers(Op op, Int a, Int b);
+int64_t EntryAt(const std::vector<int64_t>& table, Int index);
 
 // Interval arithmetic, saturating at kUnbounded.
 Bounds AddBounds(const Bounds& a, const Bounds& b);

@@ -37,7 +37,7 @@ class Sweep {
   };
 
   int Compile(const Expr& expr);
-  void FillAxes(std::vector<int64_t>& position, int64_t count);
+  void FillAxes(int64_t first_point, int64_t count);
   void Execute(int column, int64_t count);
   int64_t* Column(int column) { return &values_[column * batch_]; }
 

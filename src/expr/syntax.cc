@@ -75,7 +75,8 @@ class Parser {
     Expr left = Unary(depth);
     while (true) {
       const auto* const binary = std::ranges::find_if(
-          kBinaries, [&](const Binary& b) { return scanner_.LooksAt(b.token); });
+          kBinaries,
+          [rest = scanner_.Rest()](const Binary& b) { return rest.starts_with(b.token); });
       if (binary == kBinaries.end() || binary->precedence < least_precedence) return left;
       scanner_.Expect(binary->token);
       left = binary->apply(left, Binaries(binary->precedence + 1, depth));
@@ -125,7 +126,7 @@ class Printer {
  public:
   std::string Print(const Expr& expr, int outer_precedence) {
     if (--nodes_left_ < 0) return "...";
-    const std::vector<Expr>& operands = expr.operands();
+    const std::span<const Expr> operands = expr.operands();
     const auto infix = [&](std::string_view token, const Expr& a, const Expr& b) {
       const int precedence = std::ranges::find(kBinaries, token, &Binary::token)->precedence;
       std::string text = Cat(Print(a, precedence), ' ', token, ' ');

@@ -1,7 +1,8 @@
 #include "src/expr/tighten.h"
 
 #include <algorithm>
-#include <unordered_set>
+
+#include "src/expr/node_table.h"
 
 namespace atomcheck {
 namespace {
@@ -9,8 +10,8 @@ namespace {
 class Tightening {
  public:
   void Learn(const Expr& condition) {
-    if (!seen_.insert(condition.id()).second) return;
-    const std::vector<Expr>& operands = condition.operands();
+    if (!seen_.Add(condition.id())) return;
+    const std::span<const Expr> operands = condition.operands();
     if (condition.op() == Op::kAnd) {
       for (const Expr& conjunct : operands) Learn(conjunct);
     } else if (condition.op() == Op::kLess) {
@@ -70,7 +71,7 @@ class Tightening {
     if (step <= INT64_MAX) step = step / Gcd(step, number) * number;
   }
 
-  std::unordered_set<const void*> seen_;
+  SeenNodes seen_;
   std::vector<std::pair<Expr, VariableInfo>> known_;
 };
 

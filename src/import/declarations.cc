@@ -19,9 +19,7 @@ struct Token {
   int line;
 };
 
-bool IsWordCharacter(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c < 0;
-}
+bool IsWordCharacter(char c) { return IsNameCharacter(c) || c < 0; }
 
 // Each line is its number, a space and its text. Literals are dropped.
 std::vector<Token> Tokenize(std::string_view reduced) {

@@ -145,11 +145,7 @@ void WriteAtom(const Operation& operation, const std::string& name, const Traits
   write("threads", ToString(traits.threads), "ThrID");
   write("src", ToString(traits.src), "SrcLayout");
   write("dst", ToString(traits.dst), "DstLayout");
-  write("ref",
-        traits.ref == traits.dst   ? "dst"
-        : traits.ref == traits.src ? "src"
-                                   : ToString(traits.ref),
-        "RefLayout");
+  write("ref", traits.RefText(), "RefLayout");
   if (traits.val_id) write("val_id", ToString(*traits.val_id), "ValID");
   out.Line("");
 }

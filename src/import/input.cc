@@ -13,14 +13,11 @@ namespace {
 
 // One of a document's top-level keys or headings, or any key that is given a string.
 bool IsDocumentLine(std::string_view line) {
-  static constexpr std::array kKeys = {"format", "type",    "arch",        "allow",      "symbols",
-                                       "assume", "cluster", "instruction", "atom",       "global",
-                                       "shared", "tmem",    "registers",   "tensor_map", "step"};
   Scanner scanner(line);
-  scanner.Accept("\xEF\xBB\xBF");
+  scanner.Accept(kByteOrderMark);
   const bool is_heading = scanner.Accept("[[") || scanner.Accept("[");
   const std::string_view name = scanner.Name();
-  if (std::ranges::contains(kKeys, name))
+  if (std::ranges::contains(kDocumentKeys, name))
     return is_heading || scanner.LooksAt("=") || scanner.LooksAt(".");
   return !name.empty() && scanner.Accept("=") && (scanner.LooksAt("\"") || scanner.LooksAt("'"));
 }
@@ -28,6 +25,7 @@ bool IsDocumentLine(std::string_view line) {
 }  // namespace
 
 InputKind KindOf(std::string_view name, std::string_view text) {
+  CheckPlainText(text);
   const std::string lower = Lowercase(name);
   if (lower.ends_with(".toml")) return InputKind::kDocument;
   for (const char* ending : {".h", ".hh", ".hpp", ".hxx", ".cuh", ".cu", ".cc", ".cpp", ".inl"}) {
@@ -40,8 +38,7 @@ InputKind KindOf(std::string_view name, std::string_view text) {
         return Trim(line).starts_with("#include");
       }))
     return InputKind::kHeader;
-  return Trim(text).empty() || std::ranges::any_of(lines, IsDocumentLine) ? InputKind::kDocument
-                                                                          : InputKind::kPasted;
+  return std::ranges::any_of(lines, IsDocumentLine) ? InputKind::kDocument : InputKind::kPasted;
 }
 
 Imported Import(const std::string& name, std::string_view text, const ImportOptions& options) {

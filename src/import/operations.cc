@@ -13,7 +13,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kWarpLanes = 32;
 constexpr int64_t kLargestOperandBytes = 1024;
 // An operation's code is often behind a test of __CUDA_ARCH__, so these are tried in turn.
 constexpr std::array kUsualArchitectures = {"sm_90a", "sm_100a"};

@@ -4,6 +4,7 @@
 
 #include "src/base/quoted.h"
 #include "src/import/ck_transpose.h"
+#include "src/import/mlir_types.h"
 #include "src/import/pasted_copy.h"
 #include "src/import/tma_dump.h"
 #include "src/layout/parse.h"
@@ -88,6 +89,7 @@ std::vector<Item> FindItems(std::string_view text, std::vector<int>& skipped_lin
   for (const std::string_view raw : Split(text, '\n')) {
     const std::string_view line = Trim(raw);
     ++number;
+    if (line.empty() || line.starts_with("```")) continue;
     const Location origin{number, 1, number + 1, 1};
     const bool is_field = IsPrintedField(line);
     // The atom comes last in a block, so a heading after its ThrID starts another.
@@ -134,6 +136,24 @@ std::optional<ShapedType> UseOf(std::string_view text, const std::string& alias)
       return ReadShapedType(text.substr(open + 1));
   }
   return std::nullopt;
+}
+
+// With line feeds and plain spaces, and without a terminal's colours.
+std::string PlainText(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at);
+    const size_t code_end = rest.starts_with("\x1b[") ? rest.find_first_not_of("0123456789;", 2)
+                                                      : std::string_view::npos;
+    if (code_end != std::string_view::npos) {
+      at += code_end;
+    } else if (!rest.starts_with("\r\n")) {
+      const bool is_no_break_space = rest.starts_with(kNonBreakingSpace);
+      plain += rest[0] == '\r' ? '\n' : rest[0] == '\t' || is_no_break_space ? ' ' : rest[0];
+      at += is_no_break_space;
+    }
+  }
+  return plain;
 }
 
 class Paste {
@@ -286,12 +306,9 @@ class Paste {
 }  // namespace
 
 Imported ImportPasted(std::string_view text, const ImportOptions& options) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw InputError("the file is UTF-16; save it as UTF-8", {1, 1, 1, 1});
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const std::string plain = ReplaceAll(
-      ReplaceAll(ReplaceAll(ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), "\xC2\xA0", " "), "\t",
-      " ");
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const std::string plain = PlainText(text);
+  CheckPlainText(plain);
   if (const std::optional<CkTranspose> problem =
           HasTmaDump(plain) ? std::nullopt : FindCkTranspose(plain))
     return ImportCkTranspose(*problem);
@@ -304,6 +321,7 @@ Imported ImportPasted(std::string_view text, const ImportOptions& options) {
   }
   std::vector<int> skipped_lines;
   const std::vector<Item> items = FindItems(plain, skipped_lines);
+  if (Trim(plain).empty()) throw InputError("there is nothing to verify: this is empty");
   if (items.empty())
     throw InputError(
         "this is no document, and holds no layout, atom, tensor map or TMA dump that atomcheck "

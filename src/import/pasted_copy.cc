@@ -37,11 +37,7 @@ void WriteAtom(const PrintedAtom& atom, const std::string& name, Location origin
   out.Comment(
       Cat("CuTe printed these in ", atom.element_bits, "-bit elements; here they count bits."));
   out.Line(Cat("threads = \"", traits.threads, "\"\nsrc = \"", traits.src, "\"\ndst = \"",
-               traits.dst, "\"\nref = \"",
-               traits.ref == traits.dst   ? "dst"
-               : traits.ref == traits.src ? "src"
-                                          : ToString(traits.ref),
-               '"'),
+               traits.dst, "\"\nref = \"", traits.RefText(), '"'),
            origin);
   if (!options.instruction.empty())
     return out.Line("instruction = " + Quoted(options.instruction), origin);

@@ -11,7 +11,6 @@ namespace atomcheck {
 namespace {
 
 using Kind = BitSource::Kind;
-constexpr int64_t kWarpLanes = 32;
 constexpr int kLaneBits = 5;
 constexpr int64_t kMostStatements = 1 << 22;
 
@@ -141,6 +140,8 @@ class Tracer {
     if (pointer.offset_bytes * kByteBits + bits > operand.bits)
       throw Lost(
           Cat("it reaches beyond its ", pointer.side == Side::kSrc ? "SRegisters" : "DRegisters"));
+    if (pointer.space == Space::kShared && space != Space::kShared)
+      throw Lost("it uses a shared address in another space");
     if (!space) return;
     if (pointer.offset_bytes * kByteBits % align_bits != 0)
       throw Lost("it gives an instruction a misaligned address");

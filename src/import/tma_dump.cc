@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "src/base/quoted.h"
-#include "src/base/scanner.h"
 #include "src/spec/tma_tables.h"
 
 namespace atomcheck {
@@ -61,16 +60,11 @@ struct Entry {
 
 using Dump = std::array<const Entry*, kFields>;
 
-bool IsWordCharacter(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
-
 // Unsigned, since a negative stride prints as a huge one.
 std::vector<uint64_t> ReadValues(std::string_view text) {
   if (text.starts_with("(nil)")) return {0};
   const bool is_tuple = text.starts_with('(');
-  const size_t end =
-      is_tuple ? text.find(')') : std::min(text.find_first_of(" \t\"\x1b"), text.size());
+  const size_t end = is_tuple ? text.find(')') : std::min(text.find_first_of(" \""), text.size());
   if (end == std::string_view::npos) return {};
   std::vector<uint64_t> values;
   for (std::string_view item : Split(text.substr(is_tuple, end - is_tuple), ',')) {
@@ -95,7 +89,7 @@ std::optional<Entry> ReadEntry(std::string_view line, int number, bool is_padded
     Entry entry{static_cast<Field>(field), number, line.substr(0, at),
                 ReadValues(Trim(line.substr(at + label.size())))};
     if (is_common && !is_padded &&
-        (entry.values.empty() || (at > 0 && IsWordCharacter(line[at - 1]))))
+        (entry.values.empty() || (at > 0 && IsNameCharacter(line[at - 1]))))
       continue;
     if (found || line.substr(at + 1).contains(label)) entry.values.clear();
     if (field == kError && entry.prefix.ends_with("Error: "))
@@ -277,16 +271,6 @@ void WriteDump(const Dump& dump, const std::string& name, Imported& out) {
   out.advice_if_sound.emplace_back("tensor map " + name, AdviceFor(dump));
 }
 
-// What follows `key =`, as far as it is a name.
-std::string NameAfter(std::string_view text, std::string_view key) {
-  Scanner scanner(text);
-  if (!text.contains(key)) return "none";
-  scanner.SkipPast(key);
-  scanner.Expect("=");
-  const std::string_view name = scanner.Name();
-  return std::string(name.substr(name.find('_') + 1));
-}
-
 }  // namespace
 
 bool HasTmaDump(std::string_view text) {
@@ -332,43 +316,6 @@ void ImportTmaDumps(std::string_view text, const ImportOptions& options, Importe
       "expect_tx? Add them as steps.");
   for (const Dump& dump : dumps)
     WriteDump(dump, dumps.size() == 1 ? "map" : Cat("map", &dump - dumps.data() + 1), out);
-}
-
-void ImportMlirTensorMap(std::string_view type, const std::string& name, Location origin,
-                         Imported& out) {
-  Scanner scanner(type);
-  scanner.SkipPast("memref<");
-  ShapedType box = ReadShapedType(type.substr(scanner.position()));
-  std::ranges::reverse(box.shape);
-  const TmaType& element = FindTmaType(box.type);
-  std::vector<int64_t> strides;
-  for (size_t i = 0; i + 1 < box.shape.size(); ++i) {
-    strides.push_back(i == 0 ? RoundUp(CheckedMul(box.shape[0], element.bits) / kByteBits, 32)
-                             : CheckedMul(strides.back(), box.shape[i]));
-  }
-  out.Ask(
-      "An MLIR tensor-map type gives only the box. What are the tensor's address, dims and "
-      "strides? Those below are placeholders.");
-  out.Line(
-      Cat("[tensor_map.", name, "]\ndtype = ", Quoted(element.name), "\ndims = [",
-          Join(box.shape, ", "), "]\nstrides = [", Join(strides, ", "), "]\nbox = [",
-          Join(box.shape, ", "), "]\nswizzle = ",
-          Quoted(FindTmaSwizzle(NameAfter(type, "swizzle")).name), "\ninterleave = ",
-          Quoted(ToString(ParseSpelling<Interleave>(NameAfter(type, "interleave"), "interleave"))),
-          "\noob_fill = ", Quoted(NameAfter(type, "oob") == "nan" ? "nan" : "zero")),
-      origin);
-}
-
-ShapedType ReadShapedType(std::string_view text) {
-  Scanner scanner(text);
-  ShapedType shaped;
-  while (scanner.AtDigit()) {
-    shaped.shape.push_back(scanner.Number());
-    scanner.Expect("x");
-  }
-  if (shaped.shape.empty()) scanner.Fail("a static shape, such as 128x64xf16");
-  shaped.type = scanner.Name();
-  return shaped;
 }
 
 }  // namespace atomcheck

@@ -13,11 +13,21 @@ namespace atomcheck {
 inline constexpr int64_t kByteBits = 8;
 inline constexpr int64_t kRegisterBits = 32;
 inline constexpr int64_t kMostThreads = 1024;
+inline constexpr int64_t kWarpLanes = 32;  // NVIDIA's, and the fewest of any architecture.
+inline constexpr int64_t kMostLanes = 64;
+// Shared memory: a bank's word, what the copy engines and swizzles move whole, and one row of 32
+// banks.
+inline constexpr int64_t kWordBits = 32;
+inline constexpr int64_t kChunkBits = 128;
+inline constexpr int64_t kChunkBytes = kChunkBits / kByteBits;
+inline constexpr int64_t kLineBits = 1024;
 
 enum class Space : uint8_t { kGlobal, kShared, kRegisters, kTensorMemory };
 constexpr auto Spellings(Space) { return std::array{"global", "shared", "registers", "tmem"}; }
 inline constexpr std::array kSpaces = {Space::kGlobal, Space::kShared, Space::kRegisters,
                                        Space::kTensorMemory};
+
+inline constexpr std::array kOnChip = {Space::kShared, Space::kRegisters, Space::kTensorMemory};
 
 // Memory that each block has for itself.
 constexpr bool IsBlockMemory(Space space) {
@@ -64,7 +74,5 @@ struct ElementType {
   // aligned 16 bytes lie packed at their start, and padding follows.
   int64_t pitch_bits = bits;
 };
-
-inline constexpr int64_t kPackedGroupBits = 128;
 
 }  // namespace atomcheck

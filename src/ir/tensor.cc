@@ -76,7 +76,7 @@ Expr Tensor::BitAddress(const std::vector<Expr>& coordinate) const {
                               layout.swizzle(layout.PlainOffset(coordinate)) * type.pitch_bits
                         : layout.swizzle(plain / kByteBits) * kByteBits + plain % kByteBits;
   if (type.pitch_bits == type.bits) return slot;
-  return BlockStart(slot, kPackedGroupBits) + slot % kPackedGroupBits / type.pitch_bits * type.bits;
+  return BlockStart(slot, kChunkBits) + slot % kChunkBits / type.pitch_bits * type.bits;
 }
 
 Expr Tensor::FirstBit() const {
@@ -86,7 +86,7 @@ Expr Tensor::FirstBit() const {
       layout.pointer_bits == 0
           ? base_bytes * kByteBits + BlockStart(offset, block) * type.pitch_bits
           : BlockStart(base_bytes * kByteBits + offset * type.pitch_bits, block * kByteBits);
-  return type.pitch_bits == type.bits ? first : BlockStart(first, kPackedGroupBits);
+  return type.pitch_bits == type.bits ? first : BlockStart(first, kChunkBits);
 }
 
 Expr Tensor::EndBit() const {

@@ -35,10 +35,10 @@ class Parser {
   }
 
   std::pair<Tuple, Tuple> ShapeAndStride() {
-    const Tuple shape = Read(0);
+    Tuple shape = Read(0);
     Expr weight = 1;
     leaves_ = 0;
-    const Tuple stride = scanner_.Accept(":") ? Read(0) : ColumnMajor(shape, weight);
+    Tuple stride = scanner_.Accept(":") ? Read(0) : ColumnMajor(shape, weight);
     scanner_.ExpectEnd();
     CheckCongruent(shape, stride);
     return {shape, stride};
@@ -126,7 +126,12 @@ class Parser {
     return stride;
   }
 
-  static void CheckCongruent(const Tuple& shape, const Tuple& stride) {
+  static void CheckCongruent(Tuple& shape, Tuple& stride) {
+    // Opposite a bare number, brackets are an expression's, as in (M,K):((K+8),1).
+    while (shape.entries.size() + stride.entries.size() == 1) {
+      Tuple& bracketed = shape.entries.empty() ? stride : shape;
+      bracketed = Tuple(bracketed.entries[0]);
+    }
     if (shape.entries.size() != stride.entries.size()) {
       throw InputError("the shape and the stride are not nested alike");
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/base/text.h"
+#include "src/layout/algebra.h"
 
 namespace atomcheck {
 namespace {
@@ -20,6 +21,16 @@ Expr PreimageByTable(const Layout& layout, const Expr& offset, int64_t least_off
 
 }  // namespace
 
+bool StridesNest(std::vector<Leaf> leaves) {
+  std::ranges::sort(leaves, {}, [](const Leaf& leaf) { return Abs(leaf.stride); });
+  Int reach = 0;
+  for (const Leaf& leaf : leaves) {
+    if (leaf.extent > 1 && Abs(leaf.stride) <= reach) return false;
+    reach += (leaf.extent - 1) * Abs(leaf.stride);
+  }
+  return true;
+}
+
 Expr Preimage(const Layout& layout, const Expr& offset) {
   struct Digit {
     int64_t distance, extent, weight;
@@ -36,11 +47,8 @@ Expr Preimage(const Layout& layout, const Expr& offset) {
     weight *= leaf.extent;
   }
   std::ranges::sort(digits, {}, &Digit::distance);
-  int64_t reach = 0;
-  for (const Digit& digit : digits) {
-    if (digit.distance <= reach) return PreimageByTable(layout, offset, least_offset);
-    reach += (digit.extent - 1) * digit.distance;
-  }
+  if (!StridesNest(Filter(layout).leaves())) return PreimageByTable(layout, offset, least_offset);
+
   Expr index = 0;
   Expr rest = offset - least_offset;
   for (size_t i = digits.size(); i-- > 0;) {

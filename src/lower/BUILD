@@ -5,7 +5,7 @@ cc_library(
     visibility = [
         "//src/check:__pkg__",
         "//src/picture:__pkg__",
-        "//src/report:__pkg__",
+        
         "//tests:__subpackages__",
     ],
     deps = [

@@ -8,8 +8,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kChunkBytes = kChunkBits / kByteBits;
-
 BulkIssue PlacedIssue(const Context& context, const StepDecl& decl, const BulkStep& bulk) {
   BulkIssue issue = bulk.issue;
   if (decl.from.empty()) return issue;

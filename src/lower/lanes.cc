@@ -123,14 +123,14 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
                           instruction.to.space, ", not from ", from.space, " to ", to.space)) &&
          (packed_bits == 0
               ? RequireSameWidth(from, to, location, part)
-              : part.Require(Rule::kAtomShape, location,
-                             from.type.bits == packed_bits && to.type.bits == kByteBits,
-                             Cat(instruction.name, " gives each packed ", packed_bits,
-                                 "-bit element a byte, but ", from.name, " is ", from.type.name,
-                                 " and ", to.name, " is ", to.type.name, "\ndeclare ", from.name,
-                                 " as b", packed_bits, "x16_p",
-                                 kPackedGroupBits - kPackedGroupBits / kByteBits * packed_bits,
-                                 " and ", to.name, " as u8"))) &&
+              : part.Require(
+                    Rule::kAtomShape, location,
+                    from.type.bits == packed_bits && to.type.bits == kByteBits,
+                    Cat(instruction.name, " gives each packed ", packed_bits,
+                        "-bit element a byte, but ", from.name, " is ", from.type.name, " and ",
+                        to.name, " is ", to.type.name, "\ndeclare ", from.name, " as b",
+                        packed_bits, "x16_p", kChunkBits - kChunkBits / kByteBits * packed_bits,
+                        " and ", to.name, " as u8"))) &&
          part.Require(Rule::kAtomShape, location, same_rank,
                       Cat(from.name, " and ", to.name, " must have the same number of modes"));
 }
@@ -278,7 +278,7 @@ void LocateByAddress(Transfer& transfer, const End& end) {
   const Tensor& tensor = *end.view.tensor;
   const bool is_padded = tensor.type.pitch_bits != tensor.type.bits;
   transfer.bit_in_element =
-      (is_padded ? end.bit % kPackedGroupBits : end.bit - tensor.base_bytes * kByteBits) %
+      (is_padded ? end.bit % kChunkBits : end.bit - tensor.base_bytes * kByteBits) %
       tensor.type.bits;
   transfer.coordinate = CoordinateAt(tensor, end.bit);
   transfer.coordinate.resize(transfer.tile_shape.size());

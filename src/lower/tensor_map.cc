@@ -231,11 +231,14 @@ Substitution NamesFor(const TensorMap& map, size_t i, const Architecture& archit
 
 void RequireDriverRules(const Context& context, const MapDecl& decl, const TensorMap& map,
                         Part& part) {
+  std::vector<Substitution> names_by_entry;
   for (const DescriptorRule& rule : DescriptorRules()) {
     const std::vector<Expr> values = ValuesOf(map, rule.field);
     for (size_t i = 0; i < values.size(); ++i) {
-      Substitution names = NamesFor(map, i, *context.program.architecture);
-      if (Substitute(rule.when, names).Is(0)) continue;
+      if (i == names_by_entry.size())
+        names_by_entry.push_back(NamesFor(map, i, *context.program.architecture));
+      if (!rule.when.Is(1) && Substitute(rule.when, names_by_entry[i]).Is(0)) continue;
+      Substitution names = names_by_entry[i];
       const std::string field = FieldName(map, rule.field, i);
       const Expr value = Pinned(field, values[i]);
       names.emplace_back(DescriptorNames().at("value"), value);

@@ -182,7 +182,7 @@ Holds NoVanishingDifference(const std::vector<SymbolicLeaf>& leaves) {
 
 // Each stride exceeds all that the smaller ones can add up to. It needs no product of two unknowns
 // to be searched, which suits symbolic strides.
-Holds StridesNest(const std::vector<SymbolicLeaf>& leaves) {
+Holds NestingClaim(const std::vector<SymbolicLeaf>& leaves) {
   const auto distance = [](const SymbolicLeaf& leaf) { return Max(leaf.stride, -leaf.stride); };
   Expr nested = true;
   for (const SymbolicLeaf& leaf : leaves) {
@@ -236,8 +236,8 @@ std::vector<Expr> CoordinateAt(const Tensor& tensor, const Expr& address_bits) {
   const Layout concrete = tensor.ConcreteLayout();
   const Expr slot_bits = type.pitch_bits == type.bits
                              ? address_bits
-                             : address_bits / kPackedGroupBits * kPackedGroupBits +
-                                   address_bits % kPackedGroupBits / type.bits * type.pitch_bits;
+                             : address_bits / kChunkBits * kChunkBits +
+                                   address_bits % kChunkBits / type.bits * type.pitch_bits;
   // A swizzle undoes itself.
   const Expr base_bits = tensor.base_bytes * kByteBits;
   const Expr offset = layout.pointer_bits == 0
@@ -252,7 +252,7 @@ std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {
   std::vector<SymbolicLeaf> leaves = layout.leaves();
   std::erase_if(leaves, [](const SymbolicLeaf& leaf) { return leaf.extent.Is(1); });
   std::vector<Holds> lemmas = {layout.Concrete() ? NoVanishingDifference(leaves)
-                                                 : StridesNest(leaves)};
+                                                 : NestingClaim(leaves)};
   if (layout.swizzle.bits != 0) {
     const Expr offset = Expr::Index("offset", layout.swizzle.period());
     lemmas.push_back({{offset}, true, Equal(layout.swizzle(layout.swizzle(offset)), offset)});

@@ -10,8 +10,6 @@ namespace atomcheck {
 
 inline constexpr int kMostTmaRank = 5;
 inline constexpr int64_t kHopperGeneration = 90;
-// The engine moves shared memory, and clips stores, in chunks of this size.
-inline constexpr int64_t kChunkBits = 128;
 
 // The dimension that an im2col corner's entry bounds. With interleave the channels come after the
 // pixels.

@@ -8,8 +8,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kWarpLanes = 32;
-
 Expr FirstOwnedLane(const Operand& operand, const Expr& thread) {
   return thread / kWarpLanes * operand.tmem_lanes_per_warp % kTmemLanes;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/check/campaign.h"
+#include "src/check/choose_settings.h"
 #include "src/check/verify_input.h"
 #include "src/lower/traits.h"
 #include "src/picture/figures.h"

@@ -10,8 +10,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kChunkBits = 128;
-constexpr int64_t kLineChunks = 8;
 constexpr int64_t kLongestRow = 64;
 // Of a larger tensor, the corner is drawn.
 constexpr int64_t kMostDrawn = 512;
@@ -85,7 +83,7 @@ Figure DrawTensor(const Tensor& tensor, const Witness& witness, Elements& elemen
                                                  ConcreteValues(tensor.shape(), "a shape"))) -
                      tensor.base_bytes * kByteBits;
     const auto table = Tabulate(
-        {row, column}, {bit / kChunkBits % kLineChunks, bit / tensor.type.bits, bit / kByteBits});
+        {row, column}, {bit % kLineBits / kChunkBits, bit / tensor.type.bits, bit / kByteBits});
     grid.labels_owner = false;
     grid.owner = {"", "16-byte chunk of its line"};
     grid.value = {"", "offset"};

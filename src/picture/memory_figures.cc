@@ -9,8 +9,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kWordBits = 32;
-constexpr int64_t kLineBits = 1024;
 // A tensor is drawn in at most this many blocks each way.
 constexpr int64_t kMostBlocks = 24;
 

@@ -12,8 +12,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kLineBits = 1024;
-constexpr int64_t kChunkBits = 128;
 constexpr int64_t kVectorColumns = 32;
 // Beyond this, rows and columns that the step does not touch are left out.
 constexpr int64_t kMostWindowCells = 1 << 18;

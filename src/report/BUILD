@@ -14,6 +14,6 @@ cc_library(
         "//src/check",
         "//src/expr",
         "//src/ir",
-        "//src/spec",
+        
     ],
 )

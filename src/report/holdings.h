@@ -13,6 +13,6 @@ namespace atomcheck {
 std::string HoldingsText(const Simulation& simulation, std::optional<int64_t> only_thread);
 
 // Runs the simulation again to follow one element, such as "sA(8,0)", from its start to its end.
-std::string TraceText(Simulation& simulation, std::string_view element);
+std::string TraceText(const Simulation& simulation, std::string_view element);
 
 }  // namespace atomcheck

@@ -112,7 +112,7 @@ class Follower {
 
 }  // namespace
 
-std::string TraceText(Simulation& simulation, std::string_view element) {
+std::string TraceText(const Simulation& simulation, std::string_view element) {
   Spot start = ParseElement(simulation.program(), element);
   if (simulation.tracks_origins()) {
     const Origin origin = simulation.machine().origins().Of(start.space, start.bit);
@@ -123,7 +123,11 @@ std::string TraceText(Simulation& simulation, std::string_view element) {
     start = {origin.space, origin.bit};
   }
   Follower follower(simulation.program(), start);
-  simulation.Run([&](const MovedRun& run) { follower.See(run); });
+  std::vector<CompiledMove> moves = CompiledMove::AllOf(simulation.program());
+  for (int64_t block = Product(simulation.program().Grid()); block-- > 0;) {
+    for (CompiledMove& move : moves)
+      move.ForEachRun(block, [&](const MovedRun& run) { follower.See(run); });
+  }
   return Cat(element, ' ', follower.Text());
 }
 

@@ -21,6 +21,8 @@ struct Traits {
   std::optional<Layout> val_id;
 
   const Layout& of(Side side) const { return side == Side::kSrc ? src : dst; }
+  // As a document says it: "dst", "src" or a layout.
+  std::string RefText() const { return ref == dst ? "dst" : ref == src ? "src" : ToString(ref); }
   Traits Inverse() const { return {dst, src, ref, threads, val_id}; }
   // One thread moves one run.
   static Traits OfRun(int64_t bits);

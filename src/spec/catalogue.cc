@@ -21,7 +21,7 @@ class Mnemonics {
 
   // Spaces keep their order, since cp.async names its destination first.
   std::string Key(std::string_view mnemonic) const {
-    std::string text = ReplaceAll(Lowercase(mnemonic), "\xC2\xA0", " ");
+    std::string text = ReplaceAll(Lowercase(mnemonic), kNonBreakingSpace, " ");
     std::ranges::replace_if(
         text, [](char c) { return std::string_view(" ,;\t").contains(c); }, '.');
     std::vector<std::string> words;

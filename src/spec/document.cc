@@ -10,7 +10,7 @@ const Decl& Named(const std::vector<Decl>& declared, const Node& name, std::stri
                   NameOf name_of) {
   std::vector<std::string> names;
   for (const Decl& decl : declared) {
-    if (name_of(decl) == name.String()) return decl;
+    if (name_of(decl) == name.String() || name_of(decl) == Trim(name.text)) return decl;
     names.push_back(name_of(decl));
   }
   name.Fail(Cat("there is no ", what, " `", name.String(), '`', Suggestion(name.text, names)));

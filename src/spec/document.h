@@ -18,6 +18,10 @@ namespace atomcheck {
 
 inline constexpr int64_t kLargestDocumentBytes = int64_t{4} << 20;
 inline constexpr Int kLargestSymbol = Int{1} << 40;
+inline constexpr std::initializer_list<std::string_view> kDocumentKeys = {
+    "format", "type",   "arch",   "allow", "symbols",   "assume",     "cluster", "instruction",
+    "atom",   "global", "shared", "tmem",  "registers", "tensor_map", "step"};
+
 // Further modes of a tensor in shared or tensor memory are the stages of a pipeline.
 inline constexpr size_t kMatrixRank = 2;
 

@@ -5,7 +5,17 @@
 namespace atomcheck {
 namespace {
 
-constexpr size_t kMostMembers = 4096;
+constexpr size_t kMostMembers = 1024;
+constexpr size_t kLongestFilledText = 1 << 14;
+
+constexpr size_t kMostFamilyWeight = 64 << 20;
+
+// Roughly the bytes that a copy takes.
+size_t WeightOf(const Node& node) {
+  size_t bytes = sizeof node + node.text.size();
+  for (const Node& child : node.children) bytes += WeightOf(child);
+  return bytes;
+}
 
 }  // namespace
 
@@ -22,7 +32,8 @@ std::vector<FamilyMember> FamilyMember::Of(const Node& entry) {
         for (const FamilyMember& member : product) {
           for (const Node& value : variable.OneOrMany()) {
             extended.emplace_back(member).values_.emplace_back(&variable, &value);
-            if (all.size() + extended.size() > kMostMembers) each->Fail("`each` is too large");
+            if (all.size() + extended.size() > kMostMembers)
+              each->Fail(Cat("`each` may give at most ", kMostMembers, " entries"));
           }
         }
         product = std::move(extended);
@@ -31,6 +42,8 @@ std::vector<FamilyMember> FamilyMember::Of(const Node& entry) {
     }
     members = std::move(all);
   }
+  if (members.size() > 1 && members.size() * WeightOf(entry) > kMostFamilyWeight)
+    entry.Fail("`each` repeats too large an entry");
   return members;
 }
 
@@ -53,6 +66,8 @@ std::string FamilyMember::Fill(std::string_view text) const {
       }
       filled += At(entry_->location, [&] { return ToString(ParseExpr(inner, scope)); });
     }
+    if (filled.size() > kLongestFilledText)
+      entry_->Fail(Cat("`${...}` may make a text of at most ", kLongestFilledText, " bytes"));
     text.remove_prefix(end + 1);
   }
   return filled.append(text);

@@ -7,8 +7,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int kDeepestNesting = 64;
-
 // "cute::C<8>" has the name C and one argument, whose name is 8.
 struct Type {
   std::string_view name;

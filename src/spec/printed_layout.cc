@@ -27,9 +27,9 @@ std::optional<Space> SpaceNamed(std::string_view name) {
   return std::nullopt;
 }
 
-class Reader {
+class LayoutReader {
  public:
-  explicit Reader(std::string_view text) : text_(text), scanner_(text) {}
+  explicit LayoutReader(std::string_view text) : text_(text), scanner_(text) {}
 
   PrintedLayout Run() {
     const bool is_dsl_tensor = scanner_.Accept("tensor<");
@@ -229,7 +229,7 @@ PrintedLayout ReadPrintedLayout(std::string_view text, const std::vector<int64_t
   if (first_line.ends_with(':') && first_line.contains("ptr["))
     text = first_line.substr(0, first_line.size() - 1);
   if (text.starts_with("!cute.") && std::ranges::count(text, '"') == 2) text = Split(text, '"')[1];
-  return Reader(text).Run();
+  return LayoutReader(text).Run();
 }
 
 NamedUnknowns NameUnknowns(std::string_view text, const std::string& tensor) {

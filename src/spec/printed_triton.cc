@@ -195,8 +195,7 @@ PrintedLayout SwizzledShared(const Fields& fields, std::vector<int64_t> shape) {
 }
 
 PrintedLayout NvmmaShared(const Fields& fields, std::vector<int64_t> shape) {
-  constexpr int64_t kLineBytes = 128;
-  constexpr int64_t kChunkBytes = 16;
+  constexpr int64_t kLineBytes = kLineBits / kByteBits;
   constexpr int64_t kLargestBox = 256;
   const int64_t span_bytes =
       fields.Number(fields.Has("swizzleByteWidth") ? "swizzleByteWidth" : "swizzlingByteWidth");

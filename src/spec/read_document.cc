@@ -195,6 +195,8 @@ void ReadInstructions(Document& document) {
   for (const Node& family : document.source.EntriesOf("instruction")) {
     family.ForbidKeys({"aliases", "assignment"}, "a document's own instruction");
     for (const FamilyMember& member : FamilyMember::Of(family)) {
+      if (document.instructions.size() == kMostDeclarations)
+        family.Fail(Cat("a document may have at most ", kMostDeclarations, " instructions"));
       Instruction instruction = ReadInstruction(member.Instantiate(), usual, LookupIn(document));
       // Only a recording in the project earns more, and a wrapper has what its stages have.
       if (!instruction.is_wrapper) instruction.evidence = Evidence::kUser;
@@ -224,8 +226,7 @@ void ReadTensors(Document& document) {
 Document ReadDocument(std::string_view text, const ReadOptions& options) {
   Document document{.source = ParseToml(text)};
   const Node& root = document.source;
-  root.AllowKeys({"format", "type", "arch", "allow", "symbols", "assume", "cluster", "instruction",
-                  "atom", "global", "shared", "tmem", "registers", "tensor_map", "step"});
+  root.AllowKeys(kDocumentKeys);
   for (const Node& section : root.children) {
     if (section.children.size() > kMostDeclarations) {
       section.Fail(Cat('`', section.key, "` may have at most ", kMostDeclarations, " entries"));

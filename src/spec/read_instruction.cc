@@ -10,7 +10,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kMostLanes = 64;
 constexpr int64_t kMostOperandBits = 1 << 17;
 constexpr int64_t kMostBanks = 64;
 constexpr int64_t kLargestRunAddress = int64_t{1} << 44;
@@ -141,8 +140,8 @@ Route UnpackingRoute(const Route& by_element, int64_t packed_bits, bool pads_wit
   };
   const Expr bit = (here(by_element.from.element) * pieces + each.element % pieces) * piece_bits;
   const Expr is_data = bit % kByteBits < packed_bits;
-  const Expr packed = bit / kPackedGroupBits * kPackedGroupBits +
-                      bit % kPackedGroupBits / kByteBits * packed_bits + bit % kByteBits;
+  const Expr packed =
+      bit / kChunkBits * kChunkBits + bit % kChunkBits / kByteBits * packed_bits + bit % kByteBits;
   return {.each = each,
           .element_bits = piece_bits,
           .from = {here(by_element.from.lane), packed / piece_bits},

@@ -12,8 +12,6 @@ constexpr int64_t kMostCalls = 1 << 16;
 constexpr int64_t kMostRegisters = 1 << 16;
 constexpr int64_t kLargestBulkBytes = 1 << 20;
 constexpr size_t kGatheredRows = 4;
-constexpr int64_t kNarrowestWarp = 32;
-constexpr int64_t kWidestWarp = 64;
 
 std::optional<int64_t> ReadLaunchedThreads(const Node& entry) {
   if (!entry.Find("launched_threads")) return std::nullopt;
@@ -104,8 +102,8 @@ RawStep ReadRaw(const Document& document, StepDecl& step) {
   if (entry.Find("from") || entry.Find("to")) ReadBothTensors(document, step);
   RawStep raw{.instructions = document.InstructionsNamed(entry.Get("instruction")),
               .thread = Expr::Index("thread", kMostThreads),
-              .lane = Expr::Index("lane", kWidestWarp),
-              .warp = Expr::Index("warp", kMostThreads / kNarrowestWarp),
+              .lane = Expr::Index("lane", kMostLanes),
+              .warp = Expr::Index("warp", kMostThreads / kWarpLanes),
               .listed = Expr::Index("listed", kMostThreads),
               .call = Expr::Index("call", entry.IntegerOr("calls", 1, 1, kMostCalls)),
               .launched_threads = ReadLaunchedThreads(entry),

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "src/expr/evaluate.h"
 #include "src/expr/sweep.h"
 #include "src/layout/algebra.h"
 #include "src/spec/catalogue.h"
 #include "src/spec/tables.h"
+#include "src/spec/wrapper_stage.h"
 
 namespace atomcheck {
 namespace {
@@ -17,19 +17,6 @@ namespace {
 constexpr size_t kMostStages = 16;
 constexpr int64_t kRegisterBytes = kRegisterBits / kByteBits;
 constexpr int64_t kMostRegisters = 256;
-constexpr int64_t kWarpLanes = 32;
-constexpr int64_t kMostLanes = 64;
-
-using Registers = std::vector<std::string>;
-
-struct Stage {
-  const Node& source;
-  InstructionPtr instruction;
-  std::vector<Expr> parameters;
-  Registers from, to;
-  Expr lane = Expr::Index("lane", kMostLanes);
-  Expr when = true;  // Which lanes keep the result.
-};
 
 // What a piece of a register holds.
 struct Piece {
@@ -38,13 +25,6 @@ struct Piece {
   Kind kind = Kind::kUndefined;
   int64_t lane = 0, element = 0;  // In the source; or, for kKept, in the destination.
 };
-
-Registers Numbered(std::string_view prefix, const Operand& operand) {
-  Registers names;
-  for (int64_t i = 0; i < CeilDiv(operand.bits, kRegisterBits) && !operand.in_memory(); ++i)
-    names.push_back(Cat(prefix, i));
-  return names;
-}
 
 // Result byte i is source byte bytes[i]. Each byte is one bit-field insertion.
 InstructionPtr Permutation(const Node& list, int64_t source_registers) {
@@ -77,6 +57,8 @@ Registers ReadRegisters(const Node& stage, std::string_view key, const Operand& 
   const Node* given = stage.Find(key);
   Registers names = given ? given->Strings() : std::move(usual);
   const size_t needed = Numbered("", operand).size();
+  if (needed > kMostRegisters)
+    stage.Fail(Cat("a stage may have at most ", kMostRegisters, " registers"));
   if (names.size() != needed || (needed != 0 && operand.bits % kRegisterBits != 0)) {
     throw InputError(Cat("this stage's `", key, "` is ",
                          operand.in_memory() ? "memory" : Cat(operand.bits, " bits"), ", not ",
@@ -139,13 +121,6 @@ Operand RegistersNamed(const std::vector<Stage>& stages, std::string_view prefix
 Operand ForLanes(Operand operand, const Instruction& part, int64_t lanes) {
   if (!operand.in_memory() || part.lanes == 1) operand.lanes = lanes;
   return operand;
-}
-
-// In place, `to0` is another name for `from0`.
-std::string StoredAs(const std::string& name, const Instruction& wrapper) {
-  const bool is_alias =
-      wrapper.works_in_place && std::ranges::contains(Numbered("to", wrapper.to), name);
-  return is_alias ? "from" + name.substr(2) : name;
 }
 
 // Follows every piece of every lane through the stages.
@@ -257,58 +232,6 @@ class Composer {
   std::map<std::string, std::vector<Piece>> registers_;
   std::vector<Piece> memory_;
 };
-
-// A stage's own assembly, between copies of its registers in and out.
-std::string StageAssembly(const Stage& stage, const Instruction& wrapper) {
-  const Instruction& part = *stage.instruction;
-  std::string assembly = part.assembly;
-  std::string before, after;
-  int64_t lane_mask = 0;
-  for (int64_t lane = 0; lane < kWarpLanes; ++lane)
-    lane_mask |= int64_t{!Substitute(stage.when, {{stage.lane, lane}}).Is(0)} << lane;
-  for (const bool writes : {false, true}) {
-    const Registers& names = writes ? stage.to : stage.from;
-    const Registers locals = Numbered(writes ? "out" : "in", writes ? part.to : part.from);
-    for (size_t i = 0; i < names.size(); ++i) {
-      const std::string stored = "held_" + StoredAs(names[i], wrapper);
-      before += Cat(".reg .b32 ", locals[i], "; mov.b32 ", locals[i], ", ", stored, "; ");
-      if (writes) after += Cat(" @keeps mov.b32 ", stored, ", ", locals[i], ';');
-    }
-    if (!names.empty()) assembly = WithRegisters(assembly, writes ? "%to" : "%from", locals);
-  }
-  for (size_t i = 0; i < stage.parameters.size(); ++i) {
-    assembly = ReplaceAll(assembly, "%" + part.parameters[i].variable.variable().name,
-                          ToString(stage.parameters[i]));
-  }
-  return Cat(
-      "{ ", before, "{ ", assembly,
-      " } .reg .pred keeps; .reg .b32 mask; mov.u32 mask, %lanemask_eq; and.b32 mask, mask, ",
-      lane_mask, "; setp.ne.u32 keeps, mask, 0;", after, " }\n");
-}
-
-std::string AssemblyOf(const std::vector<Stage>& stages, const Instruction& wrapper) {
-  std::set<std::string> names;
-  std::string body;
-  for (const Stage& stage : stages) {
-    if (stage.instruction->assembly.empty()) return "";
-    for (const Registers& registers :
-         {stage.from, stage.to, Numbered("from", wrapper.from), Numbered("to", wrapper.to)}) {
-      for (const std::string& name : registers) names.insert(StoredAs(name, wrapper));
-    }
-    body += StageAssembly(stage, wrapper);
-  }
-  std::string text;
-  for (const std::string& name : names)
-    text += Cat(".reg .b32 held_", name, "; mov.b32 held_", name, ", 0; ");
-  for (const Registers& registers : {Numbered("to", wrapper.to), Numbered("from", wrapper.from)}) {
-    for (const std::string& name : registers)
-      text += Cat("mov.b32 held_", StoredAs(name, wrapper), ", %", name, "; ");
-  }
-  text += body;
-  for (const std::string& name : Numbered("to", wrapper.to))
-    text += Cat("mov.b32 %", name, ", held_", StoredAs(name, wrapper), "; ");
-  return text;
-}
 
 // What all the stages have in common.
 void Inherit(const std::vector<Stage>& stages, Instruction& wrapper) {

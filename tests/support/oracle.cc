@@ -8,9 +8,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kTensorPitchBytes = 1 << 16;
-constexpr int64_t kLongestPeriodBytes = 1024;
-
 using Coordinate = std::vector<int64_t>;
 
 // Every place that holds each element.
@@ -109,31 +106,6 @@ class Inspection {
 
 }  // namespace
 
-std::string FaultBySimulation(const std::string& text) {
-  const Document declared = ReadDocument(text);
-  std::vector<Expr> unknowns = declared.symbols;
-  int64_t first_byte = 0;
-  for (const TensorDecl& tensor : declared.tensors) {
-    if (tensor.space == Space::kRegisters || tensor.space == Space::kTensorMemory) continue;
-    // Only a swizzle on the pointer looks beyond an access's own alignment.
-    const int64_t period_bytes = tensor.layout.pointer_bits == 0 ? 32 : kLongestPeriodBytes;
-    const int64_t last_byte =
-        first_byte + (period_bytes - 1) / tensor.align_bytes * tensor.align_bytes;
-    unknowns.push_back(
-        Expr::Variable({tensor.name + ".address", {first_byte, last_byte}, tensor.align_bytes}));
-    first_byte += tensor.space == Space::kGlobal ? kLongestPeriodBytes : kTensorPitchBytes;
-  }
-  const auto table = Tabulate(unknowns, Concat(unknowns, {0}));
-  for (size_t i = 0; i < table[0].size(); ++i) {
-    Settings settings;
-    for (size_t k = 0; k < unknowns.size(); ++k)
-      settings[unknowns[k].variable().name] = table[k][i];
-    const Program program = Place(ReadConcrete(text, "", settings), settings);
-    const std::vector<Fault> faults = FindFaults(program);
-    std::string fault = faults.empty() ? Inspection(program).Run() : faults[0].finding.message;
-    if (!fault.empty()) return fault;
-  }
-  return "";
-}
+std::string FaultOfOneStep(const Program& program) { return Inspection(program).Run(); }
 
 }  // namespace atomcheck

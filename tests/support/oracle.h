@@ -1,14 +1,22 @@
-// Whether a program is right, by running it and looking at every bit. It uses neither the solver
-// nor the claims that lowering makes about elements; of the requirements, only those that stop a
-// GPU.
+// Whether something is right, by running it and looking at every bit. The oracles use neither the
+// solver nor the claims that lowering makes. Each gives what went wrong, or nothing.
 #pragma once
 
 #include <string>
 
+#include "src/ir/program.h"
+#include "src/spec/atom.h"
+
 namespace atomcheck {
 
-// Tries every value of the symbols, which must be few, and every base address that an alignment
-// allows within a swizzle's period. Empty if the program is right; otherwise what went wrong.
-std::string FaultBySimulation(const std::string& text);
+// These take a placed program that would run to its end.
+std::string FaultOfOneStep(const Program& program);
+
+// TMA transfers between matrices, waits, and copies from shared memory to registers.
+std::string FaultOfChain(const Program& program);
+
+// Traits of the right shape, with ThrID in order, against an instruction whose operands are each
+// one run.
+std::string FaultOfTraits(const Traits& traits, const Instruction& instruction);
 
 }  // namespace atomcheck

@@ -1,9 +1,8 @@
-#include "tests/support/newer_programs.h"
-
 #include "src/base/random.h"
 #include "src/check/atom_document.h"
 #include "src/ir/tensor_memory.h"
 #include "src/spec/tables.h"
+#include "tests/support/random_documents.h"
 
 namespace atomcheck {
 namespace {

@@ -1,0 +1,36 @@
+cc_library(
+    name = "parsers",
+    testonly = True,
+    srcs = ["parsers.cc"],
+    hdrs = ["parsers.h"],
+    data = [
+        "//:examples",
+        "//gpu_validation:recordings",
+        "//tests:data",
+    ],
+    deps = [
+        "//gpu_validation",
+        "//src/import",
+        "//src/lower",
+    ],
+)
+
+# It needs --config=fuzz.
+cc_binary(
+    name = "fuzzer",
+    testonly = True,
+    srcs = ["fuzzer.cc"],
+    linkopts = ["-fsanitize=fuzzer"],
+    tags = ["manual"],
+    deps = [":parsers"],
+)
+
+cc_test(
+    name = "parsers_test",
+    srcs = ["parsers_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":parsers",
+        "@conda//:gtest_main",
+    ],
+)

@@ -1,0 +1,36 @@
+cc_library(
+    name = "mutation",
+    testonly = True,
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    copts = ["-O0"],
+    linkopts = [
+        "-Wl,--wrap=_ZN9atomcheck10ParseSpecsESt17basic_string_viewIcSt11char_traitsIcEE",
+        "-Wl,--wrap=_ZN9atomcheck5LowerERKNS_8DocumentERKNS_12LowerOptionsE",
+    ],
+    tags = ["no-sanitizers"],
+    deps = ["//tests:all_cases"],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "sample_test",
+    args = [
+        "entries",
+        "rules",
+    ],
+    env = {"ATOMCHECK_MUTANT_STRIDE": "29"},
+    tags = ["no-sanitizers"],
+    deps = [":mutation"],
+)
+
+cc_binary(
+    name = "mutants",
+    testonly = True,
+    data = ["@conda//:bin/z3"],
+    env = {"Z3": "$(rootpath @conda//:bin/z3)"},
+    tags = ["manual"],
+    deps = [":mutation"],
+)

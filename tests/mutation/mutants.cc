@@ -1,0 +1,187 @@
+// Usage: mutants entries|rules|descriptors|claims...   Breaks the product in one way at a time, and
+// asks that a test notice.
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <mutex>
+#include <set>
+
+#include "src/base/files.h"
+#include "src/spec/family.h"
+#include "src/spec/tables.h"
+#include "tests/mutation/corruptions.h"
+#include "tests/mutation/hooks.h"
+#include "tests/support/commands.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr const char* kLongSuites = "Soundness.*:Recordings.*:Catalogue.*";
+
+// In a process of its own, since the product reads its specs only once.
+bool Passes(
+    const std::string& filter, const std::function<void()>& mutate,
+    const std::function<void()>& afterwards = [] {}) {
+  std::cout.flush();
+  const pid_t child = fork();
+  if (child == 0) {
+    const int quiet = open("/dev/null", O_WRONLY);
+    dup2(quiet, STDOUT_FILENO);
+    dup2(quiet, STDERR_FILENO);
+    mutate();
+    GTEST_FLAG_SET(filter, filter);
+    GTEST_FLAG_SET(fail_fast, true);
+    const int status = RUN_ALL_TESTS();
+    afterwards();
+    _exit(status);
+  }
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+class Tally {
+ public:
+  // Tries every ATOMCHECK_MUTANT_STRIDE-th mutant, with each set of tests in turn.
+  void Try(const std::string& name, const std::vector<std::string>& filters,
+           const std::function<void()>& mutate) {
+    if (offered_++ % Setting("ATOMCHECK_MUTANT_STRIDE", 1) != 0) return;
+    const bool survives = std::ranges::all_of(
+        filters, [&](const std::string& filter) { return Passes(filter, mutate); });
+    ++(survives ? survived_ : noticed_);
+    if (survives) std::cout << "SURVIVES  " << name << '\n';
+  }
+
+  bool Finish(const char* what) const {
+    std::cout << what << ": " << noticed_ << " noticed, " << survived_ << " survive\n";
+    return survived_ == 0 && noticed_ > 0;
+  }
+
+ private:
+  int64_t offered_ = 0, noticed_ = 0, survived_ = 0;
+};
+
+// A mutant that fails for another reason than its mutation would count for nothing.
+void RequirePassing(bool passes) {
+  if (!passes) throw std::runtime_error("the tests fail with no mutation");
+}
+
+bool CorruptEntries() {
+  Node table{.key = "instruction"};
+  for (const Node& file : ParseSpecs("instructions/")) {
+    for (const Node& family : file.EntriesOf("instruction")) {
+      for (const FamilyMember& member : FamilyMember::Of(family))
+        table.children.push_back(member.Instantiate());
+    }
+  }
+  const auto replacing = [&](Node& entry, const Node& replacement) {
+    return [&] {
+      setenv("ATOMCHECK_ENTRY", entry.key.c_str(), 1);
+      entry = Node(replacement);
+      TheHooks().after_parsing = [&](std::string_view prefix, std::vector<Node>& files) {
+        if (prefix == "instructions/") files = {Node{.children = {std::move(table)}}};
+      };
+    };
+  };
+  Tally tally;
+  for (Node& entry : table.children) {
+    if ((&entry - table.children.data()) % Setting("ATOMCHECK_MUTANT_STRIDE", 1) == 0)
+      RequirePassing(Passes("Catalogue.*", replacing(entry, entry)));
+    for (const Corruption& corruption : CorruptionsOf(entry))
+      tally.Try(Cat(entry.key, ": ", corruption.field), {"Catalogue.*"},
+                replacing(entry, corruption.entry));
+  }
+  return tally.Finish("fields of the catalogue");
+}
+
+template <typename Test>
+std::function<void()> Dropping(Test is_dropped) {
+  return [=] {
+    TheHooks().after_lowering = [=](Program& program) {
+      for (Part& part : program.parts) std::erase_if(part.requirements, is_dropped);
+    };
+  };
+}
+
+bool SwitchOffRules() {
+  const std::string filter = "Explain.*";
+  RequirePassing(Passes(filter, [] {}));
+  Tally tally;
+  for (size_t number = 0; number < Spellings(Rule{}).size(); ++number) {
+    const auto rule = static_cast<Rule>(number);
+    if (rule == Rule::kInvalidInput || rule == Rule::kBankConflict) continue;
+    tally.Try(ToString(rule), {filter},
+              Dropping([=](const Requirement& requirement) { return requirement.rule == rule; }));
+  }
+  // Conflicts are counted, not claimed; without phases there are none.
+  tally.Try(ToString(Rule::kBankConflict), {filter}, [] {
+    TheHooks().after_lowering = [](Program& program) {
+      for (Step& step : program.steps) {
+        if (auto* issue = std::get_if<LaneIssue>(&step.issue)) issue->phases.reset();
+      }
+    };
+  });
+  return tally.Finish("rules");
+}
+
+bool DropDescriptorRules() {
+  const std::vector<std::string> filters = {"Descriptors.*", "Recordings.DriverVerdicts"};
+  RequirePassing(Passes(Join(filters, ":"), [] {}));
+  const Node file = ParseSpecs("tensor_maps.toml").at(0);
+  Tally tally;
+  for (const Node& row : file.ItemsOf("rule")) {
+    tally.Try(Cat("the rule of line ", row.location.line), filters, [&] {
+      TheHooks().after_parsing = [&](std::string_view prefix, std::vector<Node>& files) {
+        if (prefix != "tensor_maps.toml") return;
+        std::erase_if(std::ranges::find(files[0].children, "rule", &Node::key)->children,
+                      [&](const Node& other) { return other.location.line == row.location.line; });
+      };
+    });
+  }
+  return tally.Finish("the driver's rules");
+}
+
+// A rule is claimed in several places of the code, which the types of their descriptions tell
+// apart.
+std::string SiteOf(const Requirement& requirement) {
+  return Cat(requirement.rule, ' ', static_cast<int>(requirement.consequence), ' ',
+             requirement.describe.target_type().name());
+}
+
+bool DropClaims() {
+  const std::string list = Scratch("sites");
+  std::set<std::string> sites;
+  std::mutex mutex;
+  const auto note = [&](const Requirement& requirement) {
+    const std::scoped_lock lock(mutex);
+    sites.insert(SiteOf(requirement));
+    return false;
+  };
+  RequirePassing(
+      Passes("*", Dropping(note), [&] { WriteFileAtomically(list, Join(sites, "\n")); }));
+  Tally tally;
+  const std::string listed = Contents(list);
+  for (const std::string_view site : Split(listed, '\n')) {
+    tally.Try(
+        std::string(site), {Cat('-', kLongSuites, ":Atoms.E*"), Cat(kLongSuites, ":Atoms.E*")},
+        Dropping([=](const Requirement& requirement) { return SiteOf(requirement) == site; }));
+  }
+  return tally.Finish("places that make a claim");
+}
+
+}  // namespace
+}  // namespace atomcheck
+
+int main(int argc, char** argv) {
+  using namespace atomcheck;
+  testing::InitGoogleTest(&argc, argv);
+  const std::map<std::string, bool (*)()> kinds = {{"entries", CorruptEntries},
+                                                   {"rules", SwitchOffRules},
+                                                   {"descriptors", DropDescriptorRules},
+                                                   {"claims", DropClaims}};
+  bool all_noticed = argc > 1;
+  for (int i = 1; i < argc; ++i) all_noticed &= kinds.at(argv[i])();
+  return all_noticed ? 0 : 1;
+}

@@ -1,0 +1,268 @@
+#include "tests/support/mnemonic_facts.h"
+
+#include <regex>
+
+#include "src/base/spelling.h"
+
+namespace atomcheck {
+namespace {
+
+using Words = std::vector<std::string>;
+using Place = std::pair<int64_t, int64_t>;
+
+constexpr const char* kAllAmd = "gfx942, gfx950, gfx1250";
+constexpr const char* kTensorMemory = "sm_100a, sm_103a";
+
+int64_t Number(const std::string& word) { return word.empty() ? 1 : std::stoll(word); }
+
+Operand Side(Space space, int64_t bits, int64_t lanes = 1) {
+  return {.space = space,
+          .bits = bits,
+          .align_bits = space == Space::kRegisters ? 1 : bits,
+          .lanes = lanes};
+}
+
+MnemonicFacts Plain(const std::string& architectures, Space from, Space to, int64_t bits) {
+  return {.architectures = architectures,
+          .from = Side(from, bits),
+          .to = Side(to, bits),
+          .element_bits = bits,
+          .is_assignment = true};
+}
+
+Space SpaceOf(const std::string& word) { return ParseSpelling<Space>(word, "space"); }
+
+// A phase is as many lanes as fill these bits.
+auto LanesFilling(int64_t phase_bits, int64_t bits) {
+  return [=](int64_t lane) { return lane * std::max(bits, phase_bits / 32) / phase_bits; };
+}
+
+MnemonicFacts LoadOrStore(const Words& w) {
+  const bool loads = w[1] == "ld";
+  const int64_t bits = Number(w[3]) * Number(w[4]);
+  MnemonicFacts facts = Plain(bits == 256 ? "sm_100 or later" : "sm_75 or later", SpaceOf(w[2]),
+                              Space::kRegisters, bits);
+  if (!loads) std::swap(facts.from, facts.to);
+  for (const int64_t count : {1, 2, 4}) {
+    if (bits / count >= 8 && (bits < 256 || count == 4))
+      facts.aliases.push_back(
+          Cat(w[1], '.', w[2], count == 1 ? "" : Cat(".v", count), ".b", bits / count));
+  }
+  if (bits == 256) facts.evidence = Evidence::kAssembled;
+  if (bits < 256) facts.phases[""] = {.phase = LanesFilling(1024, bits)};
+  if (bits < 256 && loads) facts.phases[""].merged_phase = LanesFilling(2048, bits);
+  return facts;
+}
+
+// Global memory asks for no more than a word, and LDS for the next power of two.
+MnemonicFacts OnAmd(MnemonicFacts facts, Evidence evidence = Evidence::kAssembled) {
+  facts.evidence = evidence;
+  for (Operand* operand : {&facts.from, &facts.to}) {
+    if (!operand->in_memory()) continue;
+    operand->misalignment_faults = false;
+    operand->align_bits = operand->space == Space::kGlobal
+                              ? std::min<int64_t>(operand->bits, 32)
+                              : int64_t{1} << BitLength(operand->bits - 1);
+  }
+  return facts;
+}
+
+MnemonicFacts PlainAssignment(const Words& w) {
+  const int64_t bits = Number(w[4]);
+  MnemonicFacts facts =
+      Plain(w[1].empty() ? "sm_75 or later" : kAllAmd, SpaceOf(w[2]), SpaceOf(w[3]), bits);
+  if (!w[1].empty()) return OnAmd(facts, Evidence::kManual);
+  if (facts.from.in_memory() || facts.to.in_memory())
+    facts.phases[""] = {.phase = LanesFilling(1024, bits)};
+  if (facts.from.in_memory() && bits >= 8) facts.phases[""].merged_phase = LanesFilling(2048, bits);
+  return facts;
+}
+
+MnemonicFacts CpAsync(const Words& w) {
+  const int64_t bytes = Number(w[2]);
+  MnemonicFacts facts = Plain("sm_80 or later", Space::kGlobal, Space::kShared, 8 * bytes);
+  facts.is_assignment = false;
+  facts.aliases = {Cat("cp.async.", w[1], ".shared.global", w[3])};
+  facts.phases[""] = {.phase = LanesFilling(1024, 8 * bytes),
+                      .source_line_bytes = w[1] == "ca" ? 128 : 0,
+                      .has_caveat = true};
+  if (w[3].empty()) return facts;
+  facts.from.misalignment_faults = false;
+  facts.element_bits = 8;
+  facts.parameters = Cat("src_size 0..", bytes, " usual ", bytes, " masked 0;");
+  return facts;
+}
+
+MnemonicFacts Matrices(const Words& w) {
+  const bool loads = w[1] == "ld";
+  const bool has_bytes = w[2] != "m8n8";
+  const int64_t rows = Number(w[3]) * (w[2] == "m16n16" ? 16 : 8);
+  MnemonicFacts facts{.architectures = has_bytes ? "sm_100a, sm_103a, sm_120a"
+                                       : loads   ? "sm_75 or later"
+                                                 : "sm_90 or later",
+                      .evidence = has_bytes ? Evidence::kAssembled : Evidence::kHardware,
+                      .lanes = 32,
+                      .from = Side(Space::kShared, 128, rows),
+                      .to = Side(Space::kRegisters, 4 * rows, 32),
+                      .element_bits = has_bytes ? 8 : 16,
+                      .is_in_doubt = w[2] == "m16n16" && !w[4].empty()};
+  facts.from.packed_bits = w[4].empty() ? 0 : Number(w[4]);
+  facts.phases[""] = {.phase = LanesFilling(1024, 128), .has_caveat = has_bytes};
+  if (!loads) std::swap(facts.from, facts.to);
+  if (w[2] == "m16n16")
+    facts.source = [](int64_t l, int64_t e) {
+      return Place((e & 8) << 1 | (l & 3) << 2 | (e & 3), (e & 4) << 1 | l >> 2);
+    };
+  if (w[2] == "m16n8")
+    facts.source = [](int64_t l, int64_t e) {
+      return Place((e & 7) << 2 | (l & 6) >> 1, (l & 24) >> 1 | (e & 8) >> 2 | (l & 1));
+    };
+  if (w[2] == "m8n16")
+    facts.source = [](int64_t l, int64_t e) {
+      return Place((e & 12) << 1 | l >> 2, (l & 3) << 2 | (e & 3));
+    };
+  return facts;
+}
+
+MnemonicFacts BetweenLanes(const Words& w) {
+  return {.architectures = "sm_75 or later",
+          .lanes = 32,
+          .from = Side(Space::kRegisters, 32, 32),
+          .to = Side(Space::kRegisters, 32, 32),
+          .element_bits = w[1].empty() ? 16 : 32,
+          .parameters = w[1].empty()
+                            ? ""
+                            : Cat("b 0..4294967295;c 0..8191 usual ", w[1] == "up" ? 0 : 31, ';')};
+}
+
+MnemonicFacts TensorMemory(const Words& w) {
+  const bool packs = !w[6].empty();
+  const int64_t warp_bits = Number(w[2]) * Number(w[3]) * (w[4].empty() ? 1 : 2) * Number(w[5]);
+  MnemonicFacts facts{.architectures = kTensorMemory,
+                      .evidence = Evidence::kAssembled,
+                      .lanes = 32,
+                      .from = {.space = Space::kTensorMemory,
+                               .bits = warp_bits,
+                               .align_bits = 32,
+                               .lanes = 1,
+                               .is_uniform = true,
+                               .tmem_lanes_per_warp = 32,
+                               .spoiled_bits = packs && w[1] == "st" ? 16 : 0},
+                      .to = Side(Space::kRegisters, warp_bits / 32, 32),
+                      .element_bits = packs ? 16 : 32};
+  if (w[1] == "st") std::swap(facts.from, facts.to);
+  if (!w[4].empty())
+    facts.parameters =
+        Cat("half_split_offset 0..511 usual ", Number(w[5]) * (packs ? 2 : 1), " immediate;");
+  return facts;
+}
+
+MnemonicFacts MatrixCopy(const Words& w) {
+  const int64_t rows = Number(w[2]);
+  const int64_t chunks = Number(w[3]) / 128;
+  return {
+      .architectures = kTensorMemory,
+      .evidence = Evidence::kAssembled,
+      .ctas = Number(w[1]),
+      .from = {.space = Space::kShared,
+               .bits = 128 * rows * chunks,
+               .align_bits = 128,
+               .lanes = 1,
+               .is_descriptor = true,
+               .packed_bits = w[5].empty() ? 0 : Number(w[5])},
+      .to = {.space = Space::kTensorMemory,
+             .bits = 128 * (rows == 4 ? 4 : 128) * chunks,
+             .align_bits = 32,
+             .lanes = 1},
+      .element_bits = 128,
+      .is_in_doubt = !w[5].empty(),
+      .parameters = Cat("swizzle_bytes 0..128 usual 0 span;leading_bytes 0..262143 usual 0 to run ",
+                        chunks - 1, ";stride_bytes 0..262143 usual 0 to run ", 8 * chunks, ';'),
+      .source = [=, in_pairs = w[4].ends_with("01_23")](int64_t, int64_t e) {
+        return Place(0, in_pairs ? (e & 31) | (e & 64) >> 1 : e % (rows * chunks));
+      }};
+}
+
+MnemonicFacts AmdGlobal(const Words& w) {
+  const int64_t bits = w[2] == "byte" ? 8 : w[2] == "short" ? 16 : 32 * Number(w[3]);
+  MnemonicFacts facts = Plain(kAllAmd, Space::kGlobal, Space::kRegisters, bits);
+  if (w[1] == "store") std::swap(facts.from, facts.to);
+  facts.aliases = {Cat("global_", w[1], bits < 32 && w[1] == "load" ? "_u" : "_b", bits)};
+  return OnAmd(facts);
+}
+
+MnemonicFacts AmdLds(const Words& w) {
+  const bool reads = w[1] == "read";
+  const int64_t bits = Number(w[3]);
+  MnemonicFacts facts = Plain(kAllAmd, Space::kShared, Space::kRegisters, bits);
+  if (!reads) std::swap(facts.from, facts.to);
+  facts.aliases = {Cat(reads ? "ds_load_" : "ds_store_", w[2], bits)};
+  // The phase of each four lanes.
+  const auto by_fours = [](int64_t banks, const char* phases) {
+    return PhaseFacts{banks, [=](int64_t lane) { return phases[lane / 4]; }};
+  };
+  using ByArchitecture = std::map<std::string, PhaseFacts>;
+  const std::map<std::string, ByArchitecture> known = {
+      {"ds_read_b32",
+       {{"gfx942", by_fours(32, "aaaaaaaabbbbbbbb")},
+        {"gfx950", by_fours(64, "aaaaaaaaaaaaaaaa")}}},
+      {"ds_read_b64",
+       {{"gfx942", by_fours(32, "aaaabbbbccccdddd")},
+        {"gfx950", by_fours(64, "aaaaaaaabbbbbbbb")}}},
+      {"ds_read_b96", {{"gfx950", by_fours(32, "abcdbadcefghfehg")}}},
+      {"ds_read_b128",
+       {{"gfx942", by_fours(32, "abcdbadcefghfehg")},
+        {"gfx950", by_fours(64, "abbabaabcddcdccd")}}},
+      {"ds_write_b64", {{"gfx950", by_fours(32, "aaaabbbbccccdddd")}}},
+      {"ds_write_b128", {{"gfx942", by_fours(32, "aabbccddeeffgghh")}}}};
+  if (known.contains(w[0])) facts.phases = known.at(w[0]);
+  return OnAmd(facts);
+}
+
+MnemonicFacts AmdTransposing(const Words& w) {
+  const bool is_cdna = !w[1].empty();
+  const int64_t bits = Number(w[is_cdna ? 1 : 4]);
+  const int64_t element_bits = Number(w[is_cdna ? 2 : 3]);
+  const int64_t count = bits / element_bits;
+  const int64_t lanes = is_cdna ? 64 : 32;
+  const auto lane = [=](int64_t l, int64_t j) {
+    if (is_cdna) return (l & 48) | (j * 16 + (l & 15)) / count;
+    if (element_bits == 16) return (l & 24) | j;
+    if (element_bits == 8) return (l & 16) | (l & 8) >> 1 | (j & 3) | (j & 4) << 1;
+    return element_bits == 4 ? (l & 16) >> 1 | (j & 7) | (j & 8) << 1
+                             : (l & 16) >> 2 | (j & 3) | (j & 12) << 1;
+  };
+  return OnAmd({.architectures = is_cdna ? "gfx950" : "gfx1250",
+                .lanes = lanes,
+                .from = Side(Space::kShared, bits, lanes),
+                .to = Side(Space::kRegisters, bits, lanes),
+                .element_bits = element_bits,
+                .source = [=](int64_t l, int64_t j) { return Place(lane(l, j), l % count); }});
+}
+
+}  // namespace
+
+MnemonicFacts FactsOf(const std::string& mnemonic) {
+  static const std::vector<std::pair<std::regex, MnemonicFacts (*)(const Words&)>> kFamilies = {
+      {std::regex(R"((ld|st)\.(global|shared)\.(?:v(\d)\.)?b(\d+))"), LoadOrStore},
+      {std::regex(R"(assign(\.amd)?\.(\w+)_to_(\w+)\.b(\d+))"), PlainAssignment},
+      {std::regex(R"(cp\.async\.(c.)\.shared\.global (\d+)( src_size)?)"), CpAsync},
+      {std::regex(R"((ld|st)matrix\.sync\.aligned\.(\w+)\.x(\d).*?(?:b(\d)x16_p\d+)?)"), Matrices},
+      {std::regex(R"(movmatrix.*|shfl\.sync\.(\w+)\.b32)"), BetweenLanes},
+      {std::regex(
+           R"(tcgen05\.(ld|st)\.sync\.aligned\.(\d+)x(\d+)b(x2)?\.x(\d+)(.*pack::16b)?\.b32)"),
+       TensorMemory},
+      {std::regex(
+           R"(tcgen05\.cp\.cta_group::(\d)\.(\d+)x(\d+)b(\.warp[^.]*)?(?:\.b8x16\.b(\d).*)?)"),
+       MatrixCopy},
+      {std::regex(R"(global_(load|store)_u?(byte|short|dword)x?(\d)?)"), AmdGlobal},
+      {std::regex(R"(ds_(read|write)_([ub])(\d+))"), AmdLds},
+      {std::regex(R"(ds_read_b(\d+)_tr_b(\d+)|ds_load_tr(\d+)_b(\d+))"), AmdTransposing}};
+  for (const auto& [pattern, facts_of] : kFamilies) {
+    std::smatch words;
+    if (std::regex_match(mnemonic, words, pattern)) return facts_of({words.begin(), words.end()});
+  }
+  throw std::runtime_error("no facts are known of " + mnemonic);
+}
+
+}  // namespace atomcheck
