@@ -10,6 +10,5 @@ cc_library(
     deps = [
         "//src/base",
         "//src/expr",
-        
     ],
 )

@@ -158,7 +158,11 @@ class Solver::State {
     Assignment best = query.Read(solver_.get_model());
     for (const Expr& wanted : order) {
       for (const auto& [variable, digits] : query.variables()) {
-        if (variable.id() == wanted.id() && !Minimize(query, variable, digits, best)) return best;
+        if (variable.id() != wanted.id() ||
+            Minimize(query, variable, digits, std::min(effort, kQuickEffort), best))
+          continue;
+        // Whoever asks for so little effort has another way to the least solution.
+        return effort < kQuickEffort ? Answer(Unknown{"Z3 gave up on the least solution"}) : best;
       }
     }
     return best;
@@ -186,13 +190,14 @@ class Solver::State {
 
   // Counterexamples are mostly small, so the search gallops upwards before it bisects.
   // False if Z3 gave up, which leaves a solution that may not be the least.
-  bool Minimize(const Query& query, const Expr& variable, const Expr& digits, Assignment& best) {
+  bool Minimize(const Query& query, const Expr& variable, const Expr& digits, unsigned effort,
+                Assignment& best) {
     const Int step = variable.variable().step;
     Int least = std::max(variable.bounds().low, CeilDiv(digits.bounds().low, step) * step);
     for (Int reach = 0; least < best(variable); reach = std::min(4 * reach + 3, kUnbounded)) {
       const Int limit = least + std::min(reach, (best(variable) - least) / step / 2) * step;
       const Frame frame(solver_, query.encoder().Boolean(digits <= limit));
-      const z3::check_result result = Check(kQuickEffort);
+      const z3::check_result result = Check(effort);
       if (result == z3::unknown) return false;
       if (result == z3::sat) best = query.Read(solver_.get_model());
       if (result == z3::unsat) least = limit + step;

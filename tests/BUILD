@@ -30,7 +30,7 @@ TESTS = [source.removesuffix(".cc") for source in glob(["*_test.cc"])]
     testonly = True,
     srcs = [name + ".cc"],
     # Tests are long and run once, so compiling them quickly matters more than their speed.
-    copts = ["-O0"],
+    copts = [] if name == "soundness_test" else ["-O0"],
     data = [
         ":data",
         "//:examples",

@@ -33,9 +33,9 @@ std::string InShell(const std::string& script, std::vector<std::string> argument
   return RunProcess(arguments, ".", kPatience).output;
 }
 
-std::vector<std::string> NamesIn(const TemporaryFolder& folder) {
+std::vector<std::string> NamesIn(const std::filesystem::path& folder) {
   std::vector<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder.path()))
+  for (const auto& entry : std::filesystem::directory_iterator(folder))
     names.push_back(entry.path().filename());
   return names;
 }
@@ -73,7 +73,7 @@ TEST(Solver, RemembersOnlyWhatIsTheSameClaim) {
   const Expr even = Expr::Variable({"even", {0, 6}, 2});
   EXPECT_EQ(Fingerprint(a * 3 < b), Fingerprint(b * 3 < a));
   const std::vector<std::pair<Expr, Expr>> never_and_sometimes = {
-      {a < a, a < b},
+      {a + 1 < a, a + 1 < b},
       {a > 7, Expr::Index("a", 9) > 7},
       {Equal(even, 3), Equal(Expr::Index("all", 7), 3)},
       {a < -64, a < 64},
@@ -134,7 +134,7 @@ TEST(Writing, AFullDiskLeavesTheOldFile) {
   EXPECT_THAT(InShell("ulimit -f 8; \"$@\"", {"sim", document, "--save", "B=" + saved}),
               testing::AllOf(HasSubstr("cannot write"), HasSubstr("status 2")));
   EXPECT_EQ(Contents(saved), "old");
-  EXPECT_THAT(NamesIn(folder), testing::ElementsAre("B.npy"));
+  EXPECT_THAT(NamesIn(folder.path()), testing::ElementsAre("B.npy"));
   EXPECT_THAT(InShell("\"$@\" >/dev/full", {"verify", document}),
               testing::AllOf(HasSubstr("No space left"), HasSubstr("status 2")));
 }
@@ -147,13 +147,14 @@ TEST(Writing, AClosedPipeEndsQuietly) {
 }
 
 TEST(Interrupts, RemoveWhatWasBegun) {
-  const TemporaryFolder folder;
+  const std::filesystem::path folder = Scratch("interrupted");
+  std::filesystem::create_directories(folder);
   const auto write_until_stopped = [&] {
     std::signal(SIGINT, SIG_DFL);
     HandleInterrupts();
-    setenv("TMPDIR", folder.path().c_str(), 1);
+    setenv("TMPDIR", folder.c_str(), 1);
     const TemporaryFolder inner;
-    WriteFileAtomically(folder.path() / "result", [](const ByteSink& write) {
+    WriteFileAtomically(folder / "result", [](const ByteSink& write) {
       write("half");
       kill(getpid(), SIGINT);
       std::this_thread::sleep_for(kPatience);

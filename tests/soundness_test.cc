@@ -56,10 +56,13 @@ void ExpectVerdictsOfSimulation(Draw draw, Oracle oracle) {
   std::unordered_set<size_t> seen;
   Solver solver;
   for (int64_t i = 0; std::ssize(seen) < cases; ++i) {
+    ASSERT_LT(i, 10 * cases) << "only " << seen.size() << " distinct documents were drawn";
     const std::string text = draw(Setting("ATOMCHECK_SEED", 1), i);
     if (!seen.insert(std::hash<std::string>()(text)).second) continue;
-    const Report report =
-        Verify(text, {.finds_fixes = false, .findings_with_conditions = 0}, solver);
+    const Report report = Verify(
+        text,
+        {.finds_fixes = false, .findings_with_conditions = 0, .minimizes_witnesses = i % 16 == 0},
+        solver);
     // A register layout cannot be derived from a tensor that its atom does not fit.
     if (report.verdict == Verdict::kInvalid && report.findings[0].message.contains(" reaches ")) {
       ++counts["without a tiling"];

@@ -102,6 +102,18 @@ void TryEnumeration(const Decider& decider, const Claim& claim, Decision& decisi
   decision.outcome = Refuted{*found};
 }
 
+// Whether two points collide is a subset sum. Among few points, trying them all soon beats
+// searching.
+constexpr unsigned kGlanceEffort = 5'000;
+bool IsFewPairs(const Claim& claim, const Domain& domain) {
+  constexpr Int kFewPoints = 1 << 14;
+  const auto* distinct = std::get_if<Distinct>(&claim);
+  return distinct &&
+         CountPoints(VariablesIn(Concat(Concat(ExpressionsOf(claim), distinct->point),
+                                        {domain.assumed}))) <= kFewPoints &&
+         CanEnumerate(claim, domain);
+}
+
 // Symbols that the claim does not mention still need values that the assumptions allow; the solver
 // gives those, since the assumptions are part of every query.
 Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes) {
@@ -109,7 +121,9 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
   const Expr fails = decider.domain.assumed && query.premise && !query.conclusion;
   const std::vector<Expr> order =
       minimizes ? Concat(decider.domain.symbols, query.variables) : std::vector<Expr>{};
-  const Answer answer = std::holds_alternative<Distinct>(claim)
+  const Answer answer = IsFewPairs(claim, decider.domain)
+                            ? decider.solver.Solve(fails, order, kGlanceEffort)
+                        : std::holds_alternative<Distinct>(claim)
                             ? SolveSmallFirst(decider, fails, order)
                             : decider.solver.Solve(fails, order, decider.effort);
   const auto* covers = std::get_if<Covers>(&claim);

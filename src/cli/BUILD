@@ -15,7 +15,7 @@ cc_library(
         "//src/check",
         "//src/import",
         "//src/layout",
-"//src/picture",
+        "//src/picture",
         "//src/report",
         "//src/spec",
     ],

@@ -5,7 +5,6 @@ cc_library(
     visibility = [
         "//src/check:__pkg__",
         "//src/picture:__pkg__",
-        
         "//tests:__subpackages__",
     ],
     deps = [

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/ir/tensor_memory.h"
+#include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 #include "src/lower/tiling.h"
 
@@ -162,21 +163,20 @@ void PlaceTensors(const Document& document, const LowerOptions& options, Program
 }
 
 // If there are no differences d, not all zero, with sum(d * stride) == 0.
-Holds NoVanishingDifference(const std::vector<SymbolicLeaf>& leaves) {
+// The order of the leaves is nothing to that, and in order of stride most of them merge.
+Holds NoVanishingDifference(const Layout& layout) {
+  std::vector<Leaf> leaves = layout.leaves();
+  std::ranges::stable_sort(leaves, {}, [](const Leaf& leaf) { return Abs(leaf.stride); });
   Holds claim{.conclusion = true};
   Expr sum = 0;
-  for (const SymbolicLeaf& leaf : leaves) {
-    const Int reach = leaf.extent.bounds().high - 1;
-    const Expr difference =
-        Expr::Variable({Cat("difference", claim.variables.size()), {-reach, reach}});
+  for (const Leaf& leaf : Coalesce(Layout::FromLeaves(leaves)).leaves()) {
+    const Expr difference = Expr::Variable(
+        {Cat("difference", claim.variables.size()), {1 - leaf.extent, leaf.extent - 1}});
     claim.variables.push_back(difference);
-    if (!leaf.extent.constant()) {
-      claim.premise = claim.premise && difference < leaf.extent && -difference < leaf.extent;
-    }
     sum = sum + difference * leaf.stride;
     claim.conclusion = claim.conclusion && Equal(difference, 0);
   }
-  claim.premise = claim.premise && Equal(sum, 0);
+  claim.premise = Equal(sum, 0);
   return claim;
 }
 
@@ -251,8 +251,8 @@ std::vector<Expr> CoordinateAt(const Tensor& tensor, const Expr& address_bits) {
 std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {
   std::vector<SymbolicLeaf> leaves = layout.leaves();
   std::erase_if(leaves, [](const SymbolicLeaf& leaf) { return leaf.extent.Is(1); });
-  std::vector<Holds> lemmas = {layout.Concrete() ? NoVanishingDifference(leaves)
-                                                 : NestingClaim(leaves)};
+  const std::optional<Layout> concrete = layout.Concrete();
+  std::vector<Holds> lemmas = {concrete ? NoVanishingDifference(*concrete) : NestingClaim(leaves)};
   if (layout.swizzle.bits != 0) {
     const Expr offset = Expr::Index("offset", layout.swizzle.period());
     lemmas.push_back({{offset}, true, Equal(layout.swizzle(layout.swizzle(offset)), offset)});

@@ -14,6 +14,5 @@ cc_library(
         "//src/check",
         "//src/expr",
         "//src/ir",
-        
     ],
 )

@@ -12,7 +12,6 @@ cc_library(
         "//src/import:__pkg__",
         "//src/lower:__pkg__",
         "//src/picture:__pkg__",
-        
         "//tests:__subpackages__",
     ],
     deps = [

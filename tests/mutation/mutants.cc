@@ -171,12 +171,7 @@ bool DropClaims() {
   return tally.Finish("places that make a claim");
 }
 
-}  // namespace
-}  // namespace atomcheck
-
-int main(int argc, char** argv) {
-  using namespace atomcheck;
-  testing::InitGoogleTest(&argc, argv);
+int RunMutants(int argc, char** argv) {
   const std::map<std::string, bool (*)()> kinds = {{"entries", CorruptEntries},
                                                    {"rules", SwitchOffRules},
                                                    {"descriptors", DropDescriptorRules},
@@ -184,4 +179,12 @@ int main(int argc, char** argv) {
   bool all_noticed = argc > 1;
   for (int i = 1; i < argc; ++i) all_noticed &= kinds.at(argv[i])();
   return all_noticed ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace atomcheck
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  return atomcheck::RunMutants(argc, argv);
 }

@@ -171,7 +171,7 @@ MnemonicFacts MatrixCopy(const Words& w) {
                .is_descriptor = true,
                .packed_bits = w[5].empty() ? 0 : Number(w[5])},
       .to = {.space = Space::kTensorMemory,
-             .bits = 128 * (rows == 4 ? 4 : 128) * chunks,
+             .bits = chunks * 128 * (rows == 4 ? 4 : 128),
              .align_bits = 32,
              .lanes = 1},
       .element_bits = 128,

@@ -113,7 +113,8 @@ class ChainDraw {
   // Gives the tile's corner. Rows never overlap.
   std::array<std::string, 2> DeclareGlobal(const std::string& name, bool loads) {
     const int64_t least_rows = at_edges_ ? 1 : rows_ + 8;
-    const std::string rows = UpTo(least_rows, least_rows + random_.Between(0, 20), kOne << 32, 1);
+    const std::string rows =
+        UpTo(least_rows + 1, least_rows + random_.Between(0, 20), kOne << 32, 1);
     const int64_t columns = at_edges_ ? random_.Between(1, 12) * (random_.OneIn(4) ? 1 : chunk_)
                                       : columns_ + chunk_ * random_.Between(2, 5);
     const int64_t least_pitch = RoundUp(columns, chunk_) + chunk_;
