@@ -304,19 +304,5 @@ TEST(Wrappers, BadSequencesAreExplained) {
   }
 }
 
-TEST(Instructions, EveryRouteOfTheCatalogueIsWellFormed) {
-  Solver solver;
-  const std::vector<InstructionPtr> all = AllInstructions();
-  for (size_t i = 0; i < all.size(); i += Setting("ATOMCHECK_STRIDE", 1)) {
-    const InstructionPtr& instruction = all[i];
-    EXPECT_FALSE(instruction->source.empty()) << instruction->name;
-    EXPECT_EQ(instruction->assembly.empty(), instruction->evidence == Evidence::kManual)
-        << instruction->name;
-    for (const Requirement& requirement : InstructionRequirements(*instruction, {}).requirements) {
-      EXPECT_TRUE(Decider{solver}.Decide(requirement).proved()) << instruction->name;
-    }
-  }
-}
-
 }  // namespace
 }  // namespace atomcheck

@@ -3,9 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "src/base/process.h"
+#include "src/check/decide.h"
 #include "src/check/trial.h"
 #include "src/expr/sweep.h"
 #include "src/ir/tensor_memory.h"
+#include "src/lower/instructions.h"
 #include "src/spec/tables.h"
 #include "tests/support/commands.h"
 #include "tests/support/cutlass_atoms.h"
@@ -108,6 +110,15 @@ TEST(Catalogue, HasThePhasesOfEachMnemonic) {
       EXPECT_EQ(std::tuple(phases->banks, phases->source_line_bytes, !phases->caveat.empty()),
                 std::tuple(known.banks, known.source_line_bytes, known.has_caveat));
     }
+  });
+}
+
+TEST(Catalogue, HasWellFormedRoutes) {
+  Solver solver;
+  ForEachEntry([&](const Instruction& entry, const MnemonicFacts&) {
+    EXPECT_EQ(entry.assembly.empty(), entry.evidence == Evidence::kManual);
+    for (const Requirement& requirement : InstructionRequirements(entry, {}).requirements)
+      EXPECT_TRUE(Decider{solver}.Decide(requirement).proved());
   });
 }
 

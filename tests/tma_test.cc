@@ -129,6 +129,63 @@ TEST(Descriptors, EveryBrokenRuleAtOnce) {
             "box[1] is 300, but a box extent is between 1 and 256");
 }
 
+struct Edge {
+  std::string map;  // With @ for the value.
+  std::string inside, outside, message;
+};
+
+void ExpectEdges(const std::vector<Edge>& edges) {
+  for (const Edge& edge : edges) {
+    const auto at = [&](const std::string& value) {
+      return Verified(
+          Cat("arch = 'sm_100a'\ntensor_map.m = { ", Changed(edge.map, "@", value), " }"));
+    };
+    EXPECT_EQ(Summary(at(edge.inside)), "proved") << edge.map;
+    EXPECT_THAT(at(edge.outside).findings,
+                testing::Contains(testing::Field(&Finding::message, HasSubstr(edge.message))))
+        << edge.map;
+  }
+}
+
+TEST(Descriptors, EachRuleOfTiledMapsHasItsEdge) {
+  const std::string row = "dtype = 'u8', dims = [64], box = [64], ";
+  ExpectEdges(
+      {{row + "address = @", "0x1FFFFFFFFFFFFF0", "0x200000000000000", "below 2^57"},
+       {"dtype = '16U4_ALIGN8B', dims = [@], box = [32]", "66", "65", "a multiple of 2"},
+       {"dtype = '16U4_ALIGN16B', dims = [@], box = [128]", "256", "192", "a multiple of 128"},
+       {"dtype = '16U4_ALIGN16B', dims = [256], box = [@]", "128", "64", "exactly 128"},
+       {"dtype = '16U4_ALIGN16B', dims = [256], box = [128], swizzle = '@'", "128B_atom_32B",
+        "128B_atom_64B", "a padded type takes"},
+       {"dtype = '16U6_ALIGN16B', dims = [128, 2, 2], strides = [128, 256], box = [128, 1, 1], "
+        "interleave = '@'",
+        "none", "16B", "cannot be interleaved"}});
+}
+
+TEST(Descriptors, EachRuleOfIm2colMapsHasItsEdge) {
+  const auto map = [](const char* pixels, const char* lower, const char* upper) {
+    return Cat(
+        "mode = 'im2col', dtype = 'u8', dims = [16, 8, 2], strides = [16, 128], channels_per_pixel "
+        "= 16, pixels_per_column = ",
+        pixels, ", lower_corner = [", lower, "], upper_corner = [", upper, ']');
+  };
+  ExpectEdges({{map("@", "0", "0"), "1024", "1025", "between 1 and 1024 pixels"},
+               {map("8", "@", "0"), "-32768", "-32769", "between -32768 and 32767"},
+               {map("8", "0", "@"), "32767", "32768", "between -32768 and 32767"},
+               {map("8", "4", "@"), "-3", "-4", "leaves 0 pixels"}});
+}
+
+TEST(Descriptors, EachWarningHasItsEdge) {
+  ExpectEdges(
+      {{"dtype = 'u32', dims = [256, 256], strides = [1024], box = [256, @]", "227", "228",
+        "cannot fit"},
+       {"dtype = 'u8', dims = [64, 2], strides = [@], box = [64, 2]", "64", "48", "rows overlap"},
+       {"dtype = 'u8', dims = [64], box = [64], element_strides = [@]", "1", "2", "ignores it"},
+       {"dtype = 'u8', dims = [64], box = [@], swizzle = '64B'", "64", "48", "with gaps"},
+       {"dtype = 'u8', dims = [32, 2, 2], strides = [1024, 2048], box = [32, 1, 1], interleave = "
+        "'32B', swizzle = '@'",
+        "32B", "none", "a later driver"}});
+}
+
 TEST(Descriptors, SymbolicOnesSayWhenTheyAreLegal) {
   const Report report = Verified(
       "type = 'f16'\nsymbols.K = '?'\nglobal.A = '(64,K):(K,1)'\ntensor_map.m = { tensor = 'A', "
