@@ -1,6 +1,7 @@
 #include "gpu_validation/recording.h"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 namespace atomcheck {
 namespace {
@@ -9,6 +10,21 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormat = 1;
 constexpr int kDeepestJson = 8;
+
+// Every number of the format is whole, so none is rounded or wrapped as it is read.
+bool RefuseOddValues(int depth, Json::parse_event_t /*event*/, const Json& value) {
+  if (depth > kDeepestJson) throw InputError("not a recording: it is nested too deeply");
+  if (value.is_number_float() || (value.is_number_unsigned() && value.get<uint64_t>() > INT64_MAX))
+    throw InputError(Cat("not a recording: ", value.dump(), " is no 64-bit integer"));
+  return true;
+}
+
+int ErrorCodeOf(const Json& json) {
+  const int64_t code = json.value("error", int64_t{0});
+  if (!std::in_range<int>(code))
+    throw InputError(Cat("not a recording: ", code, " is no error code of CUDA"));
+  return static_cast<int>(code);
+}
 
 Recording FromJson(const Json& json) {
   if (json.at("format") != kFormat)
@@ -20,7 +36,7 @@ Recording FromJson(const Json& json) {
       .driver = json.at("driver"),
       .launch_hash = json.at("launch"),
       .accepted = json.value("accepted", std::vector<bool>{}),
-      .error = json.value("error", 0),
+      .error = ErrorCodeOf(json),
       .waits = ParseSpelling<WaitOutcome>(json.value("waits", "balanced"), "outcome of a wait")};
   const Json settings = json.value("settings", Json::object());
   for (const auto& [name, value] : settings.items()) recording.settings.emplace_back(name, value);
@@ -55,10 +71,6 @@ std::string ToJsonLine(const Recording& recording) {
 }
 
 std::vector<Recording> ParseRecordings(std::string_view lines) {
-  const auto limit_nesting = [](int depth, Json::parse_event_t, Json&) {
-    if (depth > kDeepestJson) throw InputError("not a recording: it is nested too deeply");
-    return true;
-  };
   std::vector<Recording> recordings;
   int number = 0;
   for (const std::string_view line : Split(lines, '\n')) {
@@ -66,7 +78,7 @@ std::vector<Recording> ParseRecordings(std::string_view lines) {
     if (Trim(line).empty()) continue;
     At({number, 1, number, 1}, [&] {
       try {
-        recordings.push_back(FromJson(Json::parse(line, limit_nesting)));
+        recordings.push_back(FromJson(Json::parse(line, RefuseOddValues)));
       } catch (const Json::exception& error) {
         throw InputError(Cat("not a recording: ", error.what()));
       }

@@ -104,6 +104,14 @@ std::vector<Expr> OuterVariables(const Claim& claim, const Domain& domain) {
   return Mentioned(outer, Concat(ExpressionsOf(claim), {domain.assumed}));
 }
 
+std::optional<Assignment> FirstFailureIn(const Claim& claim, const Domain& domain,
+                                         const Assignment& fixed) {
+  return FirstPoint(
+      OuterVariables(claim, domain), domain.assumed, fixed, [&](const Assignment& outer) {
+        return std::visit([&](const auto& kind) { return FirstFailure(kind, outer); }, claim);
+      });
+}
+
 Int InnerPoints(const Claim& claim) {
   if (const auto* holds = std::get_if<Holds>(&claim)) {
     return CountPoints(Mentioned(holds->variables, ExpressionsOf(claim)));
@@ -138,10 +146,11 @@ bool CanEnumerate(const Claim& claim, const Domain& domain) {
 }
 
 std::optional<Assignment> Enumerate(const Claim& claim, const Domain& domain) {
-  return FirstPoint(
-      OuterVariables(claim, domain), domain.assumed, {}, [&](const Assignment& outer) {
-        return std::visit([&](const auto& kind) { return FirstFailure(kind, outer); }, claim);
-      });
+  return FirstFailureIn(claim, domain, {});
+}
+
+std::optional<Assignment> EnumerateAt(const Claim& claim, const Assignment& symbols) {
+  return FirstFailureIn(claim, {}, symbols);
 }
 
 Holds Misses(const Covers& claim, const Image& image, const Assignment& at) {

@@ -20,6 +20,9 @@ bool CanEnumerate(const Claim& claim, const Domain& domain);
 // The smallest counterexample, if there is one.
 std::optional<Assignment> Enumerate(const Claim& claim, const Domain& domain);
 
+// The same at these values of the symbols, which CanEnumerate need not count.
+std::optional<Assignment> EnumerateAt(const Claim& claim, const Assignment& symbols);
+
 // That no point of `image` reaches the target at `at`.
 Holds Misses(const Covers& claim, const Image& image, const Assignment& at);
 

@@ -6,6 +6,7 @@
 #include "src/check/random_cases.h"
 #include "src/expr/syntax.h"
 #include "tests/support/commands.h"
+#include "tests/support/large_copies.h"
 
 namespace atomcheck {
 namespace {
@@ -218,6 +219,13 @@ TEST(Transfers, EveryStageAndEveryTile) {
   const Report ragged = Verified(
       Changed(Changed(text, "N = \"?{div=8}\"", "N = \"?\""), "(M,N):(N,1)", "(M,N):(8*N,1)"));
   EXPECT_EQ(Join(FindingFor(ragged, Rule::kTmaStoreOverrun).conditions, ";"), "N % 8 == 0");
+}
+
+TEST(Transfers, TooManyTilesToTryAreStillDecided) {
+  const std::string text = LargeCopyDocument(LargeCopy::kTma, 8192, 16384);
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(Summary(Changed(text, "bulk_copy = 16384", "bulk_copy = 16368")),
+            "refuted not-covered");
 }
 
 TEST(Transfers, ASymbolMayBeCalledStage) {

@@ -80,6 +80,14 @@ bool CoversEvenUnowed(Covers claim, const Domain& domain) {
   return CanEnumerate(claim, {domain.symbols}) && !Enumerate(claim, {domain.symbols});
 }
 
+// With too many values of the symbols to try them all, a gap mostly shows at the least.
+std::optional<Assignment> GapAtLeastValues(const Decider& decider, const Covers& claim) {
+  const Answer least = decider.LeastValues();
+  const auto* values = std::get_if<Assignment>(&least);
+  if (!values || !CanEnumerate(claim, {})) return std::nullopt;
+  return EnumerateAt(claim, *values);
+}
+
 void TryEnumeration(const Decider& decider, const Claim& claim, Decision& decision) {
   // Assumptions about other symbols do not bear on the claim, and those may have too many values.
   const std::vector<Expr> assumed_of = VariablesIn({decider.domain.assumed});
@@ -87,9 +95,13 @@ void TryEnumeration(const Decider& decider, const Claim& claim, Decision& decisi
   const Domain domain{decider.domain.symbols, is_apart ? true : decider.domain.assumed};
   if (decider.solver.IsOutOfTime()) return;
   if (!CanEnumerate(claim, domain)) {
-    if (const auto* covers = std::get_if<Covers>(&claim);
-        covers && CoversEvenUnowed(*covers, decider.domain))
+    const auto* covers = std::get_if<Covers>(&claim);
+    if (!covers) return;
+    if (CoversEvenUnowed(*covers, decider.domain)) {
       decision = {Proved{}, Method::kEnumeration};
+    } else if (const std::optional<Assignment> gap = GapAtLeastValues(decider, *covers)) {
+      decision = {Refuted{*gap}, Method::kEnumeration};
+    }
     return;
   }
   decision = {Proved{}, Method::kEnumeration};

@@ -17,14 +17,15 @@ bool FitsBelow(const Expr& expr, SeenNodes& seen) {
          std::ranges::all_of(expr.operands(), [&](const Expr& e) { return FitsBelow(e, seen); });
 }
 
-[[gnu::target_clones("avx2", "default")]] void ApplyToColumns(const Expr& expr, const int64_t* a,
-                                                              const int64_t* b, const int64_t* c,
-                                                              int64_t count,
+// `right` is the last operand if that is a constant, and else 0.
+[[gnu::target_clones("avx2", "default")]] void ApplyToColumns(const Expr& expr, Int right,
+                                                              const int64_t* a, const int64_t* b,
+                                                              const int64_t* c, int64_t count,
                                                               int64_t* __restrict out) {
   const auto each = [&] [[gnu::always_inline]] (auto function) {
     for (int64_t i = 0; i < count; ++i) out[i] = function(a[i], b[i]);
   };
-  const Int right = expr.operands().back().constant().value_or(0);
+
   const int shift = IsPowerOfTwo(right) ? BitLength(right) - 1 : -1;
   switch (expr.op()) {
     case Op::kAdd:
@@ -111,7 +112,8 @@ void Sweep::Execute(int column, int64_t count) {
   const auto input = [&](size_t i) {
     return Column(step.inputs[std::min(i, step.inputs.size() - 1)]);
   };
-  ApplyToColumns(step.expr, input(0), input(1), input(2), count, Column(column));
+  ApplyToColumns(step.expr, step.expr.operands().back().constant().value_or(0), input(0), input(1),
+                 input(2), count, Column(column));
 }
 
 bool Sweep::Run(const Assignment& parameters, const Visitor& visit) {

@@ -247,7 +247,10 @@ void RequireRightElements(const Transfer& t, Part& part) {
                                .describe = Describing(t, DescribeWrongElement),
                                .shown = t.shown,
                                .after = {Rule::kNotContiguous}});
-  if (!t.by_threads) part.requirements.back().after.push_back(Rule::kOutOfBounds);
+  std::vector<Rule>& after = part.requirements.back().after;
+  if (!t.by_threads) after.push_back(Rule::kOutOfBounds);
+  // A start within a byte moves other elements than the layout names, which `misaligned` has said.
+  if (t.from.view.tensor->type.bits % kByteBits != 0) after.push_back(Rule::kMisaligned);
 }
 
 void RequireSingleWriter(const Transfer& t, Part& part) {

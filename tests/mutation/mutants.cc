@@ -165,7 +165,8 @@ bool DropClaims() {
   const std::string listed = Contents(list);
   for (const std::string_view site : Split(listed, '\n')) {
     tally.Try(
-        std::string(site), {Cat('-', kLongSuites, ":Atoms.E*"), Cat(kLongSuites, ":Atoms.E*")},
+        std::string(site),
+        {"Claims.*", Cat('-', kLongSuites, ":Atoms.E*"), Cat(kLongSuites, ":Atoms.E*")},
         Dropping([=](const Requirement& requirement) { return SiteOf(requirement) == site; }));
   }
   return tally.Finish("places that make a claim");

@@ -21,6 +21,19 @@ std::map<Coordinate, std::vector<int64_t>> PlacesOf(const Program& program, cons
   return places;
 }
 
+// No pointer can name such a place, even if the byte around it happens to hold what is needed.
+bool StartsWithinAByte(const Step& step) {
+  const LaneIssue& issue = std::get<LaneIssue>(step.issue);
+  const auto is_split = [&](const Operand& operand, const Expr& address_bits) {
+    if (operand.align_bits < kByteBits) return Expr(false);
+    return issue.thread % issue.instruction->lanes < operand.lanes &&
+           !IsMultiple(address_bits, kByteBits);
+  };
+  const Expr split = issue.active && (is_split(issue.instruction->from, issue.from_bits) ||
+                                      is_split(issue.instruction->to, issue.to_bits));
+  return std::ranges::contains(Tabulate(VariablesIn({split}), {split})[0], 1);
+}
+
 // One step between two matrices.
 class Inspection {
  public:
@@ -106,6 +119,9 @@ class Inspection {
 
 }  // namespace
 
-std::string FaultOfOneStep(const Program& program) { return Inspection(program).Run(); }
+std::string FaultOfOneStep(const Program& program) {
+  return StartsWithinAByte(program.steps[0]) ? "an address within a byte"
+                                             : Inspection(program).Run();
+}
 
 }  // namespace atomcheck
