@@ -80,8 +80,8 @@ bool CoversEvenUnowed(Covers claim, const Domain& domain) {
   return CanEnumerate(claim, {domain.symbols}) && !Enumerate(claim, {domain.symbols});
 }
 
-// With too many values of the symbols to try them all, a gap mostly shows at the least.
-std::optional<Assignment> GapAtLeastValues(const Decider& decider, const Covers& claim) {
+// With too many values of the symbols to try them all, a fault mostly shows at the least.
+std::optional<Assignment> FailureAtLeastValues(const Decider& decider, const Claim& claim) {
   const Answer least = decider.LeastValues();
   const auto* values = std::get_if<Assignment>(&least);
   if (!values || !CanEnumerate(claim, {})) return std::nullopt;
@@ -96,11 +96,10 @@ void TryEnumeration(const Decider& decider, const Claim& claim, Decision& decisi
   if (decider.solver.IsOutOfTime()) return;
   if (!CanEnumerate(claim, domain)) {
     const auto* covers = std::get_if<Covers>(&claim);
-    if (!covers) return;
-    if (CoversEvenUnowed(*covers, decider.domain)) {
+    if (covers && CoversEvenUnowed(*covers, decider.domain)) {
       decision = {Proved{}, Method::kEnumeration};
-    } else if (const std::optional<Assignment> gap = GapAtLeastValues(decider, *covers)) {
-      decision = {Refuted{*gap}, Method::kEnumeration};
+    } else if (const std::optional<Assignment> found = FailureAtLeastValues(decider, claim)) {
+      decision = {Refuted{*found}, Method::kEnumeration};
     }
     return;
   }
