@@ -130,8 +130,10 @@ BENCHMARK(VerifyTensorMaps)
 // In process, where start-up cannot hide a difference. The argument is log2 of the number of
 // elements.
 void Injectivity(benchmark::State& state) {
-  Solver solver;
   const auto seconds_for = [&](int64_t log_elements) {
+    // A used solver would remember the answer.
+    Solver solver;
+    solver.Start();
     const int64_t n = int64_t{1} << (log_elements / 3);
     const std::string text = Cat("type = 'f16'\nglobal.A = 'Sw<3,3,3> o (", n, ',', n, ',', n,
                                  "):(", n, ",1,", n * n, ")'");

@@ -69,10 +69,10 @@ BENCHMARK_CAPTURE(AgainstMemcpy, ldmatrix, LargeCopy::kLdmatrix)->Apply(Sizes);
 BENCHMARK_CAPTURE(AgainstMemcpy, ldmatrix_trans, LargeCopy::kLdmatrixTrans)->Apply(Sizes);
 BENCHMARK_CAPTURE(AgainstMemcpy, whole_transpose, LargeCopy::kTranspose)->Apply(Sizes);
 
-// 4 MiB of tiles, which stay in the cache. The machine keeps its plan between runs, as CuTe keeps
-// its compiled code.
+// Tiles of 128 x 64 halves. The machine keeps its plan between runs, as CuTe keeps its compiled
+// code.
 void AgainstCute(benchmark::State& state) {
-  int tiles = 256, rows = 128, columns = 64;
+  int tiles = static_cast<int>(state.range(0)) * 64, rows = 128, columns = 64;
   const int64_t elements = int64_t{tiles} * rows * columns;
   const Simulation simulation(
       ReadDocument(LargeCopyDocument(LargeCopy::kTma, int64_t{tiles} * rows, columns)), {}, {});
@@ -100,7 +100,13 @@ void AgainstCute(benchmark::State& state) {
   state.counters["faster_than_static"] = with_static / own;
   state.counters["faster_than_dynamic"] = with_dynamic / own;
 }
-BENCHMARK(AgainstCute)->UseManualTime()->MinTime(0.1)->Unit(benchmark::kMillisecond);
+BENCHMARK(AgainstCute)
+    ->ArgName("MiB")
+    ->Arg(4)
+    ->Arg(256)
+    ->UseManualTime()
+    ->MinTime(0.1)
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace atomcheck
