@@ -124,7 +124,7 @@ class Solver::State {
     if (unsolvable_.contains(fingerprint)) return NoSolution{};
     Answer answer = Ask(condition, order, effort);
     if (!std::holds_alternative<NoSolution>(answer)) return answer;
-    remembered_bytes_ += fingerprint.size() + sizeof fingerprint;
+    remembered_bytes_ += fingerprint.size() + sizeof(std::string);
     if (remembered_bytes_ > kMostRememberedBytes) {
       unsolvable_.clear();
       remembered_bytes_ = 0;

@@ -54,6 +54,7 @@ std::vector<int64_t> Leaders(int64_t lanes, const std::function<int64_t(int64_t)
   return phase ? leaders : std::vector<int64_t>{};
 }
 
+const Instruction& ByElement(Instruction&& entry) = delete;
 const Instruction& ByElement(const Instruction& entry) {
   return entry.by_element ? *entry.by_element : entry;
 }
@@ -152,8 +153,9 @@ TEST(Catalogue, FollowsMatrixDescriptors) {
         const int64_t plain = kStart + row / 8 * kStride +
                               (span == 0 ? row % 8 * 16 + run % chunks * kLeading
                                          : row % 8 * span + run % chunks * 16);
-        ASSERT_EQ(ToString(entry.AddressOf(entry.from, 8 * kStart, run * kChunkBits, fields)),
-                  ToString(8 * swizzle(plain)));
+        ASSERT_EQ(
+            ToString(entry.AddressOf(entry.from, Int{kStart} * 8, Int{run} * kChunkBits, fields)),
+            ToString(swizzle(Expr(plain)) * 8));
       }
     }
     const int64_t lanes_apart = entry.name.contains(".4x") ? 32 : 1;

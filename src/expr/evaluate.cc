@@ -9,6 +9,8 @@ namespace {
 
 using Rewritten = NodeTable<Expr>;
 
+// The result may be `expr` itself, which must therefore outlive it.
+const Expr& Rewrite(Expr&& expr, Rewritten& done) = delete;
 const Expr& Rewrite(const Expr& expr, Rewritten& done) {
   if (expr.op() == Op::kConstant) return expr;
   if (const Expr* known = done.Find(expr.id())) return *known;

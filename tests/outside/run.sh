@@ -35,7 +35,7 @@ done
 
 # A workspace that may download nothing needs a compiler, and takes it the way that this one does.
 mkdir -p workspace/third_party
-cp "$checkout"/third_party/conda.* "$checkout/third_party/BUILD" workspace/third_party
+cp "$checkout"/third_party/* workspace/third_party
 cp "$checkout"/{workspace.bzl,.bazelrc,tests/outside/use_library.cc} "$examples"/{gemm,padded_rows}.toml workspace
 cp "$checkout/tests/outside/outside.BUILD" workspace/BUILD
 sed 's/"atomcheck"/"outside"/' "$checkout/WORKSPACE" >workspace/WORKSPACE
