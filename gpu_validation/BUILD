@@ -1,3 +1,5 @@
+load("//tools:rules.bzl", "embedded_files", "folder_library")
+
 RECORDINGS = glob(["recordings/*.jsonl"])
 
 config_setting(
@@ -15,29 +17,22 @@ filegroup(
     ],
 )
 
-genrule(
-    name = "embed",
+embedded_files(
+    name = "embedded",
     srcs = ["recordings/catalogue.jsonl"],
-    outs = ["embedded.cc"],
-    cmd = "$(location //tools:embed.sh) gpu_validation/recording.h CatalogueRecordings $(SRCS) >$@",
-    tools = ["//tools:embed.sh"],
+    function = "CatalogueRecordings",
+    header = "gpu_validation/recording.h",
 )
 
 # It depends on neither the simulator nor the lowering, so it cannot learn what is predicted.
-cc_library(
+folder_library(
     name = "gpu_validation",
-    srcs = glob(["*.cc"]) + ["embedded.cc"],
-    hdrs = glob(["*.h"]),
+    extra_srcs = ["embedded.cc"],
     implementation_deps = [
         "@conda//:cuda",
         "@conda//:json",
     ],
     linkopts = ["-ldl"],
-    visibility = [
-        "//gpu_validation/tests:__pkg__",
-        "//src/check:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         "//src/base",
         "//src/expr",

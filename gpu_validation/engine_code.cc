@@ -82,7 +82,7 @@ StepCode CodeFor(const Program& program, const TensorIssue& issue, const std::st
       ']');
   const std::string shared = Cat('[', writer.Address("%shared", issue.shared_bytes), ']');
   const std::string shape = Cat(".async.bulk.tensor.", issue.map.rank(), 'd');
-  if (!issue.is_load) {
+  if (!issue.is_load()) {
     return writer.Finish(
         Cat("cp", delivery.reduction ? ".reduce" : "", shape, ".global.shared::cta",
             delivery.reduction ? Cat('.', *delivery.reduction) : "",

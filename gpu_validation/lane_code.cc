@@ -31,7 +31,7 @@ class LaneWriter {
       }
       before_ += Cat("  .reg .b32 ", name, "; ", Fetch("u32", name, issue.parameters[i]), '\n');
     }
-    if (instruction.from.is_descriptor) after_ += AwaitMatrixCopy(instruction.ctas);
+    if (instruction.reads_descriptor()) after_ += AwaitMatrixCopy(instruction.ctas);
   }
 
   const std::vector<Expr>& fields() const { return fields_; }

@@ -49,7 +49,7 @@ bool UsesEngine(const Step& step) {
 }
 
 bool SignalsBarrier(const Issue& issue) {
-  if (const auto* tensor = std::get_if<TensorIssue>(&issue)) return tensor->is_load;
+  if (const auto* tensor = std::get_if<TensorIssue>(&issue)) return tensor->is_load();
   const auto* bulk = std::get_if<BulkIssue>(&issue);
   return bulk && bulk->to == Space::kShared;
 }
@@ -77,7 +77,7 @@ int64_t CtaGroup(const Program& program) {
   int64_t ctas = 0;
   for (const Step& step : program.steps) {
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
-    if (!issue || !issue->instruction->from.is_descriptor) continue;
+    if (!issue || !issue->instruction->reads_descriptor()) continue;
     if (ctas != 0 && ctas != issue->instruction->ctas)
       throw InputError("one kernel cannot mix cta_group::1 and cta_group::2", step.location);
     ctas = issue->instruction->ctas;

@@ -28,12 +28,13 @@ bool PairsUp(const std::vector<int64_t>& access, size_t distance) {
 
 class BankCounter {
  public:
-  BankCounter(const Phases& phases, const Operand& operand, bool may_merge)
+  BankCounter(const Phases& phases, const Operand& operand, Side side)
       : bits_(operand.bits), banks_(phases.banks) {
     const auto table =
         Tabulate({phases.lane}, {phases.phase, phases.merged_phase.value_or(phases.phase)});
     phase_of_lane_ = table[0];
-    merged_phase_of_lane_ = table[may_merge ? 1 : 0];
+    // Only reads merge.
+    merged_phase_of_lane_ = table[side == Side::kSrc ? 1 : 0];
   }
 
   // A phase costs the most distinct words that it asks of one bank.
@@ -102,7 +103,7 @@ SectorUse CountSectors(const std::vector<int64_t>& access, int64_t bits) {
   return {distinct(sectors), CeilDiv<int64_t>(distinct(addresses) * bits, kSectorBits)};
 }
 
-std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, bool writes, int64_t warp_lanes,
+std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, Side side, int64_t warp_lanes,
                                    const Assignment& values) {
   const Instruction& instruction = *issue.instruction;
   const std::vector<Expr> own = {issue.call, issue.thread};
@@ -110,8 +111,8 @@ std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, bool writes, int64_t 
   const int64_t line_bits = issue.phases ? issue.phases->source_line_bytes * kByteBits : 0;
   const std::vector<Expr> outputs = {
       (is_fixed ? issue.active : true) &&
-          issue.thread % instruction.lanes < (writes ? instruction.to : instruction.from).lanes,
-      writes ? issue.to_bits : issue.from_bits, line_bits == 0 ? 0 : issue.from_bits / line_bits};
+          issue.thread % instruction.lanes < instruction.operand(side).lanes,
+      issue.given_bits(side), line_bits == 0 ? 0 : issue.from_bits / line_bits};
   Substitution fixed;
   for (const Expr& variable : VariablesIn(outputs)) {
     if (!Contains(own, variable)) fixed.emplace_back(variable, values(variable));
@@ -133,23 +134,23 @@ Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
                        const Assignment& values) {
   const Instruction& instruction = *issue.instruction;
   Traffic traffic;
-  for (const bool writes : {false, true}) {
-    const Operand& operand = writes ? instruction.to : instruction.from;
+  for (const Side side : kSides) {
+    const Operand& operand = instruction.operand(side);
     if (operand.space == Space::kGlobal) {
-      for (const WarpAccess& access : AccessesOf(issue, writes, architecture.warp_lanes, values)) {
+      for (const WarpAccess& access : AccessesOf(issue, side, architecture.warp_lanes, values)) {
         const SectorUse use = CountSectors(access.addresses, operand.bits);
         if (!traffic.sectors || use.sectors > traffic.sectors->sectors) traffic.sectors = use;
       }
     } else if (operand.space == Space::kShared && !issue.phases) {
       traffic.has_unknown_phases = true;
     } else if (operand.space == Space::kShared) {
-      BankCounter counter(*issue.phases, operand, !writes);
+      BankCounter counter(*issue.phases, operand, side);
       const auto badness = [](const BankUse& use) {
         return std::pair(use.wavefronts, -use.ideal_wavefronts);
       };
-      for (const WarpAccess& access : AccessesOf(issue, writes, architecture.warp_lanes, values)) {
+      for (const WarpAccess& access : AccessesOf(issue, side, architecture.warp_lanes, values)) {
         BankUse use = counter.Count(access);
-        use.is_write = writes;
+        use.side = side;
         if (!traffic.banks || badness(use) > badness(*traffic.banks))
           traffic.banks = std::move(use);
       }
@@ -160,32 +161,29 @@ Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
 
 std::vector<BankRequest> MapBanks(const LaneIssue& issue, const BankUse& use,
                                   const Architecture& architecture, const Assignment& values) {
-  BankCounter counter(*issue.phases, use.is_write ? issue.instruction->to : issue.instruction->from,
-                      !use.is_write);
+  BankCounter counter(*issue.phases, issue.instruction->operand(use.side), use.side);
   std::vector<BankRequest> served;
-  for (const WarpAccess& access :
-       AccessesOf(issue, use.is_write, architecture.warp_lanes, values)) {
+  for (const WarpAccess& access : AccessesOf(issue, use.side, architecture.warp_lanes, values)) {
     if (access.warp == use.warp && access.call == use.call) counter.Count(access, &served);
   }
   return served;
 }
 
-std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, bool writes,
+std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, Side side,
                                                     const Architecture& architecture,
                                                     const Assignment& values) {
-  const Operand& operand = writes ? issue.instruction->to : issue.instruction->from;
+  const Operand& operand = issue.instruction->operand(side);
   if (!issue.phases) return [](const Relocation&) { return true; };
-  return
-      [accesses = AccessesOf(issue, writes, architecture.warp_lanes, values),
-       counter = BankCounter(*issue.phases, operand, !writes)](const Relocation& relocate) mutable {
-        return std::ranges::all_of(accesses, [&](WarpAccess access) {
-          for (int64_t& address : access.addresses) {
-            if (address != kInactive) address = relocate(address);
-          }
-          const BankUse use = counter.Count(access);
-          return use.wavefronts == use.ideal_wavefronts;
-        });
-      };
+  return [accesses = AccessesOf(issue, side, architecture.warp_lanes, values),
+          counter = BankCounter(*issue.phases, operand, side)](const Relocation& relocate) mutable {
+    return std::ranges::all_of(accesses, [&](WarpAccess access) {
+      for (int64_t& address : access.addresses) {
+        if (address != kInactive) address = relocate(address);
+      }
+      const BankUse use = counter.Count(access);
+      return use.wavefronts == use.ideal_wavefronts;
+    });
+  };
 }
 
 }  // namespace atomcheck

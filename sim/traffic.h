@@ -14,7 +14,7 @@ namespace atomcheck {
 struct BankUse {
   int64_t wavefronts = 0;
   int64_t ideal_wavefronts = 0;
-  bool is_write = false;
+  Side side = Side::kSrc;
   // Where the most distinct words are asked of one bank.
   int64_t warp = 0, call = 0, bank = 0;
   std::vector<int64_t> lanes;
@@ -48,7 +48,7 @@ std::vector<BankRequest> MapBanks(const LaneIssue& issue, const BankUse& use,
 // Whether the issue would have no bank conflict if `relocate` changed each of its shared addresses,
 // which are in bits. The addresses are worked out once, so that many candidates can be tried.
 using Relocation = std::function<int64_t(int64_t)>;
-std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, bool writes,
+std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, Side side,
                                                     const Architecture& architecture,
                                                     const Assignment& values);
 

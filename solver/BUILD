@@ -1,12 +1,8 @@
-cc_library(
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
     name = "solver",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     implementation_deps = ["@conda//:z3"],
-    visibility = [
-        "//src/check:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         "//src/base",
         "//src/expr",

@@ -1,20 +1,14 @@
-SPECS = glob(["**/*.toml"])
+load("//tools:rules.bzl", "embedded_files", "folder_library")
 
-genrule(
-    name = "embed",
-    srcs = SPECS,
-    outs = ["embedded.cc"],
-    cmd = "$(location //tools:embed.sh) specs/embedded.h EmbeddedSpecs $(SRCS) >$@",
-    tools = ["//tools:embed.sh"],
+embedded_files(
+    name = "embedded",
+    srcs = glob(["**/*.toml"]),
+    function = "EmbeddedSpecs",
+    header = "specs/embedded.h",
 )
 
-cc_library(
+folder_library(
     name = "specs",
-    srcs = ["embedded.cc"],
-    hdrs = ["embedded.h"],
-    visibility = [
-        "//src/spec:__pkg__",
-        "//tests:__subpackages__",
-    ],
+    extra_srcs = ["embedded.cc"],
     deps = ["//src/base"],
 )

@@ -1,16 +1,34 @@
 #!/usr/bin/env bash
-# Checks that the arrows in docs/architecture.md are each package's deps, and that it includes nothing else.
+# Holds the table of folders in docs/architecture.md to the source. Each folder must have a row, its
+# BUILD file and its includes must name exactly the folders of that row, and those must stand above it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 status=0
-for package in src/* sim solver gpu_validation; do
-  documented=$({ grep -F "| \`$package\` |" docs/architecture.md || true; } | cut -d'|' -f4 | { grep -oE '[a-z_]+' || true; } | sort -u | xargs)
-  declared=$({ grep -oE '"//(src/)?[a-z_]+"' "$package/BUILD" || true; } | tr -d '"' | sed 's|.*/||' | sort -u | xargs)
-  included=$(grep -hoE '^#include "[a-z_/]+/' "$package"/*.{cc,h} | cut -d'"' -f2 | xargs -n1 basename | { grep -vx "${package##*/}" || true; } | sort -u | xargs)
-  undeclared=$(comm -23 <(xargs -n1 <<<"$included") <(xargs -n1 <<<"$declared"))
-  if [[ $documented != "$declared" || -n $undeclared ]]; then
-    echo "$package: the page says [$documented], BUILD says [$declared], and it includes [$included]" >&2
-    status=1
-  fi
+fail() {
+  echo "$1" >&2
+  status=1
+}
+words() { sed 's|^src/||' | sort -u | xargs; }
+rows=$(grep -E '^\| `(src/[a-z_/]+|sim|solver|gpu_validation)` \|' docs/architecture.md)
+folders=$(cut -d'`' -f2 <<<"$rows")
+for build in $(find src -name BUILD) {sim,solver,gpu_validation}/BUILD; do
+  grep -qxF "${build%/BUILD}" <<<"$folders" || fail "${build%/BUILD}: the page has no row for it"
+done
+above=" specs "
+for folder in $folders; do
+  documented=$(grep -F "| \`$folder\` |" <<<"$rows" | cut -d'|' -f4 | { grep -oE '[a-z_/]+' || true; } | words)
+  declared=$({ grep -oE '"//[a-z_/]+"' "$folder/BUILD" || true; } | sed 's|"//||; s|"||' | words)
+  included=$(cat "$folder"/*.{cc,h} | sed -nE 's|^#include "(.+)/[^/]+"|\1|p' | { grep -vx "$folder" || true; } | words)
+  [[ $documented == "$declared" && $declared == "$included" ]] ||
+    fail "$folder: the page says [$documented], BUILD says [$declared], and it includes [$included]"
+  for other in $documented; do
+    [[ $above == *" $other "* ]] || fail "$folder: $other does not stand above it"
+  done
+  above+="${folder#src/} "
+done
+for build in $(find tests -mindepth 2 -name BUILD); do
+  name=$(dirname "${build#tests/}")
+  [[ $above == *" $name "* ]] || grep -qF "\`tests/$name\`" docs/architecture.md ||
+    fail "tests/$name: it mirrors no folder of the source, and the page does not say what it is"
 done
 exit $status

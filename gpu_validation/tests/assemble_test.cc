@@ -4,9 +4,9 @@
 #include <set>
 
 #include "src/base/process.h"
-#include "src/check/probes.h"
-#include "src/check/trial.h"
-#include "src/spec/tables.h"
+#include "src/catalogue/tables.h"
+#include "src/generate/probes.h"
+#include "src/trial/trial.h"
 #include "tests/support/commands.h"
 
 namespace atomcheck {

@@ -1,6 +1,6 @@
 
-#include "src/check/probes.h"
-#include "src/spec/tables.h"
+#include "src/catalogue/tables.h"
+#include "src/generate/probes.h"
 #include "tests/support/commands.h"
 
 namespace atomcheck {

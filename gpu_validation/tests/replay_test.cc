@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "gpu_validation/workers.h"
-#include "src/check/campaign.h"
-#include "src/check/probes.h"
-#include "src/check/shrink.h"
-#include "src/check/trial.h"
+#include "src/generate/probes.h"
+#include "src/trial/campaign.h"
+#include "src/trial/shrink.h"
+#include "src/trial/trial.h"
 #include "tests/support/commands.h"
 
 namespace atomcheck {

@@ -4,8 +4,9 @@ cc_library(
     hdrs = ["atomcheck.h"],
     implementation_deps = [
         "//src/base",
-        "//src/check",
         "//src/report",
+        "//src/review",
+        "//src/simulate",
     ],
     alwayslink = True,
 )

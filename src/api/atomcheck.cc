@@ -2,9 +2,9 @@
 
 #include "src/base/files.h"
 #include "src/base/npy.h"
-#include "src/check/simulate.h"
-#include "src/check/verify_input.h"
 #include "src/report/verdicts.h"
+#include "src/review/review.h"
+#include "src/simulate/simulate.h"
 
 namespace atomcheck::api {
 namespace {
@@ -36,11 +36,10 @@ Report Verify(const std::string& text, const VerifyOptions& options) {
   Solver solver;
   atomcheck::Report found;
   try {
-    found = VerifyInput(
+    found = ReviewInput(
         NameToRead(options.name, text), text,
         {.architecture = options.architecture, .include_folders = options.include_folders},
-        {.read = {options.architecture},
-         .deny_warnings = options.deny_warnings,
+        {.verify = {.read = {options.architecture}, .deny_warnings = options.deny_warnings},
          .finds_fixes = options.finds_fixes},
         solver);
   } catch (const InputError& error) {

@@ -1,23 +1,24 @@
-cc_library(
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
     name = "cli",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["main.cc"],
-    ),
-    hdrs = glob(["*.h"]),
     implementation_deps = ["@conda//:cli11"],
-    visibility = [
-        "//gpu_validation/tests:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         "//src/base",
-        "//src/check",
+        "//src/catalogue",
+        "//src/document",
+        "//src/generate",
         "//src/import",
+        "//src/import/imported",
+        "//src/import/pasted",
         "//src/layout",
         "//src/picture",
         "//src/report",
-        "//src/spec",
+        "//src/review",
+        "//src/simulate",
+        "//src/toml",
+        "//src/trial",
+        "//src/verify",
     ],
 )
 

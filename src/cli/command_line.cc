@@ -2,12 +2,12 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "src/check/verify.h"
+#include "src/catalogue/atom.h"
+#include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/cli/completion.h"
 #include "src/report/verdicts.h"
-#include "src/spec/atom.h"
-#include "src/spec/tables.h"
+#include "src/verify/verify.h"
 
 namespace atomcheck {
 namespace {

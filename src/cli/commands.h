@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "src/base/error.h"
-#include "src/check/verify.h"
-#include "src/import/imported.h"
+#include "src/import/imported/imported.h"
+#include "src/verify/verify.h"
 
 namespace atomcheck {
 

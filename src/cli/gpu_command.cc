@@ -2,16 +2,16 @@
 #include <map>
 
 #include "src/base/files.h"
-#include "src/check/campaign.h"
-#include "src/check/choose_settings.h"
-#include "src/check/own_operations.h"
-#include "src/check/probes.h"
-#include "src/check/random_cases.h"
-#include "src/check/trial.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
+#include "src/generate/probes.h"
+#include "src/generate/random_cases.h"
 #include "src/import/input.h"
 #include "src/report/verdicts.h"
+#include "src/simulate/choose_settings.h"
+#include "src/trial/campaign.h"
+#include "src/trial/own_operations.h"
+#include "src/trial/trial.h"
 
 namespace atomcheck {
 namespace {

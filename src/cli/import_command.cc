@@ -1,8 +1,8 @@
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
-#include "src/import/ck_transpose.h"
+#include "src/document/document.h"
 #include "src/import/input.h"
-#include "src/spec/document.h"
+#include "src/import/pasted/ck_transpose.h"
 
 namespace atomcheck {
 namespace {

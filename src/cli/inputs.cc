@@ -1,7 +1,7 @@
 #include "src/cli/inputs.h"
 
 #include "src/base/files.h"
-#include "src/check/edits.h"
+#include "src/document/edits.h"
 #include "src/import/input.h"
 
 namespace atomcheck {

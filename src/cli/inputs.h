@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "src/check/simulate.h"
+#include "src/simulate/simulate.h"
 
 namespace atomcheck {
 

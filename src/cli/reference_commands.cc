@@ -1,10 +1,10 @@
 // The commands that print from specs/ alone.
 #include <algorithm>
 
+#include "src/catalogue/atom.h"
+#include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/report/verdicts.h"
-#include "src/spec/atom.h"
-#include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {

@@ -1,12 +1,12 @@
 #include "src/base/files.h"
-#include "src/base/quoted.h"
+#include "src/catalogue/atom.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
 #include "src/import/input.h"
 #include "src/layout/parse.h"
 #include "src/picture/draw.h"
 #include "src/picture/render.h"
-#include "src/spec/atom.h"
+#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {

@@ -1,8 +1,8 @@
 #include "src/base/files.h"
-#include "src/check/atom_document.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
 #include "src/cli/progress.h"
+#include "src/generate/atom_document.h"
 #include "src/report/holdings.h"
 #include "src/report/verdicts.h"
 

@@ -4,13 +4,13 @@
 #include <thread>
 
 #include "src/base/files.h"
-#include "src/check/verify.h"
-#include "src/check/verify_input.h"
+#include "src/catalogue/atom.h"
 #include "src/cli/commands.h"
 #include "src/cli/inputs.h"
 #include "src/cli/progress.h"
 #include "src/report/verdicts.h"
-#include "src/spec/atom.h"
+#include "src/review/review.h"
+#include "src/verify/verify.h"
 
 namespace atomcheck {
 namespace {
@@ -42,11 +42,13 @@ const Fix* FirstFix(const Report& report) {
 
 Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver& solver) {
   const std::string& file = flags.files[index];
-  const VerifyOptions options{.read = {flags.input.architecture},
-                              .deny_warnings = flags.deny_warnings,
-                              .finds_fixes = !flags.skips_fixes,
-                              .writes_obligations = !flags.smt_folder.empty(),
-                              .time_limit = std::chrono::seconds(flags.time_limit_seconds)};
+  const ReviewOptions options{
+      .verify = {.read = {flags.input.architecture},
+                 .deny_warnings = flags.deny_warnings,
+
+                 .writes_obligations = !flags.smt_folder.empty(),
+                 .time_limit = std::chrono::seconds(flags.time_limit_seconds)},
+      .finds_fixes = !flags.skips_fixes};
   std::string text, notice;
   Report report;
   try {
@@ -54,15 +56,15 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver&
     if (flags.fix && KindOf(file, text) != InputKind::kDocument) {
       throw InputError("--fix changes only documents; `atomcheck import` makes one of this");
     }
-    report = VerifyInput(file, text, flags.input, options, solver);
+    report = ReviewInput(file, text, flags.input, options, solver);
     if (const Fix* fix = flags.fix ? FirstFix(report) : nullptr) {
       if (!FileExists(file)) throw InputError("--fix needs a file to write to");
       WriteFileAtomically(file, fix->document);
       notice = Printable(Cat(file, ": fixed: ", fix->summary, '\n'));
       text = fix->document;
-      report = Verify(text, options, solver);
+      report = ReviewDocument(text, options, solver);
     }
-    if (options.writes_obligations) {
+    if (options.verify.writes_obligations) {
       const std::string stem = file == "-" ? "stdin" : std::filesystem::path(file).stem().string();
       WriteObligations(flags.smt_folder,
                        Cat(flags.files.size() > 1 ? Cat(index + 1, '-') : "", stem, '-'), report);

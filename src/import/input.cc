@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "src/base/scanner.h"
-#include "src/import/header.h"
-#include "src/import/pasted.h"
-#include "src/import/tma_dump.h"
-#include "src/spec/document.h"
+#include "src/document/document.h"
+#include "src/import/header/header.h"
+#include "src/import/pasted/pasted.h"
+#include "src/import/pasted/tma_dump.h"
 
 namespace atomcheck {
 namespace {

@@ -1,7 +1,7 @@
 // Tells a document from C++ and from pasted text.
 #pragma once
 
-#include "src/import/imported.h"
+#include "src/import/imported/imported.h"
 
 namespace atomcheck {
 

@@ -1,8 +1,7 @@
-cc_library(
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
     name = "ir",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = ["//:__subpackages__"],
     deps = [
         "//src/base",
         "//src/expr",

@@ -9,6 +9,7 @@
 #include "src/expr/expr.h"
 #include "src/expr/syntax.h"
 #include "src/ir/hardware.h"
+#include "src/ir/side.h"
 
 namespace atomcheck {
 
@@ -19,6 +20,9 @@ struct Runs {
   Expr start;         // Of that run. It may use the instruction's parameters.
 };
 
+// How a memory operand is named. A matrix descriptor holds the address from before the swizzle.
+enum class AddressForm : uint8_t { kPointer, kDescriptor };
+
 // One side of an instruction. A lane's operand is `bits` of its registers, or the `bits` that
 // follow the address it gives.
 struct Operand {
@@ -28,8 +32,8 @@ struct Operand {
   int64_t lanes = 0;                // Later lanes' operands are ignored.
   bool misalignment_faults = true;  // Else what is moved is undefined.
   std::optional<Runs> runs;
-  bool is_uniform = false;     // Every lane must give the first lane's address.
-  bool is_descriptor = false;  // The address is a matrix descriptor's, from before the swizzle.
+  bool is_uniform = false;  // Every lane must give the first lane's address.
+  AddressForm form = AddressForm::kPointer;
   // If not 0, the warps of a warpgroup take turns to own this many lanes of tensor memory.
   int64_t tmem_lanes_per_warp = 0;
   int64_t spoiled_bits = 0;  // A write leaves this many undefined after each run.
@@ -102,6 +106,8 @@ struct Instruction {
   std::string source;
   Evidence evidence = Evidence::kUser;
 
+  const Operand& operand(Side side) const { return OnSide(side, from, to); }
+  bool reads_descriptor() const { return from.form == AddressForm::kDescriptor; }
   // With the banks filled in; nothing where they are not known.
   std::optional<Phases> PhasesOn(const Architecture& architecture) const;
   // The address, in bits, of an operand's bit.

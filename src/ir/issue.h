@@ -24,6 +24,8 @@ struct LaneIssue {
   int64_t piece_bits = 0;
   std::vector<Expr> parameters;
   std::optional<Phases> phases;  // On the program's architecture.
+
+  const Expr& given_bits(Side side) const { return OnSide(side, from_bits, to_bits); }
 };
 
 // What a copy that one thread starts does beyond moving bytes.
@@ -37,12 +39,14 @@ struct Delivery {
 // cp.async.bulk.tensor and cp.reduce.async.bulk.tensor.
 struct TensorIssue {
   TensorMap map;
-  bool is_load = true;
+  Direction direction = Direction::kLoad;
   std::vector<Expr> coords;
   std::vector<Expr> im2col_offsets;
   std::vector<Expr> gathered_rows;  // gather4 and scatter4: these replace coords[1].
   Expr shared_bytes;
   Delivery delivery;
+
+  bool is_load() const { return direction == Direction::kLoad; }
 };
 
 // cp.async.bulk and cp.reduce.async.bulk.

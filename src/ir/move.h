@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "src/expr/expr.h"
+#include "src/ir/side.h"
 #include "src/ir/tensor_map.h"
 
 namespace atomcheck {
@@ -29,6 +30,12 @@ struct Move {
   bool rounds_to_tf32 = false;
   std::optional<Reduction> reduction;
   NumberFormat format = NumberFormat::kUnsigned;
+
+  Space space(Side side) const { return OnSide(side, from, to); }
+  const Expr& bit(Side side) const { return OnSide(side, from_bit, to_bit); }
+  const Expr& thread(Side side) const { return OnSide(side, reader, writer); }
+  // Whether a point touches this side at all.
+  Expr touches(Side side) const { return side == Side::kSrc ? guard && reads : guard; }
 };
 
 }  // namespace atomcheck

@@ -24,6 +24,7 @@ struct Step {
   bool stays_on_chip = false;
   int64_t tx_bytes = 0;
 
+  const std::string& tensor(Side side) const { return OnSide(side, from, to); }
   // The values of `block` in the block at `place`, if that block runs this step.
   std::optional<Assignment> InBlock(const std::vector<int64_t>& place) const;
 };

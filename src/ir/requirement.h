@@ -14,6 +14,7 @@
 #include "src/base/error.h"
 #include "src/expr/evaluate.h"
 #include "src/ir/rule.h"
+#include "src/ir/subject.h"
 
 namespace atomcheck {
 
@@ -89,7 +90,7 @@ struct Requirement {
 
 // The requirements of one atom, tensor map or step.
 struct Part {
-  std::string name;
+  Subject subject;
   std::vector<Requirement> requirements;
   // Rules that cannot be decided for want of a fact, and which fact that is.
   std::vector<std::pair<Rule, std::string>> doubts;

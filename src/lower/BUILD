@@ -1,17 +1,13 @@
-cc_library(
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
     name = "lower",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
-    visibility = [
-        "//src/check:__pkg__",
-        "//src/picture:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
-        "//src/base",
+        "//src/catalogue",
+        "//src/document",
         "//src/expr",
         "//src/ir",
         "//src/layout",
-        "//src/spec",
+        "//src/semantics",
     ],
 )

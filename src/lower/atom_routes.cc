@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "src/catalogue/traits.h"
 #include "src/ir/tensor_memory.h"
 #include "src/layout/preimage.h"
-#include "src/lower/traits.h"
 
 namespace atomcheck {
 namespace {
@@ -42,7 +42,7 @@ struct RouteClaim {
     return NumberAt(*instruction, parameters, traits, side, On(side).lane, BitOn(side));
   }
   Expr AddressOn(Side side) const {
-    const Operand& operand = OperandOn(*instruction, side);
+    const Operand& operand = instruction->operand(side);
     return operand.runs ? instruction->AddressOf(operand, 0, BitOn(side), parameters) : BitOn(side);
   }
 
@@ -59,7 +59,7 @@ struct RouteClaim {
 
   // Where the traits put, on `side`, the bit that is on the other side of this point of the route.
   std::string ClaimedPlace(Side side, Int bits, const Assignment& at) const {
-    const Operand& operand = OperandOn(*instruction, side);
+    const Operand& operand = instruction->operand(side);
     const int64_t number = Narrow(at(NumberOn(Opposite(side))));
     if (operand.runs)
       return DescribePlace(*instruction, operand, 0, (*traits.val_id)(number), bits);
@@ -73,7 +73,7 @@ struct RouteClaim {
   std::string Describe(const Assignment& at) const {
     const Int bits = at(bit) == 0 ? std::min(route.element_bits, kRegisterBits) : 1;
     const auto place = [&](Side side) {
-      return DescribePlace(*instruction, OperandOn(*instruction, side), at(On(side).lane),
+      return DescribePlace(*instruction, instruction->operand(side), at(On(side).lane),
                            at(AddressOn(side)), bits);
     };
     // A store to tensor memory is told from the registers' side.
@@ -85,7 +85,7 @@ struct RouteClaim {
                                      : (far == Side::kSrc ? " come from " : " go to ") + place(far);
     const std::string claimed = ClaimedPlace(far, bits, at);
     if (claimed.empty()) return text + ", but your traits give them no source";
-    if (claimed == place(far) && OperandOn(*instruction, far).runs) {
+    if (claimed == place(far) && instruction->operand(far).runs) {
       return Cat(text, ", as val_id says, but your ", far, " must then number its bits in order");
     }
     text += Cat(", but your ", LikelierAtFault(*instruction), " says ",
@@ -180,7 +180,7 @@ void RequireTrueRoute(const Atom& atom, const Traits& traits, const InstructionP
     return;
   }
   const auto claim = std::make_shared<const RouteClaim>(atom, traits, instruction);
-  if (instruction->from.is_descriptor) return RequireTrueFanOut(*claim, part);
+  if (instruction->reads_descriptor()) return RequireTrueFanOut(*claim, part);
   const Route& route = claim->route;
   part.requirements.push_back(
       {.rule = Rule::kWrongRoute,

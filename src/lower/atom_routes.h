@@ -1,8 +1,8 @@
 // `wrong-route`: an atom's traits send each bit where its instruction does.
 #pragma once
 
+#include "src/catalogue/atom.h"
 #include "src/ir/requirement.h"
-#include "src/spec/atom.h"
 
 namespace atomcheck {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "src/catalogue/traits.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 #include "src/lower/atom_routes.h"
-#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
-#include "src/lower/traits.h"
+#include "src/semantics/instructions.h"
 
 namespace atomcheck {
 namespace {
@@ -65,7 +65,7 @@ class AtomChecks {
               Cat("the atom has ", Count(threads, "thread"), ", but ", instruction_->name,
                   " takes ", instruction_->lanes * instruction_->ctas));
       const int64_t distinct_bits = Filter(traits_.src.mode(1)).size();
-      require("src", !instruction_->from.is_descriptor || distinct_bits == instruction_->from.bits,
+      require("src", !instruction_->reads_descriptor() || distinct_bits == instruction_->from.bits,
               Cat("src names ", Count(distinct_bits, "bit"), ", but ", instruction_->name,
                   " reads ", instruction_->from.bits));
     }
@@ -139,8 +139,8 @@ class AtomChecks {
 
   // The copy engine's two sides pair up by bit index, so a multicast's source repeats.
   int64_t BitsOn(Side side) const {
-    return instruction_->from.is_descriptor ? instruction_->to.bits
-                                            : OperandOn(*instruction_, side).bits;
+    return instruction_->reads_descriptor() ? instruction_->to.bits
+                                            : instruction_->operand(side).bits;
   }
 
   bool IsUniform() const {
@@ -150,7 +150,7 @@ class AtomChecks {
 
   // Such traits pair their sides by bit index, and the source repeats.
   bool Multicasts() const {
-    return (!instruction_ || instruction_->from.is_descriptor) && IsUniform() &&
+    return (!instruction_ || instruction_->reads_descriptor()) && IsUniform() &&
            Repeats(traits_.src.mode(1)) && traits_.src.size() == traits_.dst.size() &&
            traits_.val_id;
   }
@@ -161,7 +161,7 @@ class AtomChecks {
     const Expr is_first =
         side == Side::kSrc && Multicasts() ? IsFirstRepeat(layout.mode(1), bit) : Expr(true);
     if (instruction_)
-      return is_first && traits_.threads(thread) < OperandOn(*instruction_, side).lanes;
+      return is_first && traits_.threads(thread) < instruction_->operand(side).lanes;
     const bool may_repeat = IsUniform() || !Repeats(traits_.of(Opposite(side)).mode(0));
     return is_first && (may_repeat ? IsFirstRepeat(layout.mode(0), thread) : Expr(true));
   }
@@ -246,7 +246,7 @@ class AtomChecks {
 
 bool LowerAtom(const Atom& atom, const InstructionPtr& instruction, int64_t element_bits,
                Program& program) {
-  Part part{Cat("atom ", atom.name)};
+  Part part{Subject::OfAtom(atom.name)};
   if (instruction) {
     RequireArchitecture(instruction->name, instruction->architectures,
                         atom.source.LocationOf("instruction"), program, part);

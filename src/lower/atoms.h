@@ -1,8 +1,8 @@
 // What an atom must satisfy: its shape, a bijection, and its instruction's route.
 #pragma once
 
+#include "src/catalogue/atom.h"
 #include "src/ir/program.h"
-#include "src/spec/atom.h"
 
 namespace atomcheck {
 

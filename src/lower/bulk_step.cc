@@ -1,9 +1,9 @@
 // cp.async.bulk: one run of bytes, with no clipping and no swizzle.
+#include "src/catalogue/tables.h"
 #include "src/lower/engine.h"
-#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
-#include "src/lower/tma_moves.h"
-#include "src/spec/tables.h"
+#include "src/semantics/instructions.h"
+#include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
 namespace {
@@ -64,8 +64,7 @@ void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, c
   transfer.coordinate = CoordinateAt(near, near_bit);
   transfer.coordinate.resize(tile.shape.size());
   transfer.bit_in_element = (near_bit - near.base_bytes * kByteBits) % near.type.bits;
-  RequireAddressesInside(transfer, transfer.from, true, part);
-  RequireAddressesInside(transfer, transfer.to, true, part);
+  for (const Side side : kSides) RequireAddressesInside(transfer, side, part);
   RequireRightElements(transfer, part);
   RequireSeparateElements(transfer, part);
   context.Record(std::move(transfer), tile.group, cta);

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/tables.h"
+#include "src/catalogue/traits.h"
 #include "src/expr/sweep.h"
 #include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
@@ -12,8 +14,6 @@
 #include "src/lower/tiling.h"
 #include "src/lower/tmem_checks.h"
 #include "src/lower/tmem_tiling.h"
-#include "src/lower/traits.h"
-#include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {
@@ -135,7 +135,7 @@ Atom ResolveAtom(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
 // the registers are the reference.
 Traits TraitsInStep(const Atom& atom, const Instruction& instruction) {
   const bool has_addresses = instruction.from.in_memory() || instruction.to.in_memory();
-  if (instruction.from.is_descriptor || (!atom.traits && !has_addresses))
+  if (instruction.reads_descriptor() || (!atom.traits && !has_addresses))
     return Traits::OfRun(instruction.to.bits);
   const std::vector<Expr> parameters = instruction.ParameterValues(atom.operands);
   Traits traits = atom.traits ? WithValId(*atom.traits, instruction, parameters)
@@ -193,7 +193,7 @@ class TiledCopy {
     issue_.from_bits = OperandBits(Side::kSrc);
     issue_.to_bits = OperandBits(Side::kDst);
     issue_.parameters = instruction.ParameterValues(
-        instruction.from.is_descriptor
+        instruction.reads_descriptor()
             ? WithDescriptorFields(operands, instruction, tile_, Assignment()(issue_.to_bits))
             : operands);
     issue_.active = tile_.block_exists;
@@ -204,8 +204,8 @@ class TiledCopy {
   // The hardware moves the run that follows the first element's address, whatever the layout says.
   void RequireContiguous(Side side, Part& part) const {
     const View& view = ViewOn(side);
-    const Operand& operand = OperandOn(*issue_.instruction, side);
-    if (!operand.in_memory() || issue_.instruction->from.is_descriptor) return;
+    const Operand& operand = issue_.instruction->operand(side);
+    if (!operand.in_memory() || issue_.instruction->reads_descriptor()) return;
     const int64_t step_bits = operand.packed_bits != 0
                                   ? kByteBits
                                   : std::gcd(element_bits_, issue_.instruction->route.element_bits);
@@ -254,7 +254,7 @@ class TiledCopy {
 
   Transfer MakeTransfer(const Routed& routed, Location location) const {
     Transfer transfer = TransferOf(issue_, routed, tile_, location);
-    if (issue_.instruction->from.is_descriptor) {
+    if (issue_.instruction->reads_descriptor()) {
       LocateByAddress(transfer, transfer.to);
     } else if (transfer.coordinate.empty()) {
       const Piece piece =
@@ -295,8 +295,9 @@ class TiledCopy {
     const Tensor& tensor = *view.tensor;
     if (tensor.in_memory()) {
       const std::vector<Expr> first = view.Locate(PieceAt(side, issue_.thread, 0).coordinate);
-      return OperandOn(*issue_.instruction, side).is_descriptor ? tensor.PlainBitAddress(first)
-                                                                : tensor.BitAddress(first);
+      return issue_.instruction->operand(side).form == AddressForm::kDescriptor
+                 ? tensor.PlainBitAddress(first)
+                 : tensor.BitAddress(first);
     }
     // CuTe's retile: the copy's values, found among the fragment's.
     const Layout slots =
@@ -313,7 +314,7 @@ class TiledCopy {
   // As in copy_if, the first element of each call decides.
   void Predicate(bool masks) {
     const Instruction& instruction = *issue_.instruction;
-    if (instruction.from.is_descriptor)
+    if (instruction.reads_descriptor())
       throw InputError(Cat(instruction.name, " cannot be `predicated`"));
     if (instruction.lanes > 1) {
       throw InputError(

@@ -83,15 +83,15 @@ void WarnWhereCuteRefuses(const Tiling& tiling, const Tile& tile, int64_t atom_t
     part.requirements.back().after = {Rule::kNotContiguous, Rule::kOutOfBounds,
                                       Rule::kWrongElement};
   };
-  for (const bool writes : {false, true}) {
-    const Tensor& tensor = *(writes ? tile.to : tile.from).tensor;
+  for (const Side side : kSides) {
+    const Tensor& tensor = *tile.view(side).tensor;
     if (!tensor.in_memory()) continue;
     const Swizzle& swizzle = tensor.layout.swizzle;
     if (std::abs(swizzle.shift) < swizzle.bits) {
       warn(tensor,
            Cat("CuTe refuses ", swizzle, ": its shift must be at least its number of bits"));
     }
-    if (VectorizesAtRunTime(tensor, writes ? issue.instruction->to : issue.instruction->from)) {
+    if (VectorizesAtRunTime(tensor, issue.instruction->operand(side))) {
       warn(tensor, Cat("CuTe will fail to vectorize ", tensor.name,
                        ": its stride of 1 is known only at run time; write it as _1"));
     } else if (const auto reason = WhyNoPartition(tensor, tiling, atom_threads, atom_values)) {

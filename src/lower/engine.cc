@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/tables.h"
 #include "src/layout/preimage.h"
-#include "src/lower/instructions.h"
-#include "src/spec/tables.h"
+#include "src/semantics/instructions.h"
 
 namespace atomcheck {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/traits.h"
 #include "src/ir/tensor_memory.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
-#include "src/lower/traits.h"
 
 namespace atomcheck {
 namespace {
@@ -186,11 +186,11 @@ Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
 
 void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location, Part& part) {
   const Instruction& instruction = *issue.instruction;
-  for (const bool writes : {false, true}) {
-    const Operand& operand = writes ? instruction.to : instruction.from;
+  for (const Side side : kSides) {
+    const Operand& operand = instruction.operand(side);
     if (!operand.in_memory()) continue;
-    const Expr address = writes ? issue.to_bits : issue.from_bits;
-    const Tensor* tensor = tile ? (writes ? tile->to : tile->from).tensor : nullptr;
+    const Expr address = issue.given_bits(side);
+    const Tensor* tensor = tile ? tile->view(side).tensor : nullptr;
     const Expr base = tensor ? tensor->base_bytes : 0;
     const auto describe = [=, name = instruction.name, thread = issue.thread,
                            where = tensor ? tensor->name : ToString(operand.space) + " memory"](

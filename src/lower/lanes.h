@@ -11,6 +11,8 @@ struct Tile {
   std::vector<int64_t> shape;
   std::vector<Expr> block;
   Expr block_exists = true;
+
+  const View& view(Side side) const { return OnSide(side, from, to); }
 };
 
 // `tiler` is the tile where neither tensor is on the chip.

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "src/catalogue/tables.h"
+#include "src/catalogue/traits.h"
 #include "src/lower/atoms.h"
 #include "src/lower/context.h"
-#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
-#include "src/lower/traits.h"
-#include "src/spec/tables.h"
+#include "src/semantics/instructions.h"
 
 namespace atomcheck {
 namespace {
@@ -118,7 +118,7 @@ void RequireInjective(const Tensor& tensor, Part& part) {
 
 Part TensorRequirements(const Context& context, const Tensor& tensor) {
   const Document& document = context.document;
-  Part part{Cat("tensor ", tensor.name)};
+  Part part{Subject::OfTensor(tensor.name)};
   const Swizzle& swizzle = tensor.layout.swizzle;
   if (swizzle.bits != 0) {
     part.Require(Rule::kNotBijective, tensor.location, swizzle.shift != 0,
@@ -198,7 +198,7 @@ void LowerSteps(Context& context) {
   std::vector<Part> parts;
   for (const StepDecl& decl : context.document.steps) {
     Step step{.location = decl.source.location, .from = decl.from, .to = decl.to};
-    Part part{Cat("step ", parts.size() + 1)};
+    Part part{Subject::OfStep(parts.size())};
     At(step.location, [&] {
       std::visit([&](const auto& action) { LowerStep(context, decl, action, step, part); },
                  decl.action);
@@ -231,15 +231,15 @@ bool Context::IsUsable(const Atom& atom, const InstructionPtr& instruction) {
 void RequireAddressable(const Context& context, const Step& step, Part& part) {
   const Program& program = context.program;
   for (const Move& move : step.moves) {
-    for (const bool writes : {false, true}) {
-      const Space space = writes ? move.to : move.from;
-      const std::string& name = writes ? step.to : step.from;
+    for (const Side side : kSides) {
+      const Space space = move.space(side);
+      const std::string& name = step.tensor(side);
       // A tensor that may lie anywhere is held to its own bounds instead.
       if (space == Space::kRegisters || space == Space::kTensorMemory ||
           (!name.empty() && !context.TensorNamed(name).base_bytes.constant())) {
         continue;
       }
-      const Expr bit = writes ? move.to_bit : move.from_bit;
+      const Expr bit = move.bit(side);
       const int64_t limit_bytes = program.architecture->shared_bytes;
       const bool is_clipped = space == Space::kShared && program.architecture->clips_shared;
       const Expr in_shared =
@@ -250,16 +250,15 @@ void RequireAddressable(const Context& context, const Step& step, Part& part) {
       part.requirements.push_back(
           {.rule = Rule::kOutOfBounds,
            .location = step.location,
-           .claim = Holds{Concat(step.block, move.index),
-                          move.guard && (writes ? Expr(true) : move.reads),
+           .claim = Holds{Concat(step.block, move.index), move.touches(side),
                           bit >= 0 && (space == Space::kShared ? in_shared : Expr(true))},
            .describe =
-               [=, thread = writes ? move.writer : move.reader](const Assignment& at) {
-                 return Cat("thread ", at(thread), writes ? " writes" : " reads", " byte ",
+               [=, thread = move.thread(side)](const Assignment& at) {
+                 return Cat("thread ", at(thread), ' ', VerbOf(side), " byte ",
                             FloorDiv<Int>(at(bit), kByteBits), " of ", space, " memory, which ",
                             at(bit) < 0 ? "starts at 0" : Cat("has ", limit_bytes, " bytes"));
                },
-           .shown = {{"thread", writes ? move.writer : move.reader}, {"address", bit / kByteBits}},
+           .shown = {{"thread", move.thread(side)}, {"address", bit / kByteBits}},
            .consequence = is_clipped ? Consequence::kWrongResult : Consequence::kIllegalAddress,
            .after = {Rule::kOutOfBounds}});
     }

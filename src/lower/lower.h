@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
+#include "src/document/document.h"
 #include "src/ir/program.h"
-#include "src/spec/document.h"
 
 namespace atomcheck {
 

@@ -1,12 +1,12 @@
 // An instruction with addresses written by hand.
 #include <algorithm>
 
+#include "src/catalogue/traits.h"
 #include "src/ir/tensor_memory.h"
-#include "src/lower/instructions.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
-#include "src/lower/traits.h"
+#include "src/semantics/instructions.h"
 
 namespace atomcheck {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 int64_t ThreadsOf(const RawStep& raw, const Instruction& instruction, const Tile* tile,
                   int64_t warp_lanes) {
   if (raw.launched_threads) return *raw.launched_threads;
-  if (instruction.from.is_descriptor) return 1;
+  if (instruction.reads_descriptor()) return 1;
   if (raw.listed_lanes > warp_lanes) return raw.listed_lanes;
   if (raw.listed_lanes != 0 && raw.listed_lanes < warp_lanes && instruction.lanes == 1) {
     return raw.listed_lanes;
@@ -134,8 +134,7 @@ void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed&
       throw InputError("between two global tensors, use a tiled copy or name no tensors");
     LocateByAddress(transfer, near);
   }
-  RequireAddressesInside(transfer, transfer.from, transfer.reads, part);
-  RequireAddressesInside(transfer, transfer.to, true, part);
+  for (const Side side : kSides) RequireAddressesInside(transfer, side, part);
   RequireTransferRight(context, issue, std::move(transfer),
                        Cat(tile.from.tensor->name, " to ", tile.to.tensor->name), part);
 }

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/tma_tables.h"
 #include "src/lower/engine.h"
-#include "src/lower/instructions.h"
-#include "src/lower/tma_moves.h"
-#include "src/spec/tma_tables.h"
+#include "src/semantics/instructions.h"
+#include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
 namespace {
@@ -281,7 +281,7 @@ void LowerTensorMap(Context& context, const MapDecl& decl) {
   Program& program = context.program;
   TensorMap map = decl.map;
   MapGeometry geometry;
-  Part part{Cat("tensor map ", map.name)};
+  Part part{Subject::OfMap(map.name)};
   RequireArchitecture(Cat("a tensor map of ", map.type->name), map.type->architectures,
                       decl.source.LocationOf("dtype"), program, part);
   if (map.swizzle->architectures != map.type->architectures && map.swizzle->span_bytes != 0) {

@@ -1,8 +1,8 @@
 // CuTe's ways of laying threads over a tile.
 #pragma once
 
+#include "src/document/document.h"
 #include "src/ir/tensor.h"
-#include "src/spec/document.h"
 
 namespace atomcheck {
 

@@ -1,12 +1,12 @@
 // A tensor copy: its coordinates, what faults, and the tile that it must leave in shared memory.
 #include <algorithm>
 
+#include "src/catalogue/tables.h"
 #include "src/layout/preimage.h"
 #include "src/lower/engine.h"
-#include "src/lower/instructions.h"
 #include "src/lower/tensors.h"
-#include "src/lower/tma_moves.h"
-#include "src/spec/tables.h"
+#include "src/semantics/instructions.h"
+#include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
 namespace {
@@ -20,11 +20,11 @@ class TmaLowering {
     const std::vector<TensorMap>& maps = context.program.tensor_maps;
     const auto index = std::ranges::find(maps, tma.map, &TensorMap::name) - maps.begin();
     geometry_ = context.geometries[index];
-    shared_ = context.program.FindTensor(tma.is_load ? decl.to : decl.from);
-    global_ = context.program.FindTensor(tma.is_load ? decl.from : decl.to);
+    shared_ = context.program.FindTensor(decl.tensor(SharedSide(tma.direction)));
+    global_ = context.program.FindTensor(decl.tensor(GlobalSide(tma.direction)));
     coords_location_ = decl.source.LocationOf(tma.at ? "at" : "coords");
     issue_ = {.map = maps[index],
-              .is_load = tma.is_load,
+              .direction = tma.direction,
               .im2col_offsets = tma.im2col_offsets,
               .gathered_rows = tma.rows,
               .shared_bytes = tma.shared_bytes + (shared_ ? shared_->base_bytes : 0),
@@ -32,7 +32,7 @@ class TmaLowering {
   }
 
   void Run(Step& step) {
-    step.title = Cat(tma_.is_load ? "tma_load " : "tma_store ", tma_.map);
+    step.title = Cat(issue_.is_load() ? "tma_load " : "tma_store ", tma_.map);
     if (!global_) OrientAxes();
     issue_.coords = Coords();
     step.issue = issue_;
@@ -44,7 +44,7 @@ class TmaLowering {
     if (!walk) return;
     Deliver(context_, walk->move, tma_.delivery, receivers, walk->tx_bytes, step);
     if (geometry_.refused) return;
-    if (!tma_.is_load) RequireNoOverrun(*walk);
+    if (!issue_.is_load()) RequireNoOverrun(*walk);
     if (walk->move.rounds_to_tf32) {
       part_.Warn(Rule::kTmaRounding, decl_.source.LocationOf("tma_load"),
                  Cat("a ", map().type->name,
@@ -118,7 +118,7 @@ class TmaLowering {
   }
 
   bool RequireMode() {
-    const Location location = decl_.source.LocationOf(tma_.is_load ? "tma_load" : "tma_store");
+    const Location location = decl_.source.LocationOf(Cat("tma_", tma_.direction));
     const auto require = [&](bool holds, const std::string& message) {
       return part_.Require(Rule::kTmaMode, location, holds, message,
                            Consequence::kIllegalInstruction);
@@ -126,14 +126,14 @@ class TmaLowering {
     const TmaType& type = *map().type;
     RequireReduction(decl_, tma_.delivery, type, type.tensor_reductions, part_);
     if (type.bits != type.shared_bits) {
-      require(tma_.is_load || type.bits == 6, Cat(type.name, " can only be loaded"));
-      require(!tma_.is_load || map().swizzle->pattern.base != 6,
+      require(issue_.is_load() || type.bits == 6, Cat(type.name, " can only be loaded"));
+      require(!issue_.is_load() || map().swizzle->pattern.base != 6,
               Cat(type.name, " with ", map().swizzle->name, " can only be stored"));
     }
     if (tma_.rows.empty()) return true;
     RequireArchitecture(
-        tma_.is_load ? "gather4" : "scatter4",
-        tma_.is_load && !tma_.delivery.multicast
+        issue_.is_load() ? "gather4" : "scatter4",
+        issue_.is_load() && !tma_.delivery.multicast
             ? ArchitecturesFrom(FindArchitecture("sm_100"))
             : Architectures{&FindArchitecture("sm_100a"), &FindArchitecture("sm_103a")},
         decl_.source.LocationOf("rows"), context_.program, part_);
@@ -168,7 +168,7 @@ class TmaLowering {
       const std::string name = i < issue_.coords.size() ? Cat("coords[", i, ']') : "a row";
       RequireCoordinate(coords[i] >= INT32_MIN && coords[i] <= INT32_MAX, name, coords[i],
                         ", but a coordinate is a signed 32-bit integer", Consequence::kRefusal);
-      if (!tma_.is_load)
+      if (!issue_.is_load())
         RequireCoordinate(coords[i] >= 0, name, coords[i], ", but a store cannot start below 0");
     }
     const TmaType& type = *map().type;
@@ -192,7 +192,7 @@ class TmaLowering {
       RequireCoordinate(start >= m.lower_corner[i] && start < m.dims[dimension] + m.upper_corner[i],
                         Cat("coords[", dimension, ']'), start,
                         ", which is not between the map's corners");
-      if (!tma_.is_load) {
+      if (!issue_.is_load()) {
         RequireCoordinate(m.lower_corner[i] >= 0, Cat("lower_corner[", i, ']'), m.lower_corner[i],
                           ", but a store's corners must lie within the tensor");
         RequireCoordinate(m.upper_corner[i] <= 0, Cat("upper_corner[", i, ']'), m.upper_corner[i],
@@ -290,8 +290,8 @@ class TmaLowering {
   Transfer TiledTransfer(const BoxWalk& walk, int64_t cta, std::string& group) {
     const Tensor& global = GlobalTensor();
     const EngineTile tile =
-        JoinGroup(context_, TileOf(global), *shared_, tma_.shared_bytes, tma_.is_load, cta);
-    Transfer transfer = EngineTransfer(walk.move, tile, tma_.is_load, coords_location_);
+        JoinGroup(context_, TileOf(global), *shared_, tma_.shared_bytes, issue_.is_load(), cta);
+    Transfer transfer = EngineTransfer(walk.move, tile, issue_.is_load(), coords_location_);
     std::vector<Expr> coords = walk.coords;
     coords[0] = coords[0] + transfer.index.back();
     const std::vector<Expr> element = InTensor(global, coords);
@@ -301,7 +301,7 @@ class TmaLowering {
     }
     transfer.bit_in_element = coords[0] % global.type.bits;
     // What a store writes beyond the edge has a rule of its own.
-    if (!tma_.is_load)
+    if (!issue_.is_load())
       transfer.guard = transfer.guard && coords[0] < map().dims[0] * map().type->bits;
     group = tile.group;
     return transfer;
@@ -315,9 +315,9 @@ class TmaLowering {
       throw InputError(Cat(shared_->name, " must be a matrix with no symbols here"));
     const std::vector<int64_t> shape = {layout->mode(0).size(), layout->mode(1).size()};
     const Tensor& box = Implied(TensorLayout::From(Layout::ColumnMajor(shape)), 0);
-    const EngineTile tile =
-        JoinGroup(context_, View::Leading(box, 2), *shared_, tma_.shared_bytes, tma_.is_load, cta);
-    Transfer transfer = EngineTransfer(walk.move, tile, tma_.is_load, coords_location_);
+    const EngineTile tile = JoinGroup(context_, View::Leading(box, 2), *shared_, tma_.shared_bytes,
+                                      issue_.is_load(), cta);
+    Transfer transfer = EngineTransfer(walk.move, tile, issue_.is_load(), coords_location_);
     const int64_t bits = shared_->type.bits;
     const Expr bit_in_row = walk.bit_in_row + transfer.index.back();
     if (map().interleave == Interleave::kNone) {
@@ -328,15 +328,14 @@ class TmaLowering {
       transfer.coordinate[inner] = transfer.coordinate[inner] + bit_in_row / bits;
       transfer.coordinate[1 - inner] = transfer.coordinate[1 - inner] + walk.row;
     } else {
-      transfer.coordinate =
-          CoordinateAt(*shared_, (tma_.is_load ? transfer.to : transfer.from).bit);
+      transfer.coordinate = CoordinateAt(*shared_, transfer.end(SharedSide(tma_.direction)).bit);
       context_.program.Assume(
           Cat("the order of interleaved elements within ", shared_->name, " is not checked"));
     }
     transfer.coordinate.resize(2);
     transfer.bit_in_element = bit_in_row % bits;
     transfer.guard = transfer.reads = true;
-    (tma_.is_load ? transfer.from : transfer.to).bit =
+    transfer.end(GlobalSide(tma_.direction)).bit =
         tile.far.BitAddress(transfer.coordinate) + transfer.bit_in_element;
     group = tile.group;
     return transfer;
@@ -349,7 +348,7 @@ class TmaLowering {
     std::string group;
     Transfer transfer = is_tile ? TiledTransfer(walk, cta, group) : RowsTransfer(walk, cta, group);
     const size_t first_new = part_.requirements.size();
-    RequireAddressesInside(transfer, tma_.is_load ? transfer.to : transfer.from, true, part_);
+    RequireAddressesInside(transfer, SharedSide(tma_.direction), part_);
     RequireRightElements(transfer, part_);
     if (is_first) RequireSeparateElements(transfer, part_);
     for (size_t i = first_new; i < part_.requirements.size(); ++i) {

@@ -12,10 +12,10 @@ Expr FirstOwnedLane(const Operand& operand, const Expr& thread) {
   return thread / kWarpLanes * operand.tmem_lanes_per_warp % kTmemLanes;
 }
 
-void RequireReachable(const Instruction& instruction, const Move& move, bool writes,
+void RequireReachable(const Instruction& instruction, const Move& move, Side side,
                       const Expr& address_bits, Location location, Part& part) {
-  const Operand& operand = writes ? instruction.to : instruction.from;
-  const Expr thread = writes ? move.writer : move.reader;
+  const Operand& operand = instruction.operand(side);
+  const Expr thread = move.thread(side);
   const auto require = [&](const Expr& holds, Consequence consequence, const Describe& reason) {
     part.requirements.push_back(
         {.rule = Rule::kOutOfBounds,
@@ -23,7 +23,7 @@ void RequireReachable(const Instruction& instruction, const Move& move, bool wri
          .claim = Holds{VariablesIn(Concat(move.index, {move.guard})), move.guard, holds},
          .describe =
              [=](const Assignment& at) {
-               return Cat("warp ", at(thread) / kWarpLanes, writes ? " writes " : " reads ",
+               return Cat("warp ", at(thread) / kWarpLanes, ' ', VerbOf(side), ' ',
                           TmemPlaceText(at(address_bits)), " of tensor memory, ", reason(at));
              },
          .shown = {{"thread", thread},
@@ -56,9 +56,9 @@ Expr GivesLeadersAddress(const LaneIssue& issue, const Expr& thread) {
   const Instruction& instruction = *issue.instruction;
   const Expr leader = thread / instruction.lanes * instruction.lanes;
   Expr agrees = true;
-  for (const bool writes : {false, true}) {
-    if (!(writes ? instruction.to : instruction.from).is_uniform) continue;
-    const Expr& given = writes ? issue.to_bits : issue.from_bits;
+  for (const Side side : kSides) {
+    if (!instruction.operand(side).is_uniform) continue;
+    const Expr& given = issue.given_bits(side);
     agrees = agrees && Equal(Substitute(given, {{issue.thread, thread}}),
                              Substitute(given, {{issue.thread, leader}}));
   }
@@ -99,9 +99,10 @@ void RequireTensorMemoryUse(const Context& context, const LaneIssue& issue, cons
          .shown = {{"thread", issue.thread}}});
   }
   if (instruction.from.space == Space::kTensorMemory)
-    RequireReachable(instruction, routed.move, false, routed.from_address_bits, location, part);
+    RequireReachable(instruction, routed.move, Side::kSrc, routed.from_address_bits, location,
+                     part);
   if (instruction.to.space == Space::kTensorMemory)
-    RequireReachable(instruction, routed.move, true, routed.to_address_bits, location, part);
+    RequireReachable(instruction, routed.move, Side::kDst, routed.to_address_bits, location, part);
   if (instruction.ctas == 1) return;
   part.Require(Rule::kClusterRank, context.document.source.LocationOf("cluster"),
                context.program.cluster_ctas % instruction.ctas == 0,

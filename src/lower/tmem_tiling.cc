@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "src/catalogue/tables.h"
+#include "src/catalogue/traits.h"
 #include "src/expr/sweep.h"
 #include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 #include "src/lower/tensors.h"
-#include "src/lower/traits.h"
-#include "src/spec/tables.h"
 
 namespace atomcheck {
 namespace {
@@ -54,7 +54,7 @@ Tiling TileTensorMemory(const Atom& atom, const Layout& tile, int64_t element_bi
   if (!tmem) throw InputError(Cat(atom.name, " does not reach tensor memory"));
   // The instruction decides, so that wrong traits are one finding and not two.
   const Traits traits = TrueTraits(*instruction, instruction->ParameterValues(atom.operands));
-  const Operand& operand = OperandOn(*instruction, *tmem);
+  const Operand& operand = instruction->operand(*tmem);
   const int64_t thread_bits = traits.ref.mode(1).size();
   const Expr thread =
       Expr::Index("thread", Int{instruction->lanes} * WarpsOver(tile, operand, element_bits));
@@ -83,13 +83,13 @@ Tiling OnRegisterSide(Tiling tiling, const Instruction& instruction, const Trait
   const Leaf lanes = threads.leaves().front();
   if (lanes.stride != 0 || lanes.extent % (instruction.lanes * instruction.ctas) != 0)
     return tiling;
-  if (instruction.from.is_descriptor) {
+  if (instruction.reads_descriptor()) {
     tiling.tv = Layout({Layout(), tiling.tv.mode(1)});
     return tiling;
   }
   const Side tmem = *TensorMemorySide(instruction);
-  const int64_t warp_values = OperandOn(instruction, tmem).bits / element_bits;
-  const int64_t own_values = OperandOn(instruction, Opposite(tmem)).bits / element_bits;
+  const int64_t warp_values = instruction.operand(tmem).bits / element_bits;
+  const int64_t own_values = instruction.operand(Opposite(tmem)).bits / element_bits;
   if (own_values == 0 || tiling.values() % warp_values != 0 ||
       tiling.values() > kMostTabulatedValues)
     return tiling;

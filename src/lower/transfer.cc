@@ -176,17 +176,17 @@ bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location,
 }
 
 void RequireCoordinatesInside(const Transfer& transfer, Part& part) {
-  for (const bool writes : {false, true}) {
-    const End& end = writes ? transfer.to : transfer.from;
+  for (const Side side : kSides) {
+    const End& end = transfer.end(side);
     const Tensor& tensor = *end.view.tensor;
     // Registers may be padded beyond the tensor's shape; only their number is limited.
     const Expr inside = tensor.in_memory() ? end.view.Contains(transfer.coordinate)
                                            : AllBelow({end.thread, end.bit / tensor.type.bits},
                                                       {tensor.tiling.threads(), tensor.slots()});
-    const auto describe = [writes](const Transfer& t, const Assignment& at) {
-      const End& end = writes ? t.to : t.from;
+    const auto describe = [side](const Transfer& t, const Assignment& at) {
+      const End& end = t.end(side);
       const Tensor& tensor = *end.view.tensor;
-      const std::string action = Cat(Actor(t, end, at), writes ? " writes " : " reads ");
+      const std::string action = Cat(Actor(t, end, at), ' ', VerbOf(side), ' ');
       if (tensor.in_memory()) {
         return Cat(action, Named(end.view, t.coordinate, at), ", outside the shape ",
                    ShapeText(tensor, at));
@@ -198,8 +198,7 @@ void RequireCoordinatesInside(const Transfer& transfer, Part& part) {
     part.requirements.push_back(
         {.rule = Rule::kOutOfBounds,
          .location = transfer.location,
-         .claim = Holds{transfer.variables(),
-                        transfer.guard && (writes ? Expr(true) : transfer.reads), inside},
+         .claim = Holds{transfer.variables(), transfer.touches(side), inside},
          .describe = Describing(transfer, describe),
          .shown = transfer.shown,
          .consequence = tensor.in_memory() ? Consequence::kWrongResult : Consequence::kRefusal,
@@ -207,27 +206,26 @@ void RequireCoordinatesInside(const Transfer& transfer, Part& part) {
   }
 }
 
-void RequireAddressesInside(const Transfer& transfer, const End& end, const Expr& used,
-                            Part& part) {
+void RequireAddressesInside(const Transfer& transfer, Side side, Part& part) {
+  const End& end = transfer.end(side);
   const Tensor& tensor = *end.view.tensor;
   if (!tensor.in_memory()) return;
-  const bool writes = &end == &transfer.to;
-  const auto describe = [writes](const Transfer& t, const Assignment& at) {
-    const End& end = writes ? t.to : t.from;
+  const auto describe = [side](const Transfer& t, const Assignment& at) {
+    const End& end = t.end(side);
     const Tensor& tensor = *end.view.tensor;
-    return Cat(Actor(t, end, at), writes ? " writes " : " reads ", OffsetText(tensor, end.bit, at),
-               " of ", tensor.name, ", which ends before ",
+    return Cat(Actor(t, end, at), ' ', VerbOf(side), ' ', OffsetText(tensor, end.bit, at), " of ",
+               tensor.name, ", which ends before ",
                OffsetText(tensor, tensor.EndBit() + (kByteBits - 1), at));
   };
   part.requirements.push_back(
       {.rule = Rule::kOutOfBounds,
        .location = transfer.location,
-       .claim = Holds{transfer.variables(), transfer.guard && used,
+       .claim = Holds{transfer.variables(), transfer.touches(side),
                       end.bit >= tensor.FirstBit() && end.bit < tensor.EndBit()},
        .describe = Describing(transfer, describe),
        .shown = transfer.shown,
        // An element of the tensor lies within it.
-       .lemmas = {{transfer.variables(), transfer.guard && used,
+       .lemmas = {{transfer.variables(), transfer.touches(side),
                    end.view.Contains(transfer.coordinate) && transfer.Matches(end)}},
        .after = {Rule::kOutOfBounds}});
 }

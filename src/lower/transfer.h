@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "src/ir/requirement.h"
+#include "src/ir/side.h"
 #include "src/ir/tensor.h"
 
 namespace atomcheck {
@@ -51,6 +52,10 @@ struct Transfer {
   bool shares_bytes = false;  // Whether a write may cover only part of a byte.
   std::vector<std::pair<std::string, Expr>> shown;
 
+  const End& end(Side side) const { return OnSide(side, from, to); }
+  End& end(Side side) { return OnSide(side, from, to); }
+  // Whether a piece touches this side at all.
+  Expr touches(Side side) const { return side == Side::kSrc ? guard && reads : guard; }
   std::vector<Expr> variables() const { return Concat(block, index); }
   // Whether this end is where its tensor keeps the piece.
   Expr Matches(const End& end) const;
@@ -61,7 +66,7 @@ bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location,
 // `out-of-bounds`: the coordinate is inside the tensor.
 void RequireCoordinatesInside(const Transfer& transfer, Part& part);
 // `out-of-bounds`, for addresses that do not come from coordinates.
-void RequireAddressesInside(const Transfer& transfer, const End& end, const Expr& used, Part& part);
+void RequireAddressesInside(const Transfer& transfer, Side side, Part& part);
 // `wrong-element`.
 void RequireRightElements(const Transfer& transfer, Part& part);
 // `write-race`, and `wrong-element` where the destination's layout sends two elements to one place.

@@ -1,29 +1,28 @@
-genrule(
-    name = "embed",
+load("//tools:rules.bzl", "embedded_files", "folder_library")
+
+embedded_files(
+    name = "embedded",
     srcs = ["page.html"],
-    outs = ["embedded.cc"],
-    cmd = "$(location //tools:embed.sh) src/picture/render.h PageTemplate $(SRCS) >$@",
-    tools = ["//tools:embed.sh"],
+    function = "PageTemplate",
+    header = "src/picture/render.h",
 )
 
-cc_library(
+folder_library(
     name = "picture",
-    srcs = glob(["*.cc"]) + ["embedded.cc"],
-    hdrs = glob(["*.h"]),
+    extra_srcs = ["embedded.cc"],
     implementation_deps = ["@conda//:json"],
-    visibility = [
-        "//src/cli:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         "//sim",
         "//src/base",
-        "//src/check",
+        "//src/catalogue",
         "//src/expr",
-        "//src/import",
+        "//src/import/imported",
         "//src/ir",
         "//src/layout",
         "//src/lower",
-        "//src/spec",
+        "//src/review",
+        "//src/semantics",
+        "//src/simulate",
+        "//src/verify",
     ],
 )

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/check/choose_settings.h"
-#include "src/check/verify_input.h"
-#include "src/lower/traits.h"
+#include "src/catalogue/traits.h"
 #include "src/picture/figures.h"
+#include "src/review/review.h"
+#include "src/simulate/choose_settings.h"
 
 namespace atomcheck {
 namespace {
 
-Witness WitnessFor(const Report& report, const std::string& subject) {
+Witness WitnessFor(const Report& report, const Subject& subject) {
   const auto found = std::ranges::find_if(report.findings, [&](const Finding& finding) {
     return finding.subject == subject && finding.severity == Severity::kError;
   });
@@ -29,7 +29,7 @@ void TakeCounterexample(const Report& report, const Document& document, Settings
 
 void DrawAtoms(const Document& document, const Program& program, const Report& report,
                Elements& elements, Picture& picture) {
-  const auto draw = [&](const Atom& atom, const std::string& subject) {
+  const auto draw = [&](const Atom& atom, const Subject& subject) {
     const InstructionPtr instruction = InstructionOf(atom, *program.architecture);
     if (!atom.traits && !instruction) return;
     Traits traits;
@@ -47,10 +47,10 @@ void DrawAtoms(const Document& document, const Program& program, const Report& r
                                        document.type ? document.type->bits : route_bits,
                                        WitnessFor(report, subject), elements));
   };
-  for (const Atom& atom : document.atoms) draw(atom, "atom " + atom.name);
+  for (const Atom& atom : document.atoms) draw(atom, Subject::OfAtom(atom.name));
   for (const Located<InstructionPtr>& own : document.instructions) {
     if (document.atoms.empty() && document.steps.empty())
-      draw({.name = own.value->name, .instructions = {own.value}}, "");
+      draw({.name = own.value->name, .instructions = {own.value}}, {});
   }
 }
 
@@ -64,7 +64,7 @@ void DrawSteps(const Program& program, const Report& report, Elements& elements,
     const Step& step = program.steps[i];
     const std::optional<Assignment> block = step.InBlock(place);
     if (step.moves.empty() || !block) continue;
-    const std::string subject = Cat("step ", i + 1);
+    const Subject subject = Subject::OfStep(i);
     const auto add = [&](std::optional<Figure> figure) {
       if (!figure) return;
       figure->title = Cat(subject, ": ", figure->title);
@@ -82,7 +82,7 @@ void DrawDeclarations(const Program& program, const Report& report, Elements& el
                       Picture& picture) {
   for (const Tensor& tensor : program.tensors)
     picture.figures.push_back(
-        DrawTensor(tensor, WitnessFor(report, "tensor " + tensor.name), elements));
+        DrawTensor(tensor, WitnessFor(report, Subject::OfTensor(tensor.name)), elements));
   for (const TensorMap& map : program.tensor_maps) {
     const TensorIssue issue{.map = map,
                             .coords = std::vector<Expr>(map.rank()),
@@ -98,7 +98,7 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
              Settings settings) {
   Solver solver;
   const ReadOptions read{architecture, SymbolValues(settings)};
-  const Report report = VerifyImported(imported, {.read = read}, solver);
+  const Report report = ReviewImported(imported, {.verify = {.read = read}}, solver);
   if (report.verdict == Verdict::kInvalid)
     throw InputError(report.findings[0].message, report.findings[0].location);
   TakeCounterexample(report, ReadDocument(imported.document, read), settings);

@@ -1,9 +1,9 @@
 // A document, as a picture.
 #pragma once
 
-#include "src/check/simulate.h"
-#include "src/import/imported.h"
+#include "src/import/imported/imported.h"
 #include "src/picture/picture.h"
+#include "src/simulate/simulate.h"
 
 namespace atomcheck {
 

@@ -3,10 +3,10 @@
 
 #include <unordered_map>
 
-#include "src/check/report.h"
+#include "src/catalogue/atom.h"
 #include "src/ir/program.h"
 #include "src/picture/picture.h"
-#include "src/spec/atom.h"
+#include "src/verify/report.h"
 
 namespace atomcheck {
 

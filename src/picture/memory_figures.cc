@@ -3,8 +3,8 @@
 
 #include "sim/traffic.h"
 #include "src/expr/sweep.h"
-#include "src/lower/tma_moves.h"
 #include "src/picture/figures.h"
+#include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
 namespace {
@@ -104,7 +104,7 @@ std::optional<Figure> DrawBox(const TensorIssue& issue, const Witness& witness,
   enum Column : uint8_t { kInner, kOuter, kInside, kSharedBit, kRow, kChunk };
   const auto table =
       Tabulate(move.index, {walk->coords[0] / unit_bits, map.rank() > 1 ? walk->coords[1] : 0,
-                            move.guard && move.reads, issue.is_load ? move.to_bit : move.from_bit,
+                            move.guard && move.reads, move.bit(SharedSide(issue.direction)),
                             walk->row, walk->bit_in_row / kChunkBits});
 
   const int64_t first_line = FloorDiv(std::ranges::min(table[kSharedBit]), kLineBits);

@@ -19,18 +19,18 @@ constexpr int64_t kMostWindowCells = 1 << 18;
 // One side of every piece that a move takes.
 class End {
  public:
-  End(const Program& program, const Step& step, bool writes, int64_t piece_bits, const Expr& offset)
+  End(const Program& program, const Step& step, Side side, int64_t piece_bits, const Expr& offset)
       : move_(step.moves[0]),
-        space_(writes ? move_.to : move_.from),
-        tensor_(program.FindTensor(writes ? step.to : step.from)),
+        space_(move_.space(side)),
+        tensor_(program.FindTensor(step.tensor(side))),
         piece_bits_(piece_bits) {
-    const Expr bit = (writes ? move_.to_bit : move_.from_bit) + offset;
+    const Expr bit = move_.bit(side) + offset;
     const auto* lanes = std::get_if<LaneIssue>(&step.issue);
-    const Expr thread = writes ? move_.writer : move_.reader;
+    const Expr thread = move_.thread(side);
     grid_ = {.title = tensor_ ? Cat(tensor_->name, " (", space_, ')') : ToString(space_),
              .value = {"c", "call"}};
     if (!lanes) grid_.owner = {"k", "chunk of its shared line"};
-    outputs_ = {move_.guard && (writes ? Expr(true) : move_.reads), bit,
+    outputs_ = {move_.touches(side), bit,
                 lanes ? thread
                       : ((move_.to == Space::kShared ? move_.to_bit : move_.from_bit) + offset) %
                             kLineBits / kChunkBits,
@@ -207,8 +207,8 @@ Figure DrawStep(const Program& program, const Step& step, const Assignment& bloc
     throw InputError(
         Cat("this step moves more than ", kMostCells, " pieces, which is too many to draw"),
         step.location);
-  End from(program, step, false, piece_bits, offset);
-  End to(program, step, true, piece_bits, offset);
+  End from(program, step, Side::kSrc, piece_bits, offset);
+  End to(program, step, Side::kDst, piece_bits, offset);
   from.Tabulate(variables, block);
   to.Tabulate(variables, block);
   // All lanes read before any writes.

@@ -1,18 +1,13 @@
-cc_library(
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
     name = "report",
-    srcs = glob(["*.cc"]),
-    hdrs = glob(["*.h"]),
     implementation_deps = ["@conda//:json"],
-    visibility = [
-        "//src/api:__pkg__",
-        "//src/cli:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         "//sim",
-        "//src/base",
-        "//src/check",
         "//src/expr",
         "//src/ir",
+        "//src/simulate",
+        "//src/verify",
     ],
 )

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include "src/check/tensor_files.h"
 #include "src/ir/tensor_memory.h"
 #include "src/report/places.h"
+#include "src/simulate/tensor_files.h"
 
 namespace atomcheck {
 namespace {
@@ -79,16 +79,16 @@ class Holdings {
             step.tx_bytes == 0 ? "" : Cat(", ", step.tx_bytes, " bytes"), '\n');
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
     if (!issue) return text + '\n';
-    for (const bool writes : {false, true}) {
-      const Operand& operand = writes ? issue->instruction->to : issue->instruction->from;
-      const std::string& tensor = writes ? step.to : step.from;
+    for (const Side side : kSides) {
+      const Operand& operand = issue->instruction->operand(side);
+      const std::string& tensor = step.tensor(side);
       const auto cell = [&](int64_t thread, int64_t call) -> std::string {
         Assignment at;
         at.Set(issue->thread, thread);
         at.Set(issue->call, call);
         if (at(issue->active) == 0 || thread % issue->instruction->lanes >= operand.lanes)
           return "-";
-        const Expr& bits = writes ? issue->to_bits : issue->from_bits;
+        const Expr& bits = issue->given_bits(side);
         if (operand.in_memory())
           return places_.Brief(operand.space, Narrow(at(ImageBit(operand.space, bits))), tensor);
         std::vector<std::string> registers;
@@ -100,7 +100,7 @@ class Holdings {
       };
       const Table table{ExtentOf(issue->thread), ExtentOf(issue->call), ThreadName,
                         [](int64_t call) { return Cat("call ", call); }, cell};
-      const char* const verb = writes ? "writes" : "reads";
+      const char* const verb = VerbOf(side);
       text += operand.in_memory()
                   ? Cat("each thread's address, where the ", CeilDiv(operand.bits, kByteBits),
                         " bytes that it ", verb, " start:\n", table.Text(only_thread_))

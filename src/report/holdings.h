@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "src/check/simulate.h"
+#include "src/simulate/simulate.h"
 
 namespace atomcheck {
 

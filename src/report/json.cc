@@ -27,7 +27,7 @@ Json CheckJson(const Check& check) {
   Json json = {{"rule", ToString(check.rule)},
                {"verdict", ToString(check.verdict)},
                {"method", ToString(check.method)},
-               {"subject", check.subject}};
+               {"subject", ToString(check.subject)}};
   if (!check.reason.empty()) json["reason"] = check.reason;
   if (check.waived) json["waived"] = true;
   return json;
@@ -40,7 +40,7 @@ Json FindingJson(const Finding& finding) {
           {"severity", ToString(finding.severity)},
           {"line", finding.location.line},
           {"column", finding.location.column},
-          {"subject", finding.subject},
+          {"subject", ToString(finding.subject)},
           {"message", finding.message},
           {"witness", witness},
           {"holds_if",

@@ -1,8 +1,8 @@
 #include "src/report/places.h"
 
-#include "src/check/tensor_files.h"
 #include "src/expr/sweep.h"
 #include "src/ir/tensor_memory.h"
+#include "src/simulate/tensor_files.h"
 
 namespace atomcheck {
 

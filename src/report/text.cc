@@ -112,7 +112,7 @@ std::string ReportText(const SourceFile& file, const Report& report, bool colour
               ")\n");
   for (const Check& check : report.checks) {
     if (check.verdict != Verdict::kUndecided) continue;
-    text += Cat("  undecided: ", check.rule, " of ", Printable(check.subject), ": ",
+    text += Cat("  undecided: ", check.rule, " of ", Printable(ToString(check.subject)), ": ",
                 Printable(check.reason), '\n');
   }
   for (size_t i = 0; i < report.steps.size(); ++i)

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "src/check/tensor_files.h"
 #include "src/report/holdings.h"
 #include "src/report/places.h"
+#include "src/simulate/tensor_files.h"
 
 namespace atomcheck {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "src/check/report.h"
+#include "src/verify/report.h"
 
 namespace atomcheck {
 

@@ -11,8 +11,8 @@
 
 #include "src/base/files.h"
 #include "src/base/process.h"
-#include "src/check/random_cases.h"
-#include "src/check/verify.h"
+#include "src/generate/random_cases.h"
+#include "src/verify/verify.h"
 #include "tests/support/cutlass_atoms.h"
 #include "tests/support/large_copies.h"
 #include "tests/support/oversized_inputs.h"

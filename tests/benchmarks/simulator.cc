@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "sim/packet_kernel.h"
-#include "src/check/simulate.h"
+#include "src/simulate/simulate.h"
 #include "tests/benchmarks/cute_copies.h"
 #include "tests/support/large_copies.h"
 

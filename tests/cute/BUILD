@@ -14,27 +14,3 @@ cc_test(
         "@conda//:gtest_main",
     ],
 )
-
-# These run nvcc.
-[cc_test(
-    name = name,
-    srcs = [name + ".cc"],
-    copts = ["-O0"],
-    data = [
-        "//:examples",
-        "//:manual",
-        "//tests:data",
-    ],
-    tags = tags,
-    deps = [
-        "//tests/support",
-        "@conda//:gtest_main",
-        "@conda//:prefix",
-    ],
-) for name, tags in [
-    (
-        "audit_test",
-        ["no-sanitizers"],
-    ),
-    ("header_test", []),
-]]

@@ -1,5 +1,5 @@
 // Fragments, and the addresses and registers of each call, against CuTe's own partitions.
-#include "src/check/simulate.h"
+#include "src/simulate/simulate.h"
 #include "tests/cute/from_cute.h"
 
 namespace atomcheck {
@@ -69,13 +69,13 @@ class Ours {
   explicit Ours(const std::string& text)
       : program_(Place(ReadDocument("type = 'f16'\n" + text), {})) {}
 
-  int64_t Offset(bool writes, int thread, int call, int value = 0) const {
+  int64_t Offset(Side side, int thread, int call, int value = 0) const {
     const auto& issue = std::get<LaneIssue>(program_.steps[0].issue);
     Assignment at;
     at.Set(issue.thread, thread);
     at.Set(issue.call, call);
     at.Set(issue.bit, Int{16} * value);
-    return Narrow(at(writes ? issue.to_bits : issue.from_bits)) / 16;
+    return Narrow(at(issue.given_bits(side))) / 16;
   }
 
  private:
@@ -84,10 +84,10 @@ class Ours {
 
 // `offsets` holds each element's own offset, shaped ((atom values, atoms), rest...).
 template <typename Partition>
-void CompareAddresses(const Ours& ours, bool writes, int thread, const Partition& offsets) {
+void CompareAddresses(const Ours& ours, Side side, int thread, const Partition& offsets) {
   const int atom_values = cute::size<0, 0>(offsets);
   for (int call = 0; call < cute::size(offsets) / atom_values; ++call) {
-    ASSERT_EQ(ours.Offset(writes, thread, call), offsets(call * atom_values))
+    ASSERT_EQ(ours.Offset(side, thread, call), offsets(call * atom_values))
         << "thread " << thread << ", call " << call;
   }
 }
@@ -107,7 +107,7 @@ void CompareThreadCopy() {
                       "atom = 'UniversalCopy<uint32_t>'\nthreads = '", TextOf(Threads{}),
                       "'\nvalues = '", TextOf(Values{}), '\''));
   for (int thread = 0; thread < cute::size(Threads{}); ++thread) {
-    CompareAddresses(ours, false, thread, copy.get_slice(thread).partition_S(OffsetsOf(tile)));
+    CompareAddresses(ours, Side::kSrc, thread, copy.get_slice(thread).partition_S(OffsetsOf(tile)));
   }
 }
 
@@ -132,12 +132,14 @@ void CompareMmaCopy(const Mma& mma, const std::string& keys, const char* atom_na
     const int atom_values =
         std::min<int>(cute::size<0>(slots), cute::Copy_Atom<Op, half_t>::NumValDst);
     for (int i = 0; i < cute::size(slots) && !kStores; ++i)
-      ASSERT_EQ(ours.Offset(true, 0, i / atom_values, i % atom_values), slots(i));
+      ASSERT_EQ(ours.Offset(Side::kDst, 0, i / atom_values, i % atom_values), slots(i));
     for (int thread = 0; thread < cute::size(mma); ++thread) {
       if constexpr (kStores) {
-        CompareAddresses(ours, true, thread, copy.get_slice(thread).partition_D(OffsetsOf(tile)));
+        CompareAddresses(ours, Side::kDst, thread,
+                         copy.get_slice(thread).partition_D(OffsetsOf(tile)));
       } else {
-        CompareAddresses(ours, false, thread, copy.get_slice(thread).partition_S(OffsetsOf(tile)));
+        CompareAddresses(ours, Side::kSrc, thread,
+                         copy.get_slice(thread).partition_S(OffsetsOf(tile)));
       }
     }
   };

@@ -5,13 +5,13 @@
 #include "gpu_validation/recording.h"
 #include "src/base/files.h"
 #include "src/base/npy.h"
+#include "src/catalogue/tables.h"
 #include "src/expr/syntax.h"
-#include "src/import/pasted.h"
+#include "src/import/pasted/pasted.h"
 #include "src/layout/algebra.h"
 #include "src/layout/parse.h"
 #include "src/lower/lower.h"
-#include "src/spec/printed_layout.h"
-#include "src/spec/tables.h"
+#include "src/notation/printed_layout.h"
 
 namespace atomcheck {
 namespace {

@@ -11,7 +11,17 @@ cc_library(
         "-Wl,--wrap=_ZN9atomcheck5LowerERKNS_8DocumentERKNS_12LowerOptionsE",
     ],
     tags = ["no-sanitizers"],
-    deps = ["//tests:all_cases"],
+    deps = [
+        "//tests/catalogue:catalogue_test_cases",
+        "//tests/cli:cli_test_cases",
+        "//tests/expr:expr_test_cases",
+        "//tests/import/pasted:pasted_test_cases",
+        "//tests/layout:layout_test_cases",
+        "//tests/lower:lower_test_cases",
+        "//tests/picture:picture_test_cases",
+        "//tests/sim:sim_test_cases",
+        "//tests/verify:verify_test_cases",
+    ],
     alwayslink = True,
 )
 

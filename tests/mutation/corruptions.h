@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/spec/node.h"
+#include "src/toml/node.h"
 
 namespace atomcheck {
 

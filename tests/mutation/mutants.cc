@@ -10,8 +10,8 @@
 #include <set>
 
 #include "src/base/files.h"
-#include "src/spec/family.h"
-#include "src/spec/tables.h"
+#include "src/catalogue/family.h"
+#include "src/catalogue/tables.h"
 #include "tests/mutation/corruptions.h"
 #include "tests/mutation/hooks.h"
 #include "tests/support/commands.h"

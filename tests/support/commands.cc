@@ -6,6 +6,7 @@
 
 #include "src/base/files.h"
 #include "src/cli/commands.h"
+#include "src/review/review.h"
 
 namespace atomcheck {
 
@@ -47,7 +48,7 @@ std::string Changed(const std::string& text, std::string_view from, std::string_
 
 Report Verified(std::string_view text, bool finds_fixes) {
   static Solver solver;
-  return Verify(text, {.finds_fixes = finds_fixes}, solver);
+  return ReviewDocument(text, {.finds_fixes = finds_fixes}, solver);
 }
 
 std::string Summary(const Report& report) {

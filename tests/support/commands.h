@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "src/check/verify.h"
+#include "src/verify/verify.h"
 
 namespace atomcheck {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/spec/atom.h"
+#include "src/catalogue/atom.h"
 
 namespace atomcheck {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "src/check/simulate.h"
+#include "src/simulate/simulate.h"
 
 namespace atomcheck {
 

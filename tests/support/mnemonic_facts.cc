@@ -15,7 +15,7 @@ constexpr const char* kTensorMemory = "sm_100a, sm_103a";
 
 int64_t Number(const std::string& word) { return word.empty() ? 1 : std::stoll(word); }
 
-Operand Side(Space space, int64_t bits, int64_t lanes = 1) {
+Operand MakeOperand(Space space, int64_t bits, int64_t lanes = 1) {
   return {.space = space,
           .bits = bits,
           .align_bits = space == Space::kRegisters ? 1 : bits,
@@ -24,8 +24,8 @@ Operand Side(Space space, int64_t bits, int64_t lanes = 1) {
 
 MnemonicFacts Plain(const std::string& architectures, Space from, Space to, int64_t bits) {
   return {.architectures = architectures,
-          .from = Side(from, bits),
-          .to = Side(to, bits),
+          .from = MakeOperand(from, bits),
+          .to = MakeOperand(to, bits),
           .element_bits = bits,
           .is_assignment = true};
 }
@@ -102,8 +102,8 @@ MnemonicFacts Matrices(const Words& w) {
                                                  : "sm_90 or later",
                       .evidence = has_bytes ? Evidence::kAssembled : Evidence::kHardware,
                       .lanes = 32,
-                      .from = Side(Space::kShared, 128, rows),
-                      .to = Side(Space::kRegisters, 4 * rows, 32),
+                      .from = MakeOperand(Space::kShared, 128, rows),
+                      .to = MakeOperand(Space::kRegisters, 4 * rows, 32),
                       .element_bits = has_bytes ? 8 : 16,
                       .is_in_doubt = w[2] == "m16n16" && !w[4].empty()};
   facts.from.packed_bits = w[4].empty() ? 0 : Number(w[4]);
@@ -127,8 +127,8 @@ MnemonicFacts Matrices(const Words& w) {
 MnemonicFacts BetweenLanes(const Words& w) {
   return {.architectures = "sm_75 or later",
           .lanes = 32,
-          .from = Side(Space::kRegisters, 32, 32),
-          .to = Side(Space::kRegisters, 32, 32),
+          .from = MakeOperand(Space::kRegisters, 32, 32),
+          .to = MakeOperand(Space::kRegisters, 32, 32),
           .element_bits = w[1].empty() ? 16 : 32,
           .parameters = w[1].empty()
                             ? ""
@@ -148,7 +148,7 @@ MnemonicFacts TensorMemory(const Words& w) {
                                .is_uniform = true,
                                .tmem_lanes_per_warp = 32,
                                .spoiled_bits = packs && w[1] == "st" ? 16 : 0},
-                      .to = Side(Space::kRegisters, warp_bits / 32, 32),
+                      .to = MakeOperand(Space::kRegisters, warp_bits / 32, 32),
                       .element_bits = packs ? 16 : 32};
   if (w[1] == "st") std::swap(facts.from, facts.to);
   if (!w[4].empty())
@@ -168,7 +168,7 @@ MnemonicFacts MatrixCopy(const Words& w) {
                .bits = 128 * rows * chunks,
                .align_bits = 128,
                .lanes = 1,
-               .is_descriptor = true,
+               .form = AddressForm::kDescriptor,
                .packed_bits = w[5].empty() ? 0 : Number(w[5])},
       .to = {.space = Space::kTensorMemory,
              .bits = chunks * 128 * (rows == 4 ? 4 : 128),
@@ -234,8 +234,8 @@ MnemonicFacts AmdTransposing(const Words& w) {
   };
   return OnAmd({.architectures = is_cdna ? "gfx950" : "gfx1250",
                 .lanes = lanes,
-                .from = Side(Space::kShared, bits, lanes),
-                .to = Side(Space::kRegisters, bits, lanes),
+                .from = MakeOperand(Space::kShared, bits, lanes),
+                .to = MakeOperand(Space::kRegisters, bits, lanes),
                 .element_bits = element_bits,
                 .source = [=](int64_t l, int64_t j) { return Place(lane(l, j), l % count); }});
 }

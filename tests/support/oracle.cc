@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "src/check/simulate.h"
-#include "src/check/tensor_files.h"
+#include "src/simulate/simulate.h"
+#include "src/simulate/tensor_files.h"
 
 namespace atomcheck {
 namespace {

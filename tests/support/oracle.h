@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "src/catalogue/atom.h"
 #include "src/ir/program.h"
-#include "src/spec/atom.h"
 
 namespace atomcheck {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "src/check/simulate.h"
+#include "src/simulate/simulate.h"
 #include "tests/support/oracle.h"
 
 namespace atomcheck {

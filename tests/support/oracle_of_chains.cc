@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "sim/runs.h"
-#include "src/check/tensor_files.h"
+#include "src/simulate/tensor_files.h"
 #include "tests/support/oracle.h"
 
 namespace atomcheck {
@@ -45,8 +45,8 @@ Sources Meant(const Program& program, const Step& step) {
   if (!issue) return MeantByRead(program, from, to);
   std::vector<Expr> corner(2);
   for (int i = 0; i < 2; ++i) corner[issue->map.tensor_modes[i]] = issue->coords[i];
-  return issue->is_load ? MeantByTransfer(from, to, corner, true)
-                        : MeantByTransfer(to, from, corner, false);
+  return issue->is_load() ? MeantByTransfer(from, to, corner, true)
+                          : MeantByTransfer(to, from, corner, false);
 }
 
 }  // namespace

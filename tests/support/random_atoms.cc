@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "src/base/random.h"
+#include "src/catalogue/traits.h"
 #include "src/layout/algebra.h"
-#include "src/lower/traits.h"
 #include "tests/support/binary_leaves.h"
 #include "tests/support/random_documents.h"
 

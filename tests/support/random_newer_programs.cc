@@ -1,7 +1,7 @@
 #include "src/base/random.h"
-#include "src/check/atom_document.h"
+#include "src/catalogue/tables.h"
+#include "src/generate/atom_document.h"
 #include "src/ir/tensor_memory.h"
-#include "src/spec/tables.h"
 #include "tests/support/random_documents.h"
 
 namespace atomcheck {

@@ -1,0 +1,151 @@
+#include "src/catalogue/catalogue.h"
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+#include "src/catalogue/family.h"
+#include "src/catalogue/read_instruction.h"
+#include "src/catalogue/tables.h"
+
+namespace atomcheck {
+namespace {
+
+class Mnemonics {
+ public:
+  Mnemonics() {
+    const Node file = ParseSpecs("mnemonics.toml").at(0);
+    for (const std::string& word : file.Get("ignored").Strings()) meaning_[Lowercase(word)] = "";
+    for (const Node& entry : file.EntriesOf("same_as")) meaning_[entry.key] = entry.String();
+  }
+
+  // Spaces keep their order, since cp.async names its destination first.
+  std::string Key(std::string_view mnemonic) const {
+    std::string text = ReplaceAll(Lowercase(mnemonic), kNonBreakingSpace, " ");
+    std::ranges::replace_if(
+        text, [](char c) { return std::string_view(" ,;\t").contains(c); }, '.');
+    std::vector<std::string> words;
+    std::string spaces;
+    for (const std::string_view written : Split(text, '.')) {
+      const auto found = meaning_.find(written);
+      const std::string word(found == meaning_.end() ? written : found->second);
+      if (word == "shared" || word == "global") {
+        spaces += "." + word;
+      } else if (!word.empty()) {
+        words.push_back(word);
+      }
+    }
+    if (!words.empty()) std::sort(words.begin() + 1, words.end());
+    return Join(words, ".") + spaces;
+  }
+
+ private:
+  std::map<std::string, std::string, std::less<>> meaning_;
+};
+
+// An entry is read when it is first asked for, which keeps start-up short.
+class Entry {
+ public:
+  Entry(FamilyMember member, bool is_assignment)
+      : member_(std::move(member)), name_(member_.name()), is_assignment_(is_assignment) {}
+
+  const FamilyMember& member() const { return member_; }
+  const std::string& name() const { return name_; }
+  bool is_assignment() const { return is_assignment_; }
+  const InstructionPtr& instruction() const {
+    std::call_once(once_, [&] {
+      instruction_ = std::make_shared<Instruction>(
+          ReadInstruction(member_.Instantiate(), {}, CatalogueMeanings));
+    });
+    return instruction_;
+  }
+
+ private:
+  FamilyMember member_;
+  std::string name_;
+  bool is_assignment_;
+  mutable std::once_flag once_;
+  mutable InstructionPtr instruction_;
+};
+
+struct Catalogue {
+  Catalogue() {
+    for (const Node& file : files) {
+      for (const Node& family : file.EntriesOf("instruction")) {
+        for (const FamilyMember& member : FamilyMember::Of(family)) {
+          Index(entries.emplace_back(member, family.BooleanOr("assignment", false)));
+        }
+      }
+    }
+  }
+
+  void Index(const Entry& entry) {
+    std::vector<std::string> names = entry.member().aliases();
+    names.push_back(entry.name());
+    for (const std::string& name : names) {
+      std::vector<const Entry*>& meanings = by_key[mnemonics.Key(name)];
+      if (!std::ranges::contains(meanings, &entry)) meanings.push_back(&entry);
+    }
+  }
+
+  std::vector<Node> files = ParseSpecs("instructions/");
+  Mnemonics mnemonics;
+  std::deque<Entry> entries;
+  std::map<std::string, std::vector<const Entry*>> by_key;
+};
+
+const Catalogue& TheCatalogue() {
+  static const Catalogue kCatalogue;
+  return kCatalogue;
+}
+
+}  // namespace
+
+std::vector<InstructionPtr> AllInstructions() {
+  std::vector<InstructionPtr> all;
+  for (const Entry& entry : TheCatalogue().entries) all.push_back(entry.instruction());
+  return all;
+}
+
+std::vector<InstructionPtr> FindInstructions(std::string_view mnemonic) {
+  const Catalogue& catalogue = TheCatalogue();
+  std::vector<InstructionPtr> meanings;
+  const auto found = catalogue.by_key.find(catalogue.mnemonics.Key(mnemonic));
+  if (found == catalogue.by_key.end()) return meanings;
+  for (const Entry* entry : found->second) meanings.push_back(entry->instruction());
+  return meanings;
+}
+
+std::vector<InstructionPtr> CatalogueMeanings(const Node& mnemonic) {
+  std::vector<InstructionPtr> meanings = FindInstructions(mnemonic.String());
+  if (meanings.empty()) mnemonic.Fail(Cat("the catalogue has no `", mnemonic.text, '`'));
+  return meanings;
+}
+
+std::vector<std::string> InstructionNames() {
+  std::vector<std::string> names;
+  for (const Entry& entry : TheCatalogue().entries) names.push_back(entry.name());
+  return names;
+}
+
+std::vector<InstructionPtr> FindAssignments(Space from, Space to, int64_t bits) {
+  std::vector<InstructionPtr> found;
+  for (const Entry& entry : TheCatalogue().entries) {
+    if (!entry.is_assignment()) continue;
+    const InstructionPtr& instruction = entry.instruction();
+    if (instruction->from.space == from && instruction->to.space == to &&
+        instruction->from.bits == bits) {
+      found.push_back(instruction);
+    }
+  }
+  return found;
+}
+
+Node CatalogueEntry(std::string_view name) {
+  const std::deque<Entry>& entries = TheCatalogue().entries;
+  const auto found = std::ranges::find(entries, name, &Entry::name);
+  if (found == entries.end()) throw InputError(Cat("the catalogue has no `", name, '`'));
+  return found->member().Instantiate();
+}
+
+}  // namespace atomcheck

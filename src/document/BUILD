@@ -1,0 +1,12 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "document",
+    deps = [
+        "//src/catalogue",
+        "//src/ir",
+        "//src/layout",
+        "//src/notation",
+        "//src/toml",
+    ],
+)

@@ -1,0 +1,267 @@
+#include <algorithm>
+#include <charconv>
+
+#include "src/catalogue/tables.h"
+#include "src/catalogue/tma_tables.h"
+#include "src/document/readers.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr int64_t kMostCalls = 1 << 16;
+constexpr int64_t kMostRegisters = 1 << 16;
+constexpr int64_t kLargestBulkBytes = 1 << 20;
+constexpr size_t kGatheredRows = 4;
+
+std::optional<int64_t> ReadLaunchedThreads(const Node& entry) {
+  if (!entry.Find("launched_threads")) return std::nullopt;
+  return entry.Get("launched_threads").Integer(1, kMostThreads);
+}
+
+void ReadBothTensors(const Document& document, StepDecl& step) {
+  step.from = document.TensorNamed(step.source.Get("from")).name;
+  step.to = document.TensorNamed(step.source.Get("to")).name;
+  if (const Node* stage = step.source.Find("stage")) step.stage = stage->Expression(document.scope);
+}
+
+CopyStep ReadCopy(const Document& document, StepDecl& step) {
+  const Node& entry = step.source;
+  entry.AllowKeys({"from", "to", "atom", "threads", "values", "tv", "tiler", "launched_threads",
+                   "predicated", "repeats", "operands", "stage"});
+  ReadBothTensors(document, step);
+  CopyStep copy{.atom = document.AtomNamed(entry.Get("atom")),
+                .tiling = ReadCopyTiling(entry),
+                .launched_threads = ReadLaunchedThreads(entry),
+                .predicated = entry.BooleanOr("predicated", false)};
+  if (entry.Find("repeats")) copy.repeats = entry.Get("repeats").Integers(1);
+  for (const Node& operand : entry.EntriesOf("operands")) {
+    copy.atom.operands[operand.key] = operand.Integer();
+  }
+  return copy;
+}
+
+// A list or a layout by lane, or by thread where it is longer than a warp; or an expression.
+std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, RawStep& raw) {
+  if (!node) return std::nullopt;
+  const auto index = [&](int64_t length) {
+    if (length < 1 || length > kMostThreads) {
+      node->Fail(Cat('`', node->key, "` needs between 1 and ", kMostThreads, " addresses"));
+    }
+    if (raw.listed_lanes != 0 && raw.listed_lanes != length) {
+      node->Fail("both lists of addresses must have the same length");
+    }
+    raw.listed_lanes = length;
+    return raw.listed;
+  };
+  if (node->kind == Node::Kind::kArray) {
+    return Expr::Lookup(node->Integers(INT64_MIN + 1), index(std::ssize(node->children)));
+  }
+  if (node->text.contains(':') && !node->text.contains('?')) {
+    const Layout layout = node->AsLayout();
+    return layout(index(layout.size()));
+  }
+  return node->Expression(scope);
+}
+
+// tcgen05's 64-bit matrix descriptor (PTX ISA 9.1, 9.7.16.4.1).
+void ReadDescriptor(const Node& node, RawStep& raw) {
+  if (!raw.instructions[0]->reads_descriptor())
+    node.Fail(Cat(raw.instructions[0]->name, " takes no descriptor"));
+  auto bits = static_cast<uint64_t>(node.number);
+  if (node.kind != Node::Kind::kInteger) {
+    const std::string digits = ReplaceAll(Lowercase(Trim(node.String())), "_", "");
+    const char* const end = digits.data() + digits.size();
+    const auto read = digits.starts_with("0x") ? std::from_chars(digits.data() + 2, end, bits, 16)
+                                               : std::from_chars(digits.data(), end, bits);
+    if (read.ec != std::errc() || read.ptr != end)
+      node.Fail("a descriptor is a 64-bit number, such as \"0x4000404000010000\"");
+  }
+  const auto field = [&](int first, int width) {
+    return static_cast<int64_t>(bits >> first & ((uint64_t{1} << width) - 1));
+  };
+  constexpr int64_t kUnitBytes = 16;
+  constexpr std::array<int64_t, 4> kSpanBytesOfEvenModes = {0, 128, 64, 32};
+  if (field(46, 3) != 1)
+    node.Fail("bits 46-48 of a tcgen05 descriptor must be 1; wgmma's have 0 there");
+  if (field(61, 1) != 0)
+    node.Fail("tcgen05.cp reads K-major tiles, whose swizzle modes are 0, 2, 4 and 6");
+  if (field(49, 12) != 0)
+    node.Fail(
+        "bits 49-60 must be 0: a base offset and an absolute leading address are not modelled");
+  if (!raw.from_addresses) raw.from_addresses = field(0, 14) * kUnitBytes;
+  raw.operands = {{"leading_bytes", field(16, 14) * kUnitBytes},
+                  {"stride_bytes", field(32, 14) * kUnitBytes},
+                  {"swizzle_bytes", kSpanBytesOfEvenModes[field(62, 2)]}};
+}
+
+RawStep ReadRaw(const Document& document, StepDecl& step) {
+  const Node& entry = step.source;
+  entry.AllowKeys({"instruction", "addresses", "from_addresses", "to_addresses", "from", "to",
+                   "launched_threads", "active", "calls", "register", "operands", "descriptor",
+                   "stage"});
+  if (entry.Find("from") || entry.Find("to")) ReadBothTensors(document, step);
+  RawStep raw{.instructions = document.InstructionsNamed(entry.Get("instruction")),
+              .thread = Expr::Index("thread", kMostThreads),
+              .lane = Expr::Index("lane", kMostLanes),
+              .warp = Expr::Index("warp", kMostThreads / kWarpLanes),
+              .listed = Expr::Index("listed", kMostThreads),
+              .call = Expr::Index("call", entry.IntegerOr("calls", 1, 1, kMostCalls)),
+              .launched_threads = ReadLaunchedThreads(entry),
+              .first_register = entry.IntegerOr("register", 0, 0, kMostRegisters)};
+
+  Scope scope = document.scope;
+  scope.insert(
+      {{"thread", raw.thread}, {"lane", raw.lane}, {"warp", raw.warp}, {"call", raw.call}});
+  raw.addresses = ReadAddresses(entry.Find("addresses"), scope, raw);
+  raw.from_addresses = ReadAddresses(entry.Find("from_addresses"), scope, raw);
+  raw.to_addresses = ReadAddresses(entry.Find("to_addresses"), scope, raw);
+  raw.active = entry.ExpressionOr("active", true, scope);
+  for (const Node& operand : entry.EntriesOf("operands")) {
+    raw.operands[operand.key] = operand.Expression(scope);
+  }
+  if (const Node* descriptor = entry.Find("descriptor")) {
+    entry.ForbidKeys({"operands"}, "`descriptor`");
+    ReadDescriptor(*descriptor, raw);
+  }
+  return raw;
+}
+
+Delivery ReadDelivery(const Node& entry, const Document& document) {
+  Delivery delivery{.cta = entry.IntegerOr("cta", 0, 0, document.cluster_ctas - 1),
+                    .signals_pair_leader = entry.IntegerOr("cta_group", 1, 1, 2) == 2};
+  if (entry.Find("multicast")) delivery.multicast = entry.Get("multicast").Integer(0, UINT16_MAX);
+  if (entry.Find("reduce")) delivery.reduction = entry.Get("reduce").As<Reduction>();
+  return delivery;
+}
+
+TmaStep ReadTma(const Document& document, StepDecl& step) {
+  const Node& entry = step.source;
+  const bool is_load = entry.Find("tma_load");
+  const Direction direction = is_load ? Direction::kLoad : Direction::kStore;
+  const std::string kind = Cat("tma_", direction);
+  const std::string_view shared_key = KeyOf(SharedSide(direction));
+  entry.AllowKeys({kind, "coords", "at", "smem", shared_key, "offset", "im2col_offsets", "rows",
+                   "cta", "cta_group", "multicast", "reduce"});
+  if (is_load) entry.ForbidKeys({"reduce"}, "a load");
+  if (!is_load) entry.ForbidKeys({"multicast", "cta_group", "im2col_offsets"}, "a store");
+  const MapDecl& map = document.MapNamed(entry.Get(kind));
+  const Scope& scope = document.scope;
+  TmaStep tma{
+      .map = map.map.name, .direction = direction, .delivery = ReadDelivery(entry, document)};
+  OnSide(GlobalSide(direction), step.from, step.to) = map.tensor;
+  if (const Node* name = entry.Find(shared_key)) {
+    entry.ForbidKeys({"smem"}, Cat('`', shared_key, "`; use `offset`"));
+    const TensorDecl& tensor = document.TensorNamed(*name);
+    if (tensor.space != Space::kShared)
+      name->Fail(Cat('`', tensor.name, "` is not in shared memory"));
+    OnSide(SharedSide(direction), step.from, step.to) = tensor.name;
+    tma.shared_bytes = entry.ExpressionOr("offset", 0, scope);
+  } else {
+    entry.ForbidKeys({"offset"}, "a bare address; use `smem`");
+    tma.shared_bytes = entry.ExpressionOr("smem", 0, scope);
+  }
+  if (entry.Find("coords")) {
+    entry.ForbidKeys({"at"}, "`coords`");
+    tma.coords = entry.Get("coords").Expressions(scope);
+  } else if (entry.Find("at")) {
+    tma.at = entry.Get("at").Expressions(scope);
+  } else {
+    entry.Fail("a transfer needs `coords` or `at`");
+  }
+  if (const Node* offsets = entry.Find("im2col_offsets")) {
+    tma.im2col_offsets = offsets->Expressions(scope);
+    if (tma.im2col_offsets.size() != map.map.lower_corner.size()) {
+      offsets->Fail("`im2col_offsets` needs an im2col map, and an entry for each of its corners'");
+    }
+  }
+  if (const Node* rows = entry.Find("rows")) {
+    tma.rows = rows->Expressions(scope);
+    if (tma.rows.size() != kGatheredRows) rows->Fail("gather4 and scatter4 take four `rows`");
+  }
+  return tma;
+}
+
+// A tensor, or a bare space.
+Space ReadBulkEnd(const Node& name, const Document& document, std::string& tensor_name) {
+  if (name.String() == "global" || name.String() == "shared") return name.As<Space>();
+  const TensorDecl& tensor = document.TensorNamed(name);
+  tensor_name = tensor.name;
+  return tensor.space;
+}
+
+BulkStep ReadBulk(const Document& document, StepDecl& step) {
+  const Node& entry = step.source;
+  entry.AllowKeys({"bulk_copy", "from", "to", "from_offset", "to_offset", "at", "cta", "to_cta",
+                   "multicast", "reduce", "dtype"});
+  BulkStep bulk;
+  BulkIssue& issue = bulk.issue;
+  issue = {.from = ReadBulkEnd(entry.Get("from"), document, step.from),
+           .to = ReadBulkEnd(entry.Get("to"), document, step.to),
+           .from_bytes = entry.ExpressionOr("from_offset", 0, document.scope),
+           .to_bytes = entry.ExpressionOr("to_offset", 0, document.scope),
+           .size_bytes = entry.Get("bulk_copy").Integer(1, kLargestBulkBytes),
+           .delivery = ReadDelivery(entry, document)};
+  const auto is_reached = [](Space space) {
+    return space == Space::kGlobal || space == Space::kShared;
+  };
+  const bool in_memory = is_reached(issue.from) && is_reached(issue.to);
+  if (!in_memory || (issue.from == Space::kGlobal && issue.to == Space::kGlobal)) {
+    entry.Fail(
+        "a bulk copy goes between global and shared memory, or between two CTAs' shared memory");
+  }
+  if (step.from.empty() != step.to.empty()) entry.Fail("name two tensors, or two spaces");
+  if (issue.from == Space::kShared) entry.ForbidKeys({"multicast"}, "a copy from shared memory");
+  if (issue.from == Space::kGlobal) entry.ForbidKeys({"reduce"}, "a copy from global memory");
+  if (issue.from != issue.to) entry.ForbidKeys({"to_cta"}, "global memory");
+  if (issue.from == issue.to || step.from.empty()) entry.ForbidKeys({"at"}, "no global tensor");
+  issue.to_cta = entry.IntegerOr("to_cta", issue.delivery.cta, 0, kMostClusterCtas - 1);
+  if (entry.Find("at")) {
+    entry.ForbidKeys({issue.from == Space::kGlobal ? "from_offset" : "to_offset"}, "`at`");
+    bulk.at = entry.Get("at").Expressions(document.scope);
+  }
+  if (!issue.delivery.reduction) {
+    entry.ForbidKeys({"dtype"}, "a copy that has no `reduce`");
+  } else if (entry.Find("dtype") || step.to.empty()) {
+    issue.type = &FindTmaType(entry.Get("dtype").String());
+  } else {
+    issue.type = &FindTmaType(document.TensorNamed(entry.Get("to")).type.name);
+  }
+  return bulk;
+}
+
+}  // namespace
+
+StepDecl ReadStep(const Node& entry, const Document& document) {
+  StepDecl step{.source = entry};
+  if (entry.Find("atom")) {
+    step.action = ReadCopy(document, step);
+  } else if (entry.Find("instruction")) {
+    step.action = ReadRaw(document, step);
+  } else if (entry.Find("tma_load") || entry.Find("tma_store")) {
+    step.action = ReadTma(document, step);
+  } else if (entry.Find("bulk_copy")) {
+    step.action = ReadBulk(document, step);
+  } else if (entry.Find("expect_tx")) {
+    entry.AllowKeys({"expect_tx", "cta"});
+    WaitStep wait{entry.Get("expect_tx").Expression(document.scope)};
+    if (entry.Find("cta")) wait.cta = entry.Get("cta").Integer(0, document.cluster_ctas - 1);
+    step.action = wait;
+  } else if (entry.Find("barrier")) {
+    entry.AllowKeys({"barrier"});
+    if (!entry.Get("barrier").Boolean())
+      entry.Get("barrier").Fail("for no barrier, remove the step");
+    step.action = BarrierStep{};
+  } else {
+    const std::vector<std::string> kinds = {"atom",      "instruction", "tma_load", "tma_store",
+                                            "bulk_copy", "expect_tx",   "barrier"};
+    for (const Node& key : entry.Table()) {
+      const std::string suggestion = key.key.size() > 2 ? Suggestion(key.key, kinds) : "";
+      if (suggestion.empty() || key.key == "from") continue;
+      throw InputError(Cat("unknown key `", key.key, '`', suggestion), key.key_location);
+    }
+    entry.Fail("a step needs one of " + Join(kinds, ", "));
+  }
+  return step;
+}
+
+}  // namespace atomcheck

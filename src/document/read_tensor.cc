@@ -1,0 +1,193 @@
+#include "src/catalogue/tables.h"
+#include "src/document/printed_copy.h"
+#include "src/document/readers.h"
+#include "src/ir/tensor_memory.h"
+#include "src/layout/algebra.h"
+#include "src/layout/parse.h"
+#include "src/notation/printed_layout.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr int64_t kGlobalAlignBytes = 256;
+constexpr int64_t kSharedAlignBytes = 128;
+constexpr int64_t kLargestAlignBytes = int64_t{1} << 21;
+constexpr int64_t kHighestAddress = int64_t{1} << 56;
+constexpr size_t kMostModes = 16;
+
+// [32, 16] or "(32,16)".
+std::vector<int64_t> ReadExtents(const Node& node) {
+  const std::vector<int64_t> extents =
+      node.kind == Node::Kind::kString ? node.AsLayout().mode_sizes() : node.Integers(1);
+  if (extents.empty() || extents.size() > kMostModes) {
+    node.Fail(Cat('`', node.key, "` needs between 1 and ", kMostModes, " extents"));
+  }
+  At(node.location, [&] { return Product(extents); });
+  return extents;
+}
+
+// A layout; or a printed TiledCopy or Triton layout, which says what its tile is.
+TvAndTiler ReadTv(const Node& node, const std::vector<int64_t>& shape) {
+  return At(node.location, [&] {
+    if (const std::optional<TvAndTiler> printed = ReadPrintedTiling(node.String())) return *printed;
+    if (ReadPrintedMma(node.text, MmaOperand::kC))
+      node.Fail("a TiledMMA goes under `mma`, with an `operand`");
+    const PrintedLayout printed = ReadPrintedLayout(node.text, shape);
+    if (printed.swizzle != Swizzle{}) node.Fail("a (thread, value) layout cannot have a swizzle");
+    const TvAndTiler tiling{ParseLayout(printed.text), printed.tiler};
+    if (tiling.tv.rank() != 2) node.Fail("a (thread, value) layout has two modes");
+    return tiling;
+  });
+}
+
+TiledMma ReadTiledMma(const Node& table, const ElementType& type) {
+  table.ForbidKeys({"tv", "tiler", "threads", "values"}, "`mma`");
+  const Node& name = table.Get("mma");
+  const auto operand = table.Get("operand").As<MmaOperand>();
+  if (std::optional<TiledMma> printed =
+          At(name.location, [&] { return ReadPrintedMma(name.String(), operand); })) {
+    table.ForbidKeys({"warps", "tile"}, "a printed MMA");
+    return std::move(*printed);
+  }
+  TiledMma mma{
+      At(name.location, [&] { return FindMmaFragment(name.String(), operand, type.bits); })};
+  if (const Node* warps = table.Find("warps")) {
+    mma.warps = warps->kind == Node::Kind::kString ? warps->AsLayout()
+                                                   : Layout::ColumnMajor(ReadExtents(*warps));
+    if (mma.warps.rank() > 3) warps->Fail("`warps` has at most three modes: M, N and K");
+    if (RightInverse(mma.warps).size() != mma.warps.size()) {
+      warps->Fail("`warps` must number the warps from 0, each once");
+    }
+  }
+  for (const Node& item : table.ItemsOf("tile")) {
+    mma.tile.push_back(item.kind == Node::Kind::kString ? item.AsLayout()
+                                                        : Layout(item.Integer(1), 1));
+  }
+  if (table.Find("tile") && mma.tile.size() != 3) table.Get("tile").Fail("`tile` is [M, N, K]");
+  return mma;
+}
+
+TmemCopy ReadTmemCopy(const Node& table, const Document& document) {
+  table.ForbidKeys({"tv", "tiler", "threads", "values", "mma", "operand", "warps", "tile"},
+                   "`atom`");
+  const TensorDecl& tensor = document.TensorNamed(table.Get("tensor"));
+  if (tensor.space != Space::kTensorMemory)
+    table.Get("tensor").Fail(Cat('`', tensor.name, "` is not in tensor memory"));
+  std::vector<Layout> modes = tensor.layout.Concrete()->modes();
+  modes.resize(std::min(
+      modes.size(), table.Find("shape") ? ReadExtents(table.Get("shape")).size() : kMatrixRank));
+  return {document.AtomNamed(table.Get("atom")), Layout(modes), tensor.type.bits};
+}
+
+void ReadRegisters(const Node& entry, const Document& document, TensorDecl& tensor) {
+  if (entry.kind != Node::Kind::kTable) {
+    tensor.tiling = ReadTv(entry, {});
+    return;
+  }
+  entry.AllowKeys({"type", "tv", "tiler", "threads", "values", "mma", "operand", "warps", "tile",
+                   "shape", "atom", "tensor"});
+  if (entry.Find("atom") || entry.Find("tensor")) {
+    tensor.tiling = ReadTmemCopy(entry, document);
+  } else if (entry.Find("mma")) {
+    tensor.tiling = ReadTiledMma(entry, tensor.type);
+  } else {
+    entry.ForbidKeys({"operand", "warps", "tile"}, "a register tensor that has no `mma`");
+    tensor.tiling = ReadCopyTiling(entry);
+  }
+  if (!tensor.tiling) entry.Fail("a register tensor needs `tv`, `threads`, `mma` or `atom`");
+  if (entry.Find("shape")) tensor.register_shape = ReadExtents(entry.Get("shape"));
+}
+
+void RepeatToShape(const Node& shape, TensorLayout& layout) {
+  const std::optional<Layout> block = layout.Concrete();
+  if (!block) shape.Fail("`shape` cannot repeat a layout that has symbols");
+  const Layout repeated =
+      At(shape.location, [&] { return TileToShape(*block, ReadExtents(shape)); });
+  layout.modes = TensorLayout::From(CoalesceModes(repeated)).modes;
+}
+
+void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor) {
+  const bool is_table = entry.kind == Node::Kind::kTable;
+  if (is_table) entry.AllowKeys({"layout", "shape", "type", "align", "address", "swizzle_unit"});
+  const Node& text = is_table ? entry.Get("layout") : entry;
+  PrintedLayout printed = PrintedLayoutOf(entry);
+  if (!printed.tiler.empty())
+    text.Fail("this layout is of threads, so it belongs under `registers`");
+  if (printed.element_bits != 0 && printed.element_bits != tensor.type.pitch_bits) {
+    text.Fail(Cat("the pointer is to ", printed.element_bits, "-bit elements, but ",
+                  tensor.type.name, " has ", tensor.type.pitch_bits));
+  }
+  if (const Node* unit = entry.Find("swizzle_unit")) printed.swizzle_unit = unit->As<SwizzleUnit>();
+  tensor.guesses = printed.questions;
+  if (printed.swizzle.bits != 0 && !printed.swizzle_unit) {
+    tensor.guesses.push_back(
+        Cat(printed.swizzle,
+            " is taken to count elements; if it counts bytes, set swizzle_unit = \"bytes\""));
+  }
+  printed.text = NameUnknowns(printed.text, entry.key).text;
+  tensor.layout = At(text.location, [&] {
+    return ParseTensorLayout(printed.CuteText(tensor.type.pitch_bits), document.scope);
+  });
+  if (entry.Find("shape")) RepeatToShape(entry.Get("shape"), tensor.layout);
+  if (tensor.space == Space::kTensorMemory) {
+    entry.ForbidKeys({"align"}, "tensor memory");
+    if (!tensor.layout.Concrete()) text.Fail("a layout in tensor memory cannot have symbols");
+  }
+  tensor.align_bytes = entry.IntegerOr("align",
+                                       printed.align_bytes != 0         ? printed.align_bytes
+                                       : tensor.space == Space::kGlobal ? kGlobalAlignBytes
+                                                                        : kSharedAlignBytes,
+                                       1, kLargestAlignBytes);
+  if (!IsPowerOfTwo(tensor.align_bytes)) entry.Get("align").Fail("`align` must be a power of two");
+  if (entry.Find("address")) {
+    entry.ForbidKeys({"align"}, "a fixed `address`");
+    tensor.address_bytes = entry.Get("address").Integer(0, kHighestAddress) *
+                           (AddressUnitBits(tensor.space) / kByteBits);
+  }
+}
+
+}  // namespace
+
+std::optional<TilingDecl> ReadCopyTiling(const Node& table) {
+  if (table.Find("threads") || table.Find("values")) {
+    table.ForbidKeys({"tv", "tiler"}, "`threads` and `values`");
+    return ThreadsAndValues{table.Get("threads").AsLayout(),
+                            table.Find("values") ? table.Get("values").AsLayout() : Layout()};
+  }
+  if (!table.Find("tv") && !table.Find("tiler")) return std::nullopt;
+  const Node* extents = table.Find("tiler") ? table.Find("tiler") : table.Find("shape");
+  TvAndTiler tiling =
+      ReadTv(table.Get("tv"), extents ? ReadExtents(*extents) : std::vector<int64_t>{});
+  if (table.Find("tiler")) tiling.tiler = ReadExtents(*extents);
+  return tiling;
+}
+
+PrintedLayout PrintedLayoutOf(const Node& entry) {
+  const Node& text = entry.kind == Node::Kind::kTable ? entry.Get("layout") : entry;
+  const std::vector<int64_t> shape =
+      entry.Find("shape") ? ReadExtents(entry.Get("shape")) : std::vector<int64_t>{};
+  return At(text.location, [&] { return ReadPrintedLayout(text.String(), shape); });
+}
+
+TensorDecl ReadTensor(const Node& entry, Space space, const Document& document) {
+  TensorDecl tensor{.name = entry.key, .source = entry, .space = space};
+  if (const Node* type = entry.Find("type")) {
+    tensor.type = At(type->location, [&] { return FindType(type->String()); });
+  } else if (document.type) {
+    tensor.type = *document.type;
+  } else {
+    entry.Fail(
+        Cat('`', entry.key, "` has no element type; add type = \"f16\" or the like at the top"));
+  }
+  // Only global and shared memory hold padded groups.
+  if (space == Space::kRegisters || space == Space::kTensorMemory)
+    tensor.type.pitch_bits = tensor.type.bits;
+  if (space == Space::kRegisters) {
+    ReadRegisters(entry, document, tensor);
+  } else {
+    ReadMemory(entry, document, tensor);
+  }
+  return tensor;
+}
+
+}  // namespace atomcheck

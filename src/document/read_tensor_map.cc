@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <numeric>
+
+#include "src/catalogue/tma_tables.h"
+#include "src/document/readers.h"
+
+namespace atomcheck {
+namespace {
+
+// Well above the driver's limit, which is a rule's business.
+constexpr size_t kMostDimensions = 16;
+
+std::vector<Expr> ReadList(const Node& node, size_t length, const Scope& scope) {
+  std::vector<Expr> values = node.Expressions(scope);
+  if (values.size() != length) {
+    node.Fail(Cat('`', node.key, "` needs ", length, " entries here, not ", values.size(),
+                  node.key == "strides" ? ": dimension 0 has no stride" : ""));
+  }
+  return values;
+}
+
+const TmaType* ReadType(const Node& node) {
+  return At(node.location, [&] { return &FindTmaType(node.String()); });
+}
+
+void ReadDriverTerms(const Node& entry, const Document& document, TensorMap& map) {
+  entry.ForbidKeys({"tile", "recast", "fold", "order"}, "a map that names no `tensor`");
+  const Scope& scope = document.scope;
+  map.type = entry.Find("dtype") || !document.type ? ReadType(entry.Get("dtype"))
+                                                   : &FindTmaType(document.type->name);
+  map.address_bytes = entry.ExpressionOr("address", 0, scope);
+  map.dims = entry.Get("dims").Expressions(scope);
+  const size_t rank = map.dims.size();
+  if (rank > kMostDimensions) entry.Get("dims").Fail("`dims` has far too many entries");
+  if (rank > 1 || entry.Find("strides")) {
+    map.strides_bytes = ReadList(entry.Get("strides"), std::max<size_t>(rank, 1) - 1, scope);
+  }
+  if (map.mode == TmaMode::kTiled) {
+    entry.ForbidKeys({"lower_corner", "upper_corner", "channels_per_pixel", "pixels_per_column"},
+                     "a tiled map; add mode = \"im2col\"");
+    map.box = ReadList(entry.Get("box"), rank, scope);
+    return;
+  }
+  entry.ForbidKeys({"box"}, "im2col");
+  map.box = {entry.Get("channels_per_pixel").Expression(scope),
+             entry.Get("pixels_per_column").Expression(scope)};
+  const auto corner = [&](std::string_view key) {
+    const size_t length = std::max<size_t>(rank, 2) - 2;
+    return entry.Find(key) ? ReadList(entry.Get(key), length, scope) : std::vector<Expr>(length);
+  };
+  map.lower_corner = corner("lower_corner");
+  map.upper_corner = corner("upper_corner");
+}
+
+void ReadTensorTerms(const Node& entry, const Document& document, MapDecl& decl) {
+  entry.ForbidKeys({"address", "dims", "strides", "box", "mode", "lower_corner", "upper_corner",
+                    "channels_per_pixel", "pixels_per_column"},
+                   "`tensor`");
+  const TensorDecl& tensor = document.TensorNamed(entry.Get("tensor"));
+  if (tensor.space != Space::kGlobal)
+    entry.Get("tensor").Fail("a tensor map describes a global tensor");
+  const int rank = tensor.layout.rank();
+  decl.tensor = tensor.name;
+  decl.tile = ReadList(entry.Get("tile"), rank, document.scope);
+  if (entry.Find("recast")) entry.ForbidKeys({"dtype"}, "`recast`");
+  const Node* type = entry.Find("recast") ? entry.Find("recast") : entry.Find("dtype");
+  decl.map.type = type ? ReadType(*type) : &FindTmaType(tensor.type.name);
+  if (const Node* order = entry.Find("order")) {
+    decl.order = order->Integers(0);
+    std::vector<int64_t> modes(rank);
+    std::iota(modes.begin(), modes.end(), 0);
+    if (!std::ranges::is_permutation(decl.order, modes)) {
+      order->Fail("`order` lists each of the tensor's modes once, innermost first");
+    }
+  }
+  if (const Node* fold = entry.Find("fold")) {
+    fold->AllowKeys({"mode", "extent", "outermost"});
+    decl.fold = Fold{static_cast<int>(fold->Get("mode").Integer(0, rank - 1)),
+                     fold->Get("extent").Integer(1), fold->BooleanOr("outermost", false)};
+  }
+}
+
+}  // namespace
+
+MapDecl ReadTensorMap(const Node& entry, const Document& document) {
+  entry.AllowKeys({"dtype", "address", "dims", "strides", "box", "element_strides", "interleave",
+                   "swizzle", "oob_fill", "tensor", "tile", "order", "recast", "fold", "mode",
+                   "lower_corner", "upper_corner", "channels_per_pixel", "pixels_per_column"});
+  MapDecl decl{.source = entry};
+  TensorMap& map = decl.map;
+  map.name = entry.key;
+  map.mode = entry.AsOr("mode", TmaMode::kTiled);
+  map.interleave = entry.AsOr("interleave", Interleave::kNone);
+  map.fill = entry.AsOr("oob_fill", Fill::kZero);
+  map.swizzle = At(entry.LocationOf("swizzle"),
+                   [&] { return &FindTmaSwizzle(entry.StringOr("swizzle", "none")); });
+  if (entry.Find("tensor")) {
+    ReadTensorTerms(entry, document, decl);
+  } else {
+    ReadDriverTerms(entry, document, map);
+  }
+  const size_t rank = map.dims.size() + decl.tile.size() + (decl.fold ? 1 : 0);
+  map.element_strides = entry.Find("element_strides")
+                            ? ReadList(entry.Get("element_strides"), rank, document.scope)
+                            : std::vector<Expr>(rank, 1);
+  return decl;
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,19 @@
+// The parts of ReadDocument that stand in files of their own.
+#pragma once
+
+#include "src/document/document.h"
+#include "src/notation/printed_layout.h"
+
+namespace atomcheck {
+
+inline constexpr int64_t kMostClusterCtas = 16;
+
+// Reads `threads` and `values`, or `tv` and `tiler`, if the table has them.
+std::optional<TilingDecl> ReadCopyTiling(const Node& table);
+// Of a tensor in memory.
+PrintedLayout PrintedLayoutOf(const Node& entry);
+TensorDecl ReadTensor(const Node& entry, Space space, const Document& document);
+MapDecl ReadTensorMap(const Node& entry, const Document& document);
+StepDecl ReadStep(const Node& entry, const Document& document);
+
+}  // namespace atomcheck

@@ -1,0 +1,41 @@
+// nvcc, run on a user's header. Nothing that it makes is run on the host.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "src/import/imported/imported.h"
+
+namespace atomcheck {
+
+// The compiler's first error. Its location is in the header, if it is there.
+class CompileError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+class Compiler {
+ public:
+  // Throws if there is no nvcc. `header` is an absolute path with no links in it.
+  Compiler(std::string header, const ImportOptions& options);
+
+  // Everything besides file contents that a result depends on.
+  std::string Identity() const;
+
+  // The header, with `before` and `after` round it. Line markers name files by their real paths.
+  std::string Preprocess(const std::string& architecture, const std::string& before) const;
+  std::string CompileToPtx(const std::string& architecture, const std::string& before,
+                           const std::string& after) const;
+
+ private:
+  std::string Run(const char* mode, const std::string& architecture, const std::string& before,
+                  const std::string& after) const;
+
+  std::string header_;
+  std::string nvcc_;
+  std::string host_compiler_;  // If nvcc's own folder has one.
+  std::vector<std::string> include_folders_;
+  std::string definitions_;
+};
+
+}  // namespace atomcheck

@@ -1,0 +1,12 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "imported",
+    deps = [
+        "//src/base",
+        "//src/expr",
+        "//src/ir",
+        "//src/notation",
+        "//src/toml",
+    ],
+)

@@ -1,0 +1,10 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "semantics",
+    deps = [
+        "//src/catalogue",
+        "//src/expr",
+        "//src/ir",
+    ],
+)

@@ -1,0 +1,17 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "trial",
+    deps = [
+        "//gpu_validation",
+        "//sim",
+        "//src/base",
+        "//src/catalogue",
+        "//src/generate",
+        "//src/import/header",
+        "//src/notation",
+        "//src/simulate",
+        "//src/toml",
+        "//src/verify",
+    ],
+)

@@ -1,0 +1,176 @@
+#include "src/trial/campaign.h"
+
+#include <algorithm>
+
+#include "gpu_validation/workers.h"
+#include "src/catalogue/tables.h"
+#include "src/generate/probes.h"
+#include "src/trial/shrink.h"
+#include "src/trial/trial.h"
+#include "src/verify/decide.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr int kTriesInProcess = 400;
+// Each of these costs a new process.
+constexpr int kTriesAfterFault = 12;
+constexpr int kMostShrunk = 8;
+
+CaseResult Pack(const CaseReport& report, bool spoils_process) {
+  return {{ToString(report.outcome), report.message, report.device, report.recording,
+           report.document, report.launched ? "1" : ""},
+          spoils_process};
+}
+
+CaseReport Unpack(const std::vector<std::string>& fields) {
+  if (fields.empty())
+    return {Outcome::kDiffers, "the process that ran this case crashed, or ran out of time"};
+  return {ParseSpelling<Outcome>(fields[0], "outcome"),
+          fields[1],
+          fields[2],
+          fields[3],
+          fields[4],
+          !fields[5].empty()};
+}
+
+CaseReport InChild(const std::function<CaseResult()>& run) {
+  CaseReport report;
+  RunInWorkers(
+      1, 1, [&](int64_t) { return run(); },
+      [&](int64_t, const std::vector<std::string>& fields) {
+        return (report = Unpack(fields)).launched;
+      });
+  return report;
+}
+
+// Lives in a worker process.
+class Runner {
+ public:
+  explicit Runner(bool records) : records_(records) {}
+
+  CaseResult Run(const GpuCase& gpu_case) {
+    CaseReport report = Try(gpu_case, true);
+    if (report.outcome == Outcome::kDiffers && gpu_case.is_drawn && !spoiled_ &&
+        shrunk_++ < kMostShrunk) {
+      Shrink(gpu_case.text, kTriesInProcess, [&](const std::string& text) {
+        const CaseReport smaller =
+            spoiled_ ? CaseReport{} : Try({gpu_case.name, text, {}, true}, false);
+        if (smaller.outcome == Outcome::kDiffers) report = smaller;
+        return smaller.outcome == Outcome::kDiffers;
+      });
+    }
+    return Pack(report, spoiled_);
+  }
+
+ private:
+  CaseReport Try(const GpuCase& gpu_case, bool may_fault) {
+    try {
+      const std::string text = gpu_case.is_drawn && gpu_case.text.contains("[[step]]")
+                                   ? WithWait(gpu_case.text)
+                                   : gpu_case.text;
+      const Trial trial(ReadConcrete(text, "", gpu_case.settings), gpu_case.settings);
+      if (trial.expects_fault() && !may_fault) return {};
+      OpenDevice(trial.program());
+      CheckDeviceFits(trial.program());
+      TrialResult result = trial.RunOn(*device_);
+      spoiled_ = result.recording.error != 0;
+      result.recording.name = gpu_case.name;
+      result.recording.document = text;
+      result.recording.settings.assign(gpu_case.settings.begin(), gpu_case.settings.end());
+      const bool agrees = result.difference.empty();
+      return {agrees ? Outcome::kAgrees : Outcome::kDiffers,
+              agrees ? result.agreement : result.difference,
+              Cat(device_->name(), ", driver ", device_->driver_version()),
+              records_ ? ToJsonLine(result.recording) : "",
+              agrees || !gpu_case.is_drawn ? "" : text,
+              !result.recording.launch_hash.empty()};
+    } catch (const InputError& error) {
+      return {Outcome::kInvalid,
+              Cat(error.location().line == 0 ? "" : Cat("line ", error.location().line, ": "),
+                  error.what())};
+    } catch (const NoDevice& error) {
+      return {Outcome::kNoDevice, error.what()};
+    }
+  }
+
+  void OpenDevice(const Program& program) {
+    try {
+      if (!device_) device_.emplace();
+    } catch (const NoDevice& error) {
+      for (const Step& step : program.steps) {
+        const auto* issue = std::get_if<LaneIssue>(&step.issue);
+        if (!issue ||
+            std::ranges::contains(issue->instruction->architectures, &DefaultArchitecture()))
+          continue;
+        throw NoDevice(Cat("needs ", DescribeArchitectures(issue->instruction->architectures), "; ",
+                           error.what()));
+      }
+      throw;
+    }
+  }
+
+  // What a program uses, not what it was proved for, decides whether it can run. The driver's
+  // verdict on a tensor map, though, is that of its own generation.
+  void CheckDeviceFits(const Program& program) const {
+    const auto actual =
+        std::ranges::find(AllArchitectures(), device_->target(), &Architecture::name);
+    if (actual == AllArchitectures().end())
+      throw NoDevice(Cat("atomcheck does not know ", device_->target()));
+    const auto require = [&](const Architectures& available) {
+      if (!std::ranges::contains(available, &*actual))
+        throw NoDevice("needs " + DescribeArchitectures(available));
+    };
+    for (const Step& step : program.steps) {
+      if (const auto* issue = std::get_if<LaneIssue>(&step.issue))
+        require(issue->instruction->architectures);
+      if (std::holds_alternative<BulkIssue>(step.issue))
+        require(ArchitecturesFrom(DefaultArchitecture()));
+    }
+    if (!program.tensor_maps.empty() && actual->generation != program.architecture->generation) {
+      throw NoDevice(Cat("needs ", program.architecture->name, "; set arch = \"", actual->name,
+                         "\" to run it here"));
+    }
+  }
+
+  bool records_;
+  std::optional<Device> device_;
+  bool spoiled_ = false;
+  int shrunk_ = 0;
+};
+
+CaseReport RunAlone(const GpuCase& gpu_case) {
+  return InChild([&] { return Runner(false).Run(gpu_case); });
+}
+
+}  // namespace
+
+void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
+                 const CampaignOptions& options,
+                 const std::function<bool(int64_t, const CaseReport&)>& collect) {
+  Runner runner(options.records);
+  bool shrinks_faults = true;
+  RunInWorkers(
+      cases, options.workers, [&](int64_t i) { return runner.Run(case_of(i)); },
+      [&](int64_t i, const std::vector<std::string>& fields) {
+        CaseReport report = Unpack(fields);
+        // A case that faults takes its process with it, so it is shrunk from here, once.
+        if (!report.document.empty() && report.message.contains("CUDA error") &&
+            std::exchange(shrinks_faults, false)) {
+          GpuCase smaller = case_of(i);
+          Shrink(smaller.text, kTriesAfterFault, [&](const std::string& text) {
+            smaller.text = text;
+            const CaseReport again = RunAlone(smaller);
+            if (again.outcome == Outcome::kDiffers) report = again;
+            return again.outcome == Outcome::kDiffers;
+          });
+        }
+        return collect(i, report);
+      });
+}
+
+CaseReport RunInChild(const std::function<CaseReport()>& run) {
+  return InChild([&] { return Pack(run(), false); });
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,45 @@
+// Many trials on a device, each shielded from the faults of the others.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "src/simulate/simulate.h"
+
+namespace atomcheck {
+
+struct GpuCase {
+  std::string name;
+  std::string text;
+  Settings settings;
+  // A drawn case gets its wait from the simulator, and is shrunk if it differs.
+  bool is_drawn = false;
+};
+
+// Over several cases, the greatest decides the exit status.
+enum class Outcome : uint8_t { kAgrees, kNoDevice, kDiffers, kInvalid };
+constexpr auto Spellings(Outcome) { return std::array{"agrees", "not run", "DIFFERS", "invalid"}; }
+
+struct CaseReport {
+  Outcome outcome = Outcome::kAgrees;
+  std::string message;
+  std::string device;
+  std::string recording;  // A line of JSON, if one was asked for and the device ran.
+  std::string document;   // Of a drawn case that differs.
+  bool launched = false;
+};
+
+struct CampaignOptions {
+  int workers = 1;
+  bool records = false;
+};
+
+// `collect` may return false to stop. With several workers, cases finish out of order.
+void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
+                 const CampaignOptions& options,
+                 const std::function<bool(int64_t, const CaseReport&)>& collect);
+
+// In a process of its own, since a fault spoils the device for whoever caused it.
+CaseReport RunInChild(const std::function<CaseReport()>& run);
+
+}  // namespace atomcheck

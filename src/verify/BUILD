@@ -1,0 +1,14 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "verify",
+    deps = [
+        "//sim",
+        "//solver",
+        "//src/base",
+        "//src/document",
+        "//src/expr",
+        "//src/ir",
+        "//src/lower",
+    ],
+)

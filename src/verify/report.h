@@ -1,0 +1,92 @@
+// What verifying a document finds.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sim/traffic.h"
+#include "src/base/error.h"
+#include "src/ir/rule.h"
+#include "src/ir/subject.h"
+
+namespace atomcheck {
+
+// Over several files, the greatest decides the exit status.
+enum class Verdict : uint8_t { kProved, kUndecided, kRefuted, kInvalid };
+constexpr auto Spellings(Verdict) {
+  return std::array{"proved", "undecided", "refuted", "invalid"};
+}
+
+enum class Method : uint8_t { kZ3, kEnumeration };
+constexpr auto Spellings(Method) { return std::array{"z3", "enumeration"}; }
+
+// One rule, on one atom, tensor, map or step.
+struct Check {
+  Rule rule;
+  Subject subject;
+  Verdict verdict = Verdict::kProved;
+  Method method = Method::kZ3;
+  std::string reason;   // Why it is undecided.
+  bool waived = false;  // By `allow`, so that it leaves the document's verdict alone.
+};
+
+struct Fix {
+  std::string summary;
+  std::string document;
+  std::vector<std::string> calls;  // For TMA, what the host and the kernel must then do.
+};
+
+struct Finding {
+  Rule rule;
+  Severity severity = Severity::kError;
+  Location location;
+  Subject subject;
+  std::string message;
+  std::vector<std::pair<std::string, Int>> witness;
+  std::vector<Expr> conditions;  // Under which the rule is proved to hold.
+  std::vector<Fix> fixes;
+};
+
+struct StepReport {
+  std::string title;
+  int line = 0;
+  Traffic traffic;
+  int64_t tx_bytes = 0;
+};
+
+// An SMT-LIB 2 script that is unsat exactly when its claim holds.
+struct Obligation {
+  std::string name;
+  std::string script;
+};
+
+struct Report {
+  Verdict verdict = Verdict::kProved;
+  Evidence evidence = Evidence::kHardware;
+  std::string architecture;
+  std::vector<std::string> assumptions;
+  std::vector<std::string> unchecked;  // What a header or pasted text left open.
+  std::vector<std::string> advice;
+  std::vector<Check> checks;
+  std::vector<Finding> findings;
+  std::vector<StepReport> steps;
+  std::vector<std::string> calls;  // For tensor maps.
+  std::vector<Obligation> obligations;
+
+  static Report Invalid(const InputError& error) {
+    return {
+        .verdict = Verdict::kInvalid,
+        .findings = {
+            {.rule = Rule::kInvalidInput, .location = error.location(), .message = error.what()}}};
+  }
+
+  int64_t CountOf(Severity severity) const {
+    int64_t count = 0;
+    for (const Finding& finding : findings) count += finding.severity == severity;
+    return count;
+  }
+};
+
+}  // namespace atomcheck

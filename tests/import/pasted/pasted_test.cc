@@ -1,0 +1,260 @@
+#include <filesystem>
+
+#include "src/document/document.h"
+#include "src/expr/sweep.h"
+#include "src/review/review.h"
+#include "src/toml/quoted.h"
+#include "tests/support/commands.h"
+
+namespace atomcheck {
+namespace {
+
+using testing::HasSubstr;
+
+using testing::Not;
+
+std::string Pasted(const std::string& name) {
+  return Contents("tests/data/pasted/" + name + ".txt");
+}
+
+Report Checked(const std::string& text, const ImportOptions& options = {}) {
+  static Solver solver;
+  return ReviewInput("-", text, options, {.verify = {.read = {options.architecture}}}, solver);
+}
+
+std::string Document(const std::string& text, const ImportOptions& options = {}) {
+  return Import("-", text, options).document;
+}
+
+// Every element's address, where a document has this text for its layout.
+std::vector<Int> Addresses(const std::string& layout, const std::string& more = "") {
+  const TensorDecl decl =
+      ReadDocument(Cat("type = 'f16'\nshared.s = { layout = ", Quoted(layout), more, " }"))
+          .tensors[0];
+  const Tensor tensor{.type = decl.type, .layout = decl.layout};
+  const std::vector<int64_t> shape = ConcreteValues(tensor.shape(), "a shape");
+  const Expr index = Expr::Index("index", Product(shape));
+  const std::vector<int64_t> bits =
+      Tabulate({index}, {tensor.BitAddress(Unflatten(index, shape))})[0];
+  return {bits.begin(), bits.end()};
+}
+
+TEST(Pasted, EveryFormImportsHoweverItWasSaved) {
+  int files = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("tests/data/pasted")) {
+    SCOPED_TRACE(entry.path());
+    const Ran imported = Atomcheck({"import", entry.path()});
+    ASSERT_EQ(imported.status, 0) << imported.err;
+    EXPECT_THAT(imported.out, HasSubstr("# TODO: "));
+    const Report report = Checked(Contents(entry.path()));
+    EXPECT_EQ(Summary(report),
+              entry.path().string().contains("256_bytes") ? "refuted tma-swizzle-span" : "proved");
+    EXPECT_EQ(Summary(imported.out), Summary(report));
+    EXPECT_FALSE(report.unchecked.empty());
+    EXPECT_EQ(Atomcheck({"show", entry.path()}).status, 0);
+    EXPECT_EQ(
+        Document("\xEF\xBB\xBF" +
+                 ReplaceAll(ReplaceAll(Contents(entry.path()), "\n", " \r\n"), " ", "\xC2\xA0")),
+        Document(Contents(entry.path())));
+    EXPECT_EQ(
+        Document("\x1b[31m" + ReplaceAll(Contents(entry.path()), "\n", "\x1b[0m\n") + "\n```"),
+        Document(Contents(entry.path())));
+    ++files;
+  }
+  EXPECT_EQ(files, 33);
+}
+
+TEST(Pasted, EveryDialectGivesTheSameAddresses) {
+  const std::vector<Int> expected = Addresses("Sw<3,3,3> o (128,64):(64,1)");
+  for (const char* name :
+       {"cute_composed_swizzle", "cute_smem_tensor_swizzled_layout", "gcc_type_composed",
+        "pycute_composed", "tensor_layouts_composed", "triton_linear_layout"}) {
+    EXPECT_TRUE(Addresses(Pasted(name)) == expected) << name;
+  }
+  for (const char* text : {"using L = decltype(composition(Swizzle<3,3,3>{}, Layout<Shape<_128, "
+                           "Int<8 * 8>>, Stride<_64, _1>>{}));",
+                           "ComposedLayout<Swizzle<3,4,3>, smem_ptr_flag_bits<16>, "
+                           "Layout<Shape<_128,_64>, Stride<_64,_1>>>",
+                           "tensor<ptr<f16, smem, align<1024>, S<3,4,3>> o (128,64):(64,1)>",
+                           "Sw<3,4,3>_smem_ptr[16b](0x7f0000000400) o (_128,_64):(_64,_1)"}) {
+    EXPECT_TRUE(Addresses(text) == expected) << text;
+  }
+  for (const char* text :
+       {"#ttg.swizzled_shared<{vec = 8, perPhase = 1, maxPhase = 8, order = [1, 0]}>",
+        "#ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>",
+        "gl.NVMMASharedLayout(swizzle_byte_width=128, element_bitwidth=16, rank=2)"}) {
+    EXPECT_TRUE(Addresses(text, ", shape = [128, 64]") == expected) << text;
+  }
+  EXPECT_TRUE(Addresses("SwizzledSharedLayout(vec=8, per_phase=2, max_phase=4, order=[0, 1])",
+                        ", shape = [32, 16]") == Addresses("Sw<2,3,3> o (32,16):(1,32)"));
+  EXPECT_TRUE(
+      Addresses(
+          "#ttg.nvmma_shared<{swizzlingByteWidth = 64, transposed = false, elementBitWidth = 16}>",
+          ", shape = [16, 64]") == Addresses("Sw<2,3,3> o (16,(32,2)):(32,(1,512))"));
+  // The table that CuTe printed below this layout.
+  const std::vector<Int> printed = Addresses(Pasted("cute_print_layout"));
+  EXPECT_TRUE(std::vector(printed.begin(), printed.begin() + 4) ==
+              (std::vector<Int>{0, Int{5} * 16, Int{10} * 16, Int{15} * 16}));
+}
+
+TEST(Pasted, ASwizzlesUnitIsAskedForWhereTheTextDoesNotTell) {
+  const std::string text = "S<3,4,3> o 0 o (128,64):(64,1)";
+  EXPECT_THAT(Checked(text).unchecked, testing::Contains(HasSubstr("--swizzle-unit")));
+  EXPECT_THAT(Document(text, {.swizzle_unit = SwizzleUnit::kBytes}),
+              testing::AllOf(HasSubstr("smem_ptr[16b]"), Not(HasSubstr("--swizzle-unit"))));
+  EXPECT_THAT(Document(Pasted("cute_composed_swizzle")), Not(HasSubstr("--swizzle-unit")));
+  EXPECT_TRUE(Addresses(text, ", swizzle_unit = 'bytes'") ==
+              Addresses("Sw<3,3,3> o (128,64):(64,1)"));
+  EXPECT_THAT(Verified("type = 'f16'\nshared.s = " + Quoted(text)).assumptions,
+              testing::Contains(HasSubstr("swizzle_unit")));
+}
+
+TEST(Pasted, TritonsFragmentsAreCutes) {
+  const auto fragment = [](const std::string& keys) {
+    return Summary(
+        Cat("type = 'f16'\nregisters.a = { ", keys,
+            ", shape = [128, 64] }\nregisters.b = ", Quoted(Pasted("gluon_linear_layout")),
+            "\nstep = [{ from = 'a', to = 'b', atom = 'DefaultCopy' }]"));
+  };
+  const std::string mma =
+      "tv = '#ttg.nvidia_mma<{versionMajor = 2, versionMinor = 0, warpsPerCTA = [4, 1], instrShape "
+      "= [16, 8]}>'";
+  EXPECT_EQ(fragment(mma), "proved");
+  EXPECT_EQ(fragment(Changed(mma, "[4, 1]", "[2, 2]")), "refuted wrong-element");
+  EXPECT_THAT(
+      Document("#b = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 8], warpsPerCTA = "
+               "[4, 1], order = [1, 0]}>\n%0 = tt.load %p : tensor<32x64xbf16, #b>"),
+      HasSubstr("type = \"bf16\"\ntv = \"((8,16),(8,2)):((256,1),(32,16))\"\ntiler = [32, 64]"));
+  EXPECT_EQ(Summary(Checked(Pasted("triton_ttgir_layouts") +
+                            "#d = #ttg.dot_op<{opIdx = 0, parent = #mma}>")),
+            "undecided");
+  EXPECT_THAT(Summary(Checked(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 24]"))),
+              HasSubstr("shares a bit"));
+}
+
+TEST(Pasted, UnknownsBecomeSymbols) {
+  const std::string text = R"toml(type = "f32"
+global.g = "tensor<ptr<f32, gmem, align<16>> o (32,4):(?{div=4},1)>"
+shared.s = "(32,4):(4,1)"
+step = [{ from = "g", to = "s", atom = "cp.async.cg.shared.global", threads = "(32,1)", values = "(1,4)" }])toml";
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(
+      Join(FindingFor(Verified(Changed(text, "div=4", "div=2")), Rule::kMisaligned).conditions, ""),
+      "g_stride0 % 4 == 0");
+  EXPECT_EQ(Summary(Changed(text, "align<16>", "align<8>")), "refuted misaligned");
+  EXPECT_EQ(Summary(Checked("ArithTuple(_0,_0) o (_4,_4):(_1@0,_2@0)")), "refuted not-bijective");
+}
+
+TEST(Pasted, AnAtomIsInElementsAndNamesNoInstruction) {
+  const std::string text = Pasted("cute_copy_atom_trans");
+  EXPECT_THAT(Checked(text).unchecked,
+              testing::Contains(
+                  HasSubstr("These match: ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16. ")));
+  EXPECT_EQ(Summary(Checked(text, {.instruction = "ldmatrix.x4.trans.m8n8.shared.b16"})), "proved");
+  EXPECT_EQ(Summary(Checked(text, {.instruction = "ldmatrix.x4.m8n8.shared.b16"})),
+            "refuted wrong-route");
+  EXPECT_THAT(Checked(Changed(text, "(_1,_8,_64)", "(_1,_64,_8)")).unchecked,
+              testing::Contains(HasSubstr("No bare instruction")));
+}
+
+TEST(Pasted, ATiledCopyAndItsTensorMakeAStep) {
+  const std::string text =
+      Pasted("cute_tiled_copy") + "sA: " + Pasted("cute_smem_tensor_swizzled_layout");
+  const ImportOptions options{.instruction = "ldmatrix.x4.m8n8.shared.b16"};
+  EXPECT_EQ(Checked(text, options).steps.at(0).traffic.banks->wavefronts, 4);
+  const Report report =
+      Checked(Changed(Changed(text, "Sw<3,3,3> o _0 o ", ""), "(_64,_512)", "(_68,_544)"), options);
+  EXPECT_EQ(FindingFor(report, Rule::kMisaligned).location.line, 11);
+  EXPECT_EQ(Summary(Cat("type = 'f16'\nshared.s = ", Quoted(Pasted("cute_composed_swizzle")),
+                        "\nregisters.r = { operand = 'A', mma = ", Quoted(Pasted("cute_tiled_mma")),
+                        " }\natom.A.printed = ", Quoted(Pasted("cute_copy_atom")),
+                        "\natom.A.instruction = 'ldmatrix.x4.m8n8.shared.b16'\nstep = [{ from = "
+                        "'s', to = 'r', atom = 'A', tv = ",
+                        Quoted(Pasted("cute_tiled_copy")), " }]")),
+            "proved");
+}
+
+// The dumps' lines in turn, each behind its writer's prefix.
+std::string Interleaved(const std::vector<std::string>& dumps,
+                        const std::function<std::string(size_t, size_t)>& prefix) {
+  std::string log = "loading checkpoint, hidden dim 4096\n";
+  for (size_t line = 0; line < 13; ++line) {
+    for (size_t rank = 0; rank < dumps.size(); ++rank)
+      log += Cat(prefix(rank, line), Split(dumps[rank], '\n')[line], '\n');
+    if (line == 4) log += "step 7: format 2, swizzle 1\n";
+  }
+  return log + "Aborted (core dumped)\n";
+}
+
+TEST(TmaDumps, AFailingOneGetsAVerifiedFix) {
+  const Report report = Checked(Pasted("cutlass_tma_dump_inner_256_bytes"));
+  const Finding& finding = FindingFor(report, Rule::kTmaSwizzleSpan);
+  EXPECT_EQ(finding.location.line, 7);
+  EXPECT_EQ(Summary(finding.fixes.at(0).document), "proved");
+  EXPECT_TRUE(report.advice.empty());
+  EXPECT_THAT(finding.fixes[0].document,
+              HasSubstr("dims = [1000, 1024]\nstrides = [2048]\nbox = [64, 64]"));
+}
+
+TEST(TmaDumps, ALegalOnePointsElsewhere) {
+  const std::string dump = Pasted("cutlass_tma_dump_valid");
+  EXPECT_THAT(Checked(dump).advice,
+              testing::ElementsAre(
+                  testing::AllOf(HasSubstr("fault lies elsewhere"), HasSubstr("no driver"))));
+  EXPECT_THAT(Checked(Changed(dump, "999", "700")).advice.at(0), HasSubstr("earlier kernel"));
+  EXPECT_THAT(Checked(Changed(dump, "9900", "9910")).advice.at(0),
+              HasSubstr("not 64-byte aligned"));
+  // What lies beyond the rank is not the driver's business.
+  EXPECT_EQ(Summary(Checked(Changed(dump, "(64,128,1,1,1)", "(64,128,999,0,1)"))), "proved");
+  EXPECT_EQ(Summary(Checked(Changed(dump, "(2,2048,", "(2,18446744073709549568,"))),
+            "refuted tma-stride");
+}
+
+TEST(TmaDumps, AreFoundInLogs) {
+  const std::string good = Pasted("cutlass_tma_dump_valid");
+  const std::string bad = Pasted("cutlass_tma_dump_inner_256_bytes");
+  const auto none = [](size_t, size_t) { return std::string(); };
+  const auto timed = [](size_t rank, size_t line) {
+    return Cat("2026-03-01 10:00:0", line / 3, '.', line, rank, " [rank", rank, "]: ");
+  };
+  EXPECT_EQ(Document(Interleaved({bad}, timed)), Document(bad));
+  EXPECT_EQ(Document(Interleaved({bad, bad, bad}, none)), Document(bad));
+  EXPECT_EQ(Document(Cat("{\"log\": \"", ReplaceAll(bad, "\n", "\\n"), "\"}")), Document(bad));
+  for (const std::string& log : {Interleaved({good, bad, good}, timed), good + bad}) {
+    const Report report = Checked(log);
+    EXPECT_EQ(FindingFor(report, Rule::kTmaSwizzleSpan).subject, Subject::OfMap("map2"));
+    EXPECT_EQ(report.advice.size(), 1);
+  }
+  EXPECT_THAT(Summary(Checked(Interleaved({good, bad}, none))),
+              HasSubstr("interleaved beyond repair"));
+  EXPECT_THAT(
+      Summary(Checked(Changed(bad, "dim            2", "dim            dim            22"))),
+      HasSubstr("interleaved beyond repair"));
+  EXPECT_THAT(Summary(Checked(bad.substr(0, bad.find("interleave")))),
+              HasSubstr("no `interleave` line"));
+}
+
+TEST(Pasted, LabelsNameTensorsAndOtherLinesAreOwnedUpTo) {
+  const std::string text = Document(
+      "[rank 3] tile sA: (_4,_8):(_8,_1)\nlaunching\ngB=(4,8):(1,4)\n8 : 1\n[0] (2,2):(1,2)");
+  for (const char* part : {"[global.sA]", "[global.gB]", "[global.tensor]", "[global.tensor_2]",
+                           "1 line, the first being line 2"})
+    EXPECT_THAT(text, HasSubstr(part));
+}
+
+TEST(Pasted, BadTextIsRefused) {
+  for (const char* text :
+       {" ", "hello", "(4,8):(1,", "Layout<Shape<_4,kTile>>", "Sw<3,3> o (8,8):(8,1)",
+        "Copy_Atom\n  ThrID: _32:_1",
+        "#s = #ttg.swizzled_shared<{vec = 0, perPhase = 1, maxPhase = 1, order = [0]}>",
+        "#l = #ttg.linear<{register = [[1], [0, 2]], lane = [], warp = [], block = []}>",
+        "TMA Desc Addr:   0x0"}) {
+    EXPECT_EQ(Atomcheck({"import", Scratch("bad.txt", text)}).status, 2) << text;
+  }
+  const std::string path = Scratch("dump.log", Pasted("cutlass_tma_dump_inner_256_bytes"));
+  EXPECT_EQ(Atomcheck({"verify", "--fix", path}).status, 2);
+  EXPECT_EQ(Contents(path), Pasted("cutlass_tma_dump_inner_256_bytes"));
+}
+
+}  // namespace
+}  // namespace atomcheck

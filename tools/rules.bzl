@@ -1,0 +1,80 @@
+"""What the folders of the source, and those of the tests, have in common."""
+
+def folder_library(name, extra_srcs = [], **kwargs):
+    """Every source and header of the folder. tools/check_layers.sh says who may depend on it.
+
+    Args:
+      name: the folder's name.
+      extra_srcs: generated sources.
+      **kwargs: as for cc_library.
+    """
+    native.cc_library(
+        name = name,
+        srcs = native.glob(["*.cc"], exclude = ["main.cc"], allow_empty = True) + extra_srcs,
+        hdrs = native.glob(["*.h"]),
+        visibility = ["//:__subpackages__"],
+        **kwargs
+    )
+
+def embedded_files(name, srcs, header, function):
+    """Makes NAME.cc, which defines a function that returns the files.
+
+    Args:
+      name: the rule's name.
+      srcs: text files.
+      header: the path of the header that declares the function.
+      function: its name.
+    """
+    native.genrule(
+        name = name,
+        srcs = srcs,
+        outs = [name + ".cc"],
+        cmd = "$(location //tools:embed.sh) %s %s $(SRCS) >$@" % (header, function),
+        tools = ["//tools:embed.sh"],
+    )
+
+# Under the sanitizers, which run several times slower, the large sets are sampled.
+_SAMPLING = select({
+    "//tests:sanitized": {
+        "ATOMCHECK_CASES": "30",
+        "ATOMCHECK_SANITIZED": "1",
+        "ATOMCHECK_STRIDE": "12",
+    },
+    "//conditions:default": {},
+})
+
+def folder_test(name, srcs = None, deps = [], copts = ["-O0"], **kwargs):
+    """The folder's tests as one program, and as the library NAME_cases, which the mutants run too.
+
+    Args:
+      name: the test's name.
+      srcs: by default every source and header of the folder.
+      deps: beyond the tests' support.
+      copts: tests are long and run once, so by default they are compiled quickly.
+      **kwargs: as for cc_test.
+    """
+    native.cc_library(
+        name = name + "_cases",
+        testonly = True,
+        srcs = srcs or native.glob(["*.cc", "*.h"]),
+        copts = copts,
+        data = [
+            "//:examples",
+            "//:manual",
+            "//gpu_validation:recordings",
+            "//src/cli:atomcheck",
+            "//tests:data",
+            "@conda//:bin/z3",
+        ],
+        tags = kwargs.get("tags", []),
+        visibility = ["//tests/mutation:__pkg__"],
+        deps = deps + ["//tests/support"],
+        alwayslink = True,
+    )
+    native.cc_test(
+        name = name,
+        data = ["@conda//:bin/z3"],
+        env = _SAMPLING | {"Z3": "$(rootpath @conda//:bin/z3)"},
+        deps = [name + "_cases", "@conda//:gtest_main"],
+        **kwargs
+    )
