@@ -4,6 +4,7 @@ folder_library(
     name = "document",
     deps = [
         "//src/catalogue",
+        "//src/expr",
         "//src/ir",
         "//src/layout",
         "//src/notation",

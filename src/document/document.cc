@@ -38,6 +38,15 @@ std::vector<std::string> Mnemonics(const Document& document) {
 
 }  // namespace
 
+RawStep RawStep::Of(std::string mnemonic, int64_t calls) {
+  return {.thread = Expr::Index("thread", kMostThreads),
+          .lane = Expr::Index("lane", kMostLanes),
+          .warp = Expr::Index("warp", kMostThreads / kWarpLanes),
+          .listed = Expr::Index("listed", kMostThreads),
+          .call = Expr::Index("call", calls),
+          .mnemonic = std::move(mnemonic)};
+}
+
 const TensorDecl& Document::TensorNamed(const Node& name) const {
   return Named(tensors, name, "tensor", [](const TensorDecl& tensor) { return tensor.name; });
 }

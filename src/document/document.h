@@ -25,6 +25,9 @@ inline constexpr std::initializer_list<std::string_view> kDocumentKeys = {
 // Further modes of a tensor in shared or tensor memory are the stages of a pipeline.
 inline constexpr size_t kMatrixRank = 2;
 
+// Of a tensor that states neither its alignment nor its address.
+constexpr int64_t UsualAlignBytes(Space space) { return space == Space::kGlobal ? 256 : 128; }
+
 struct ThreadsAndValues {
   Layout threads, values;
 };
@@ -36,12 +39,14 @@ struct TiledMma {
   MmaFragment fragment;
   Layout warps;
   std::vector<Layout> tile;  // A permutation for each of M, N and K, or none.
+  std::string name;          // As `mma` gives it: a name, or CuTe's print of the whole TiledMMA.
 };
 // make_tmem_copy: each thread holds what this atom gives it of a tensor in tensor memory.
 struct TmemCopy {
   Atom atom;
   Layout tile;
   int64_t element_bits = 0;
+  std::string tensor;
 };
 using TilingDecl = std::variant<ThreadsAndValues, TvAndTiler, TiledMma, TmemCopy>;
 
@@ -93,6 +98,10 @@ struct RawStep {
   Expr active = true;
   int64_t first_register = 0;
   Scope operands;
+  std::string mnemonic;  // As it was written, which may leave the size open.
+
+  // With its variables, and no addresses yet.
+  static RawStep Of(std::string mnemonic, int64_t calls = 1);
 };
 
 struct TmaStep {

@@ -100,14 +100,11 @@ RawStep ReadRaw(const Document& document, StepDecl& step) {
                    "launched_threads", "active", "calls", "register", "operands", "descriptor",
                    "stage"});
   if (entry.Find("from") || entry.Find("to")) ReadBothTensors(document, step);
-  RawStep raw{.instructions = document.InstructionsNamed(entry.Get("instruction")),
-              .thread = Expr::Index("thread", kMostThreads),
-              .lane = Expr::Index("lane", kMostLanes),
-              .warp = Expr::Index("warp", kMostThreads / kWarpLanes),
-              .listed = Expr::Index("listed", kMostThreads),
-              .call = Expr::Index("call", entry.IntegerOr("calls", 1, 1, kMostCalls)),
-              .launched_threads = ReadLaunchedThreads(entry),
-              .first_register = entry.IntegerOr("register", 0, 0, kMostRegisters)};
+  const Node& mnemonic = entry.Get("instruction");
+  RawStep raw = RawStep::Of(mnemonic.String(), entry.IntegerOr("calls", 1, 1, kMostCalls));
+  raw.instructions = document.InstructionsNamed(mnemonic);
+  raw.launched_threads = ReadLaunchedThreads(entry);
+  raw.first_register = entry.IntegerOr("register", 0, 0, kMostRegisters);
 
   Scope scope = document.scope;
   scope.insert(

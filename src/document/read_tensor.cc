@@ -9,8 +9,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kGlobalAlignBytes = 256;
-constexpr int64_t kSharedAlignBytes = 128;
 constexpr int64_t kLargestAlignBytes = int64_t{1} << 21;
 constexpr int64_t kHighestAddress = int64_t{1} << 56;
 constexpr size_t kMostModes = 16;
@@ -47,10 +45,12 @@ TiledMma ReadTiledMma(const Node& table, const ElementType& type) {
   if (std::optional<TiledMma> printed =
           At(name.location, [&] { return ReadPrintedMma(name.String(), operand); })) {
     table.ForbidKeys({"warps", "tile"}, "a printed MMA");
+    printed->name = name.text;
     return std::move(*printed);
   }
   TiledMma mma{
       At(name.location, [&] { return FindMmaFragment(name.String(), operand, type.bits); })};
+  mma.name = name.text;
   if (const Node* warps = table.Find("warps")) {
     mma.warps = warps->kind == Node::Kind::kString ? warps->AsLayout()
                                                    : Layout::ColumnMajor(ReadExtents(*warps));
@@ -76,7 +76,7 @@ TmemCopy ReadTmemCopy(const Node& table, const Document& document) {
   std::vector<Layout> modes = tensor.layout.Concrete()->modes();
   modes.resize(std::min(
       modes.size(), table.Find("shape") ? ReadExtents(table.Get("shape")).size() : kMatrixRank));
-  return {document.AtomNamed(table.Get("atom")), Layout(modes), tensor.type.bits};
+  return {document.AtomNamed(table.Get("atom")), Layout(modes), tensor.type.bits, tensor.name};
 }
 
 void ReadRegisters(const Node& entry, const Document& document, TensorDecl& tensor) {
@@ -133,11 +133,9 @@ void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor)
     entry.ForbidKeys({"align"}, "tensor memory");
     if (!tensor.layout.Concrete()) text.Fail("a layout in tensor memory cannot have symbols");
   }
-  tensor.align_bytes = entry.IntegerOr("align",
-                                       printed.align_bytes != 0         ? printed.align_bytes
-                                       : tensor.space == Space::kGlobal ? kGlobalAlignBytes
-                                                                        : kSharedAlignBytes,
-                                       1, kLargestAlignBytes);
+  tensor.align_bytes = entry.IntegerOr(
+      "align", printed.align_bytes != 0 ? printed.align_bytes : UsualAlignBytes(tensor.space), 1,
+      kLargestAlignBytes);
   if (!IsPowerOfTwo(tensor.align_bytes)) entry.Get("align").Fail("`align` must be a power of two");
   if (entry.Find("address")) {
     entry.ForbidKeys({"align"}, "a fixed `address`");

@@ -14,6 +14,7 @@ cc_library(
     deps = [
         "//tests/catalogue:catalogue_test_cases",
         "//tests/cli:cli_test_cases",
+        "//tests/document:document_test_cases",
         "//tests/expr:expr_test_cases",
         "//tests/import/pasted:pasted_test_cases",
         "//tests/layout:layout_test_cases",
