@@ -15,7 +15,7 @@ std::string Header(std::string_view section, std::string_view name) {
   return Cat('[', section, '.', KeyText(name), ']');
 }
 
-Location OriginOf(const Node& entry, const Origins& origins) {
+Location OriginOf(const Node& entry, const DeclOrigins& origins) {
   for (const auto& [part, origin] : origins.parts) {
     if (ToString(part) == entry.key) return origin;
   }
@@ -47,7 +47,7 @@ void DocumentWriter::AddTopLine(std::string_view path, const Node& value, Locati
 }
 
 void DocumentWriter::AddTable(const std::string& header, const Node& table,
-                              const Origins& origins) {
+                              const DeclOrigins& origins) {
   tables_.emplace_back();
   AppendAll(tables_, std::exchange(comments_, {}));
   tables_.push_back({header, origins.whole});
@@ -82,25 +82,33 @@ void DocumentWriter::Assume(const std::vector<Expr>& conditions, Location origin
   if (!conditions.empty()) AddTopLine("assume", ValueOf(conditions), origin);
 }
 
-void DocumentWriter::Add(const ListedInstruction& instruction, const Origins& origins) {
+void DocumentWriter::Add(const ListedInstruction& instruction, const DeclOrigins& origins) {
   AddTable(Header("instruction", instruction.name), TableOf(instruction), origins);
 }
 
-void DocumentWriter::Add(const AtomDecl& atom, const Origins& origins) {
+void DocumentWriter::Add(const AtomDecl& atom, const DeclOrigins& origins) {
   AddTable(Header("atom", atom.name), TableOf(atom), origins);
 }
 
-void DocumentWriter::Add(TensorDecl tensor, const Origins& origins) {
+void DocumentWriter::Add(TensorDecl tensor, const DeclOrigins& origins) {
   if (tensor.type.name.empty()) tensor.type = declared_.type.value();
   AddTable(Header(ToString(tensor.space), tensor.name), TableOf(tensor, declared_), origins);
   declared_.tensors.push_back(std::move(tensor));
 }
 
-void DocumentWriter::Add(const MapDecl& map, const Origins& origins) {
+void DocumentWriter::AddPrinted(const TensorDecl& tensor, std::string_view printed_layout) {
+  TensorDecl& typed = declared_.tensors.emplace_back(tensor);
+  if (typed.type.name.empty()) typed.type = declared_.type.value();
+  Node table = TableOf(typed, declared_);
+  std::ranges::find(table.children, "layout", &Node::key)->text = printed_layout;
+  AddTable(Header(ToString(tensor.space), tensor.name), table, {});
+}
+
+void DocumentWriter::Add(const MapDecl& map, const DeclOrigins& origins) {
   AddTable(Header("tensor_map", map.map.name), TableOf(map, declared_), origins);
 }
 
-void DocumentWriter::Add(const StepDecl& step, const Origins& origins) {
+void DocumentWriter::Add(const StepDecl& step, const DeclOrigins& origins) {
   AddTable("[[step]]", TableOf(step), origins);
 }
 

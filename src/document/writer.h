@@ -43,7 +43,7 @@ constexpr auto Spellings(DeclPart) {
 }
 
 // Where a declaration came from, in the text that it was imported from.
-struct Origins {
+struct DeclOrigins {
   Location whole;
   std::map<DeclPart, Location> parts;
 };
@@ -67,11 +67,13 @@ class DocumentWriter {
   void AddConstant(std::string_view name, int64_t value);
   void Assume(const std::vector<Expr>& conditions, Location origin = {});  // At most once.
 
-  void Add(const ListedInstruction& instruction, const Origins& origins = {});
-  void Add(const AtomDecl& atom, const Origins& origins = {});
-  void Add(TensorDecl tensor, const Origins& origins = {});
-  void Add(const MapDecl& map, const Origins& origins = {});  // After the tensor that it names.
-  void Add(const StepDecl& step, const Origins& origins = {});
+  void Add(const ListedInstruction& instruction, const DeclOrigins& origins = {});
+  void Add(const AtomDecl& atom, const DeclOrigins& origins = {});
+  void Add(TensorDecl tensor, const DeclOrigins& origins = {});
+  // With its layout as some tool printed it, so that reading finds all that the print says.
+  void AddPrinted(const TensorDecl& tensor, std::string_view printed_layout);
+  void Add(const MapDecl& map, const DeclOrigins& origins = {});  // After the tensor that it names.
+  void Add(const StepDecl& step, const DeclOrigins& origins = {});
   // The own instructions and atoms of a document that was read, as its author gave them.
   void AddOwnOf(const Document& document);
   // All that another writer holds, under other names than this one's.
@@ -84,7 +86,7 @@ class DocumentWriter {
   using Lines = std::vector<Located<std::string>>;
 
   void AddTopLine(std::string_view path, const Node& value, Location origin = {});
-  void AddTable(const std::string& header, const Node& table, const Origins& origins);
+  void AddTable(const std::string& header, const Node& table, const DeclOrigins& origins);
 
   Lines top_, tables_, comments_;
   Document declared_;  // The type and the tensors so far.
