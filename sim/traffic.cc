@@ -9,6 +9,7 @@ namespace atomcheck {
 namespace {
 
 constexpr int64_t kSectorBits = 256;
+constexpr int kMostLaneCallsBits = 21;
 constexpr int64_t kInactive = INT64_MIN;
 
 // One warp-wide instruction: each lane's address in bits, or kInactive.
@@ -107,6 +108,11 @@ std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, Side side, int64_t wa
                                    const Assignment& values) {
   const Instruction& instruction = *issue.instruction;
   const std::vector<Expr> own = {issue.call, issue.thread};
+  if (CountPoints(own) > Int{1} << kMostLaneCallsBits) {
+    throw InputError(Cat("this step makes ", Count(ExtentOf(issue.call), "call"), " in each of ",
+                         Count(ExtentOf(issue.thread), "thread"),
+                         ", and calls times threads may be at most 2^", kMostLaneCallsBits));
+  }
   const bool is_fixed = Mentioned(own, {issue.active}).size() == VariablesIn({issue.active}).size();
   const int64_t line_bits = issue.phases ? issue.phases->source_line_bytes * kByteBits : 0;
   const std::vector<Expr> outputs = {

@@ -1,7 +1,6 @@
 #include "src/api/atomcheck.h"
 
 #include "src/base/files.h"
-#include "src/base/npy.h"
 #include "src/report/verdicts.h"
 #include "src/review/review.h"
 #include "src/simulate/simulate.h"
@@ -64,8 +63,7 @@ Simulated Simulate(const std::string& document, const SimulateOptions& options) 
   try {
     std::vector<Input> inputs;
     for (const auto& [name, contents] : options.loads)
-      inputs.push_back(
-          {name, Reader::OfContents(IsNpy(contents) ? name + ".npy" : name, contents)});
+      inputs.push_back({name, Reader::OfContents(name, contents)});
     Simulation simulation(ReadConcrete(document, "", options.symbols), options.symbols,
                           std::move(inputs));
     for (const std::string& name : options.saves) simulation.CheckName(name);

@@ -5,43 +5,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <utility>
 
-#include "src/base/error.h"
-#include "src/base/interrupt.h"
+#include "src/base/descriptor.h"
 #include "src/base/text.h"
 
 namespace atomcheck {
 namespace {
 
 constexpr int64_t kLeastReadBytes = 1 << 14;
-
-[[noreturn]] void Fail(std::string_view action, const std::string& path, int error) {
-  throw InputError(Cat("cannot ", action, ' ', path, ": ", std::strerror(error)));
-}
-
-// Closes the descriptor that a call has just returned, or throws if that call failed.
-std::shared_ptr<const int> Owned(int descriptor, std::string_view action, const std::string& path) {
-  if (descriptor < 0) Fail(action, path, errno);
-  return {new int(descriptor), [](const int* number) {
-            close(*number);
-            delete number;
-          }};
-}
-
-ByteSink SinkOf(int descriptor, const std::string& path) {
-  return [descriptor, &path](std::string_view bytes) {
-    while (!bytes.empty()) {
-      const ssize_t written = write(descriptor, bytes.data(), bytes.size());
-      if (written < 0 && errno != EINTR) Fail("write", path, errno);
-      if (written > 0) bytes.remove_prefix(written);
-    }
-  };
-}
 
 }  // namespace
 
@@ -74,7 +48,7 @@ std::string_view Reader::Peek(int64_t bytes) {
       count = read(*descriptor_, data + held_bytes, size - held_bytes);
       return held_bytes + std::max<ssize_t>(count, 0);
     });
-    if (count < 0 && errno != EINTR) Fail("read", name_, errno);
+    if (count < 0 && errno != EINTR) ThrowFileError("read", name_, errno);
     if (count == 0) descriptor_.reset();
   }
   return std::string_view(buffer_).substr(taken_bytes_, bytes);
@@ -98,44 +72,10 @@ std::string ReadFile(const std::string& path, int64_t limit_bytes) {
   throw InputError(Cat(path, " is larger than the limit of ", limit_bytes, " bytes"));
 }
 
-void WriteFileAtomically(const std::string& path,
-                         const std::function<void(const ByteSink&)>& produce) {
-  struct stat status{};
-  const bool exists = stat(path.c_str(), &status) == 0;
-  if (exists && !S_ISREG(status.st_mode)) {
-    // A pipe or a device must not be replaced by a file.
-    const auto stream = Owned(open(path.c_str(), O_WRONLY | O_CLOEXEC), "write", path);
-    return produce(SinkOf(*stream, path));
-  }
-  std::error_code error;
-  const std::string target = exists ? std::filesystem::canonical(path, error).string() : path;
-  if (error) Fail("write", path, error.value());
-
-  static std::atomic<int64_t> files_begun = 0;
-  const std::string temporary = Cat(target, ".tmp", getpid(), '-', ++files_begun);
-  const auto discard = [&] { unlink(temporary.c_str()); };
-  const OnInterrupt on_interrupt(discard);
-  const auto file =
-      Owned(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), "write", path);
-  try {
-    produce(SinkOf(*file, path));
-    if ((exists && (fchmod(*file, status.st_mode) != 0 || fsync(*file) != 0)) ||
-        rename(temporary.c_str(), target.c_str()) != 0)
-      Fail("write", path, errno);
-  } catch (...) {
-    discard();
-    throw;
-  }
-}
-
-void WriteFileAtomically(const std::string& path, std::string_view contents) {
-  WriteFileAtomically(path, [&](const ByteSink& write) { write(contents); });
-}
-
 void CreateDirectories(const std::string& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
-  if (error) Fail("create the folder", path, error.value());
+  if (error) ThrowFileError("create the folder", path, error.value());
 }
 
 bool FileExists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }

@@ -39,11 +39,18 @@ std::string ReadFile(const std::string& path, int64_t limit_bytes);
 
 using ByteSink = std::function<void(std::string_view)>;
 
-// Leaves either the old file or the whole new one, even on Ctrl-C. Follows links and keeps
-// permissions.
+// Throws unless a file could be written there now. A read-only file is refused, even to root.
+void CheckWritable(const std::string& path);
+
+// Leaves either the old file or the whole new one, even on Ctrl-C. Follows symbolic links, and
+// keeps the file's other names, its owner and its permissions. A pipe, a device or a name for an
+// open descriptor, such as /dev/stdout, is written to as it is.
 void WriteFileAtomically(const std::string& path,
                          const std::function<void(const ByteSink&)>& produce);
 void WriteFileAtomically(const std::string& path, std::string_view contents);
+
+// The same for a regular file, which is left alone unless it still holds `old_contents`.
+void RewriteFile(const std::string& path, std::string_view old_contents, std::string_view contents);
 
 void CreateDirectories(const std::string& path);
 

@@ -1,25 +1,29 @@
-// A hash for telling contents apart. It is no defence against an attacker.
+// Hashes, as hexadecimal digits.
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "src/base/text.h"
-
 namespace atomcheck {
 
-// 64-bit FNV-1a.
+// 64-bit FNV-1a, which recordings of format 1 hold.
 class Hash {
  public:
-  void Add(std::string_view bytes) {
-    for (const char byte : bytes)
-      state_ = (state_ ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
-  }
-  std::string Text() const { return Hex(state_, 16); }
+  Hash();
+  ~Hash();
+  Hash(const Hash&) = delete;
+  Hash& operator=(const Hash&) = delete;
+
+  void Add(std::string_view bytes);
+  std::string Text() const;
 
  private:
-  uint64_t state_ = 0xCBF29CE484222325;
+  struct State;
+  std::unique_ptr<State> state_;
 };
+
+// BLAKE2b, cut to 256 bits: strong enough to stand for the bytes themselves.
+std::string Digest(std::string_view bytes);
 
 }  // namespace atomcheck

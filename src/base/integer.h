@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <numeric>
+#include <string_view>
 
 #include "src/base/error.h"
 
@@ -11,7 +12,13 @@ namespace atomcheck {
 // Wide enough for the product of two symbols, in bits.
 using Int = __int128;
 
-[[noreturn]] inline void ThrowOverflow() { throw InputError("a number is too large"); }
+// These say which number is too large, and that the limit is 2^limit_bits.
+[[noreturn]] void ThrowOverflow(std::string_view number, int limit_bits);
+[[noreturn]] void ThrowOverflow(Int number, int limit_bits);
+[[noreturn]] void ThrowOverflow(Int a, char operation, Int b, int limit_bits);
+
+template <typename T>
+inline constexpr int kMagnitudeBits = sizeof(T) * 8 - 1;
 
 // The least number of a type counts as an overflow, so that every result can be negated.
 template <typename T>
@@ -23,19 +30,21 @@ bool IsLeast(T value) {
 template <typename T>
 T CheckedAdd(T a, T b) {
   T sum;
-  if (__builtin_add_overflow(a, b, &sum) || IsLeast(sum)) ThrowOverflow();
+  if (__builtin_add_overflow(a, b, &sum) || IsLeast(sum))
+    ThrowOverflow(a, '+', b, kMagnitudeBits<T>);
   return sum;
 }
 
 template <typename T>
 T CheckedMul(T a, T b) {
   T product;
-  if (__builtin_mul_overflow(a, b, &product) || IsLeast(product)) ThrowOverflow();
+  if (__builtin_mul_overflow(a, b, &product) || IsLeast(product))
+    ThrowOverflow(a, '*', b, kMagnitudeBits<T>);
   return product;
 }
 
 inline int64_t Narrow(Int value) {
-  if (value <= INT64_MIN || value > INT64_MAX) ThrowOverflow();
+  if (value <= INT64_MIN || value > INT64_MAX) ThrowOverflow(value, kMagnitudeBits<int64_t>);
   return static_cast<int64_t>(value);
 }
 

@@ -41,7 +41,7 @@ sigset_t Interrupts() {
   TheChores().mutex.lock();
   for (const std::function<void()>& tidy : TheChores().latest_first) tidy();
   std::signal(number, SIG_DFL);
-  RestoreInterrupts();
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
   std::raise(number);
   std::abort();
 }
@@ -52,11 +52,6 @@ void HandleInterrupts() {
   const sigset_t signals = Interrupts();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::thread(AwaitInterrupt, signals).detach();
-}
-
-void RestoreInterrupts() {
-  const sigset_t signals = Interrupts();
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
 OnInterrupt::OnInterrupt(std::function<void()> tidy) {

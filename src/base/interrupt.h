@@ -9,9 +9,6 @@ namespace atomcheck {
 // Call before any thread starts. A library's host keeps its own handling by not calling it.
 void HandleInterrupts();
 
-// For a child process, before it runs another program.
-void RestoreInterrupts();
-
 // Runs `tidy`, on another thread, if the program is interrupted within this object's scope.
 class OnInterrupt {
  public:

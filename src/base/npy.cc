@@ -1,5 +1,7 @@
 #include "src/base/npy.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "src/base/scanner.h"
@@ -12,6 +14,14 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kVersionBytes = 2;
 constexpr int64_t kHeaderAlignBytes = 64;
 
+constexpr std::array<std::pair<NpyKind, std::string_view>, 6> kKindNames = {
+    {{NpyKind::kFloat, "float"},
+     {NpyKind::kSigned, "int"},
+     {NpyKind::kUnsigned, "uint"},
+     {NpyKind::kBoolean, "bool"},
+     {NpyKind::kComplex, "complex"},
+     {NpyKind::kOpaque, "void"}}};
+
 Scanner After(std::string_view header, std::string_view key) {
   Scanner scanner(header);
   scanner.SkipPast(key);
@@ -19,13 +29,14 @@ Scanner After(std::string_view header, std::string_view key) {
   return scanner;
 }
 
-int64_t ItemBytes(std::string_view header) {
+// Gives the kind and the width of the items.
+NpyArray ReadDescriptor(std::string_view header) {
   Scanner scanner = After(header, "descr");
   if (!scanner.Accept("'")) scanner.Expect("\"");
   if (scanner.Accept(">")) throw InputError("it is big-endian; save it as little-endian");
   if (!scanner.Accept("<") && !scanner.Accept("|")) scanner.Accept("=");
-  for (const std::string_view kind : {"f", "i", "u", "b", "c", "V"}) {
-    if (scanner.Accept(kind)) return scanner.Number();
+  for (const auto& [kind, name] : kKindNames) {
+    if (scanner.Accept(Cat(std::to_underlying(kind)))) return {kind, scanner.Number()};
   }
   scanner.Fail("a numeric type");
 }
@@ -33,6 +44,10 @@ int64_t ItemBytes(std::string_view header) {
 }  // namespace
 
 bool IsNpy(std::string_view file) { return file.starts_with(kMagic); }
+
+bool IsZipArchive(std::string_view file) { return file.starts_with("PK\3\4"); }
+
+bool IsNpyName(std::string_view path) { return Lowercase(path).ends_with(".npy"); }
 
 NpyArray ParseNpy(std::string_view file) {
   const int64_t given_bytes = std::ssize(file);
@@ -46,9 +61,9 @@ NpyArray ParseNpy(std::string_view file) {
   for (size_t i = length.size(); i-- > 0;)
     header_bytes = header_bytes << 8 | static_cast<unsigned char>(length[i]);
   const std::string_view header = take(header_bytes);
-  NpyArray array{.item_bytes = ItemBytes(header),
-                 .is_column_major = After(header, "fortran_order").Accept("True"),
-                 .header_bytes = given_bytes - std::ssize(file)};
+  NpyArray array = ReadDescriptor(header);
+  array.is_column_major = After(header, "fortran_order").Accept("True");
+  array.header_bytes = given_bytes - std::ssize(file);
   if (array.item_bytes > kHeaderAlignBytes) throw InputError("its items are too wide");
   Scanner shape = After(header, "shape");
   shape.Expect("(");
@@ -57,6 +72,12 @@ NpyArray ParseNpy(std::string_view file) {
     shape.Accept(",");
   }
   return array;
+}
+
+std::string DtypeName(const NpyArray& array) {
+  const auto* const named =
+      std::ranges::find(kKindNames, array.kind, [](const auto& entry) { return entry.first; });
+  return Cat(named->second, array.item_bytes * 8);
 }
 
 std::string NpyHeader(std::string_view descriptor, const std::vector<int64_t>& shape) {

@@ -1,16 +1,15 @@
 #include "src/base/process.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <reproc++/drain.hpp>
+#include <reproc++/reproc.hpp>
 
 #include "src/base/error.h"
 #include "src/base/text.h"
@@ -21,20 +20,23 @@ namespace {
 constexpr size_t kMostOutputBytes = 1 << 20;
 constexpr int kCannotRun = 127;
 
-// False if the time ran out first.
-bool Drain(int pipe, std::chrono::seconds limit, std::string& output) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  std::array<char, 4096> buffer{};
-  while (true) {
-    const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(
-        deadline - std::chrono::steady_clock::now());
-    pollfd readable{.fd = pipe, .events = POLLIN};
-    if (left.count() <= 0) return false;
-    if (poll(&readable, 1, static_cast<int>(left.count())) <= 0) continue;
-    const ssize_t bytes = read(pipe, buffer.data(), buffer.size());
-    if (bytes == 0 || (bytes < 0 && errno != EINTR)) return true;
-    if (bytes > 0 && output.size() < kMostOutputBytes) output.append(buffer.data(), bytes);
+// reproc starts a program in the caller's process group, where the programs that it starts in turn
+// could not be ended with it. So reproc only forks, and the child makes a group of its own.
+pid_t StartInOwnGroup(reproc::process& process, const std::vector<std::string>& arguments,
+                      const reproc::options& options) {
+  const reproc::arguments pointers(arguments);
+  const auto [is_child, error] = process.fork(options);
+  if (error) throw InputError(Cat("cannot start ", arguments[0], ": ", error.message()));
+  if (is_child) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    execv(pointers.data()[0], const_cast<char* const*>(pointers.data()));
+    _exit(kCannotRun);
   }
+  // Either side may come first.
+  const pid_t child = process.pid().first;
+  setpgid(child, child);
+  return child;
 }
 
 std::filesystem::path MakeFolder() {
@@ -57,38 +59,31 @@ void TemporaryFolder::Remove() const {
 
 ProcessResult RunProcess(const std::vector<std::string>& arguments,
                          const std::filesystem::path& folder, std::chrono::seconds limit) {
-  std::vector<std::string> owned = arguments;
-  std::vector<char*> pointers;
-  for (std::string& argument : owned) pointers.push_back(argument.data());
-  pointers.push_back(nullptr);
-  std::array<int, 2> pipe{};
-  const pid_t child = pipe2(pipe.data(), O_CLOEXEC) == 0 ? fork() : -1;
-  if (child < 0) throw InputError(Cat("cannot start ", arguments[0], ": ", std::strerror(errno)));
-  if (child == 0) {
-    // A group of its own, so that its children can be ended with it.
-    setpgid(0, 0);
-    RestoreInterrupts();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(pipe[1], STDOUT_FILENO);
-    dup2(pipe[1], STDERR_FILENO);
-    if (chdir(folder.c_str()) == 0) execv(pointers[0], pointers.data());
-    _exit(kCannotRun);
-  }
-  close(pipe[1]);
-  const OnInterrupt on_interrupt([child] {
-    kill(-child, SIGKILL);
-    waitpid(child, nullptr, 0);
+  reproc::options options;
+  options.working_directory = folder.c_str();
+  options.redirect.in.type = reproc::redirect::discard;
+  options.redirect.err.type = reproc::redirect::stdout_;
+  options.deadline = limit;
+  reproc::process process;
+  const pid_t group = StartInOwnGroup(process, arguments, options);
+  const OnInterrupt on_interrupt([group] {
+    kill(-group, SIGKILL);
+    waitpid(group, nullptr, 0);
   });
+
   ProcessResult result;
-  const bool ended = Drain(pipe[0], limit, result.output);
-  close(pipe[0]);
-  if (!ended) kill(-child, SIGKILL);
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (!ended) throw InputError(Cat(arguments[0], " did not finish within ", limit.count(), " s"));
-  result.succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
+  const auto keep = [&](reproc::stream, const uint8_t* bytes, size_t count) {
+    if (result.output.size() < kMostOutputBytes) result.output.append(bytes, bytes + count);
+    return std::error_code();
+  };
+  std::error_code error = reproc::drain(process, keep, keep);
+  // A signal that a library's host handles is no reason to give up.
+  while (error == std::errc::interrupted) error = reproc::drain(process, keep, keep);
+  if (error) kill(-group, SIGKILL);
+  result.succeeded = process.wait(reproc::infinite).first == 0;
+  if (error == std::errc::timed_out)
+    throw InputError(Cat(arguments[0], " did not finish within ", limit.count(), " s"));
+  if (error) throw InputError(Cat("cannot read from ", arguments[0], ": ", error.message()));
   return result;
 }
 

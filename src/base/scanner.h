@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "src/base/integer.h"
+
 namespace atomcheck {
 
 inline constexpr int kDeepestNesting = 64;
@@ -21,7 +23,10 @@ class Scanner {
   void ExpectEnd();
 
   bool AtDigit();
-  // Decimal, 0x or 0b, with any of C's suffixes.
+  // An integer below 2^64 as C++ writes it: 15, 017, 0xF, 0b1111, 1'024, 15ull or MSVC's 15ui64.
+  // Digits may also be separated by `_`, as in TOML and Python.
+  Int Literal();
+  // The same, below 2^63.
   int64_t Number();
   // Empty if no name comes next.
   std::string_view Name();

@@ -1,7 +1,9 @@
 #include "src/base/text.h"
 
 #include <algorithm>
+#include <format>
 #include <numeric>
+#include <ranges>
 
 namespace atomcheck {
 namespace {
@@ -34,20 +36,13 @@ bool IsNameCharacter(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-std::string ToString(Int value) {
-  if (value >= INT64_MIN && value <= INT64_MAX) return std::to_string(static_cast<int64_t>(value));
-  return ToString(value / 10) + static_cast<char>('0' + Abs(value % 10));
-}
+std::string ToString(Int value) { return std::format("{}", value); }
 
 std::string Count(Int count, std::string_view noun) {
   return Cat(count, ' ', noun, count == 1 ? "" : "s");
 }
 
-std::string Hex(uint64_t value, int digits) {
-  std::string text(digits, '0');
-  for (int i = digits - 1; i >= 0; --i, value >>= 4) text[i] = "0123456789abcdef"[value & 15];
-  return text;
-}
+std::string Hex(uint64_t value, int digits) { return std::format("{:0{}x}", value, digits); }
 
 std::string Lowercase(std::string_view text) {
   std::string lower(text);
@@ -67,23 +62,15 @@ std::string_view Trim(std::string_view text) {
 }
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
+  // The view gives no part at all for an empty text.
+  if (text.empty()) return {text};
   std::vector<std::string_view> parts;
-  for (size_t end = text.find(separator); end != std::string_view::npos;
-       end = text.find(separator)) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.push_back(text);
+  for (const auto part : std::views::split(text, separator)) parts.emplace_back(part);
   return parts;
 }
 
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
+  return std::views::split(text, from) | std::views::join_with(to) | std::ranges::to<std::string>();
 }
 
 std::string Suggestion(std::string_view word, const std::vector<std::string>& known) {

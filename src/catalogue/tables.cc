@@ -5,6 +5,30 @@
 #include "specs/embedded.h"
 
 namespace atomcheck {
+namespace {
+
+// "sm_90a" for "SM90A", "compute_90a" or "9.0a"; "gfx942" for "gfx942:sramecc+:xnack-".
+std::string PlainArchitectureName(std::string_view name) {
+  const std::string lower = Lowercase(Trim(name));
+  Scanner scanner(lower);
+  if (scanner.LooksAt("gfx")) return std::string(Split(lower, ':')[0]);
+  if (scanner.Accept("sm") || scanner.Accept("compute")) scanner.Accept("_");
+  return "sm_" + ReplaceAll(scanner.Rest(), ".", "");
+}
+
+// "bfloat16" for "torch.bfloat16".
+std::string_view WithoutPythonModule(std::string_view name) {
+  for (const std::string_view module : {"torch.", "numpy.", "np.", "jax.numpy.", "jnp.",
+                                        "triton.language.", "tl.", "ml_dtypes.", "cutlass."}) {
+    if (!name.starts_with(module)) continue;
+    const std::string_view type = name.substr(module.size());
+    // NumPy's `float` and `int` have 64 bits, unlike C's and PyTorch's.
+    return module != "torch." && (type == "float" || type == "int") ? name : type;
+  }
+  return name;
+}
+
+}  // namespace
 
 std::vector<Node> ParseSpecs(std::string_view prefix) {
   std::vector<Node> files;
@@ -29,9 +53,10 @@ const std::vector<Architecture>& AllArchitectures() {
 }
 
 const Architecture& FindArchitecture(std::string_view name) {
+  const std::string plain = PlainArchitectureName(name);
   std::vector<std::string> names;
   for (const Architecture& architecture : AllArchitectures()) {
-    if (architecture.name == Lowercase(Trim(name))) return architecture;
+    if (architecture.name == plain) return architecture;
     names.push_back(architecture.name);
   }
   throw InputError(Cat("unknown architecture `", name, "`; it is one of ", Join(names, ", ")));
@@ -73,7 +98,7 @@ std::string BareTypeName(std::string_view name) {
   std::string bare = Lowercase(Trim(name));
   if (const size_t colon = bare.rfind(':'); colon != std::string::npos) bare.erase(0, colon + 1);
   if (bare.ends_with("_t")) bare.resize(bare.size() - 2);
-  return bare;
+  return std::string(WithoutPythonModule(bare));
 }
 
 const ElementType& FindType(std::string_view name) {

@@ -99,6 +99,9 @@ const TmaType& FindTmaType(std::string_view name) {
 
 const TmaSwizzle& FindTmaSwizzle(std::string_view name) {
   if (const TmaSwizzle* swizzle = FindOption(AllTmaSwizzles(), name)) return *swizzle;
+  // A bare number is the span in bytes.
+  const std::string span = Trim(name) == "0" ? "none" : Cat(Trim(name), 'B');
+  if (const TmaSwizzle* swizzle = FindOption(AllTmaSwizzles(), span)) return *swizzle;
   FailUnknown(AllTmaSwizzles(), "swizzle", name);
 }
 

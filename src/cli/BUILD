@@ -7,6 +7,7 @@ folder_library(
         "//src/base",
         "//src/catalogue",
         "//src/document",
+        "//src/expr",
         "//src/generate",
         "//src/import",
         "//src/import/imported",

@@ -6,6 +6,7 @@
 #include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/cli/completion.h"
+#include "src/expr/syntax.h"
 #include "src/report/verdicts.h"
 #include "src/verify/verify.h"
 
@@ -30,6 +31,19 @@ void AddChoice(CLI::App& command, const char* flag, Target& target, const char* 
           [&target, flag](const std::string& word) { target = ParseSpelling<Enum>(word, flag); },
           help)
       ->type_name(Join(Spellings(Enum{}), "|"));
+}
+
+// Has a flag's number read as one in a document is.
+CLI::Validator AsInC() {
+  const auto to_decimal = [](std::string& text) -> std::string {
+    try {
+      text = ToString(ParseExpr(text, {}));
+      return "";
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  return {to_decimal, ""};
 }
 
 // "64x64" or "64,64".
@@ -152,6 +166,7 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
       ->add_option("--time-limit", flags.time_limit_seconds,
                    "What is left of a file after this long is undecided")
       ->type_name("SECONDS")
+      ->transform(AsInC())
       ->check(CLI::Range(1, 1 << 24))
       ->capture_default_str();
   AddInputFlags(*command, flags.input);
@@ -178,7 +193,8 @@ CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
                 "Run a block for each value of a symbol, such as a TMA tile's number");
   AddRepeatable(*command, "--trace", flags.traces, "ELEMENT",
                 "Follow one element, such as 'sA(8,0)', through the steps");
-  command->add_option("--thread", flags.thread, "Print one thread only, in full");
+  command->add_option("--thread", flags.thread, "Print one thread only, in full")
+      ->transform(AsInC());
   command->add_option("--arch", flags.architecture, "Override the document's architecture");
   command->footer(
       "Example: atomcheck sim --atom SM75_U32x4_LDSM_N --layout '(16,16):(16,1)' --type f16\n"
@@ -208,12 +224,17 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
   AddOptionalValue(*command, "--replay", flags.replay,
                    "Compare with recordings (the catalogue's); needs no device");
   CLI::Option* random = command->add_option("--random", flags.random_cases, "Draw this many cases")
+                            ->transform(AsInC())
                             ->check(CLI::Range(int64_t{1}, int64_t{1} << 40))
                             ->excludes(files);
-  command->add_option("--seed", flags.seed, "Which cases to draw")->needs(random);
+  command->add_option("--seed", flags.seed, "Which cases to draw")
+      ->transform(AsInC())
+      ->needs(random);
   command->add_option("--kind", flags.kind, "mixed, descriptors, transfers, faults or programs")
       ->needs(random);
-  command->add_option("--jobs", flags.jobs, "How many processes to use")->check(CLI::Range(1, 64));
+  command->add_option("--jobs", flags.jobs, "How many processes to use")
+      ->transform(AsInC())
+      ->check(CLI::Range(1, 64));
   command->get_option("--replay")->excludes("--record", "--random");
   command->footer("Exit status: 0 all agree, 1 some differ, 2 bad input, 3 no device.");
   return command;

@@ -3,6 +3,7 @@
 
 #include "src/base/files.h"
 #include "src/cli/commands.h"
+#include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
 #include "src/generate/probes.h"
 #include "src/generate/random_cases.h"
@@ -23,6 +24,34 @@ constexpr int64_t kMostDifferences = 20;
 constexpr int64_t kProgressReports = 20;
 
 int ExitStatus(Outcome outcome) { return kExitStatusOfOutcome[static_cast<size_t>(outcome)]; }
+
+std::string RecordingPath(const std::string& given) {
+  return given.empty() ? "recording.jsonl" : given;
+}
+
+bool HoldsOnlyRecordings(const std::string& path) {
+  try {
+    ParseRecordings(ReadFile(path, kLargestRecordingBytes));
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+// The flag's value is optional, so the file after it may have been meant as an input.
+void CheckRecordingPath(const std::string& path, const std::vector<std::string>& inputs) {
+  FileUses uses;
+  for (const std::string& input : inputs) uses.AddInput(input, input);
+  uses.AddOutput(path, "--record " + path);
+  if (const InputKind kind = KindOf(path, ""); kind != InputKind::kPasted) {
+    throw InputError(Cat("--record takes the file to write, and ", path, " names ",
+                         kind == InputKind::kDocument ? "a document" : "a C++ file"));
+  }
+  const bool replaces_file = FileExists(path) && IdentityOf(path) && !DescriptorNamed(path);
+  if (replaces_file && !HoldsOnlyRecordings(path))
+    throw InputError(Cat("--record takes the file to write, and ", path,
+                         " holds something other than recordings"));
+}
 
 Outcome ReplayFile(const std::string& name, std::string_view lines, const Console& console) {
   const std::vector<Recording> recordings = ParseRecordings(lines);
@@ -111,8 +140,7 @@ class Tally {
                      device_.empty() ? "" : " on " + device_, '\n'));
     std::string lines;
     for (const auto& [number, line] : recordings_) lines += line;
-    if (record && !lines.empty())
-      WriteFileAtomically(record->empty() ? "recording.jsonl" : *record, lines);
+    if (record && !lines.empty()) WriteFileAtomically(RecordingPath(*record), lines);
     return worst_;
   }
 
@@ -162,9 +190,8 @@ int RunRandom(const GpuFlags& flags, const Console& console) {
 
 int RunGpu(const GpuFlags& flags, const Console& console) {
   if (flags.replay) return Replay(flags, console);
+  if (flags.record) CheckRecordingPath(RecordingPath(*flags.record), flags.files);
   if (flags.random_cases) return RunRandom(flags, console);
-  if (flags.record && flags.record->ends_with(".toml"))
-    throw InputError("--record takes the file to write, and that is a document");
   std::vector<GpuCase> cases;
   Outcome worst = Outcome::kAgrees;
   for (const std::string& file : flags.files) {

@@ -1,6 +1,7 @@
 #include "src/base/files.h"
 #include "src/catalogue/atom.h"
 #include "src/cli/commands.h"
+#include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
 #include "src/import/input.h"
 #include "src/layout/parse.h"
@@ -44,6 +45,9 @@ int RunShow(const ShowFlags& flags, const Console& console) {
   }
   std::string text;
   try {
+    FileUses uses;
+    if (IsFile(flags.subject)) uses.AddInput(flags.subject, flags.subject);
+    if (!output.empty()) uses.AddOutput(flags.output, "-o " + flags.output);
     text = TextOf(flags);
     const Picture picture =
         Draw(flags.subject, Import(IsFile(flags.subject) ? flags.subject : "-", text, flags.input),

@@ -6,6 +6,7 @@
 #include "src/base/files.h"
 #include "src/catalogue/atom.h"
 #include "src/cli/commands.h"
+#include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
 #include "src/cli/progress.h"
 #include "src/report/verdicts.h"
@@ -21,26 +22,37 @@ constexpr std::array kExitStatusOfVerdict = {kExitProved, kExitUndecided, kExitR
 // result.
 constexpr size_t kSolvers = 8;
 constexpr size_t kFilesWorthASolver = 8;
+// Leaves room for an obligation's name within the 255 bytes of a file's.
+constexpr size_t kLongestStemBytes = 128;
 
 struct Verified {
   Verdict verdict;
   std::string output, notice;
 };
 
-void WriteObligations(const std::string& folder, const std::string& prefix, const Report& report) {
-  CreateDirectories(folder);
-  for (const Obligation& obligation : report.obligations) {
-    WriteFileAtomically(Cat(folder, '/', prefix, obligation.name, ".smt2"), obligation.script);
-  }
+void WriteObligations(const VerifyFlags& flags, size_t index, FileUses uses, const Report& report) {
+  const std::string& file = flags.files[index];
+  const std::string stem = file == "-" ? "stdin" : std::filesystem::path(file).stem().string();
+  const std::string prefix =
+      Cat(flags.smt_folder, '/', flags.files.size() > 1 ? Cat(index + 1, '-') : "",
+          stem.substr(0, kLongestStemBytes), '-');
+  const auto path_of = [&](const Obligation& obligation) {
+    return Cat(prefix, obligation.name, ".smt2");
+  };
+  for (const Obligation& obligation : report.obligations)
+    uses.AddOutput(path_of(obligation), "--emit-smt's " + path_of(obligation));
+  for (const Obligation& obligation : report.obligations)
+    WriteFileAtomically(path_of(obligation), obligation.script);
 }
 
-const Fix* FirstFix(const Report& report) {
+std::optional<Fix> FirstFix(const Report& report) {
   const auto mendable = std::ranges::find_if(
       report.findings, [](const Finding& finding) { return !finding.fixes.empty(); });
-  return mendable == report.findings.end() ? nullptr : &mendable->fixes.front();
+  return mendable == report.findings.end() ? std::nullopt : std::optional(mendable->fixes.front());
 }
 
-Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver& solver) {
+Verified VerifyFile(const VerifyFlags& flags, size_t index, const FileUses& uses, bool colour,
+                    Solver& solver) {
   const std::string& file = flags.files[index];
   const ReviewOptions options{
       .verify = {.read = {flags.input.architecture},
@@ -56,18 +68,19 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver&
     if (flags.fix && KindOf(file, text) != InputKind::kDocument) {
       throw InputError("--fix changes only documents; `atomcheck import` makes one of this");
     }
+    if (options.verify.writes_obligations) CreateDirectories(flags.smt_folder);
     report = ReviewInput(file, text, flags.input, options, solver);
-    if (const Fix* fix = flags.fix ? FirstFix(report) : nullptr) {
-      if (!FileExists(file)) throw InputError("--fix needs a file to write to");
-      WriteFileAtomically(file, fix->document);
+    const std::optional<Fix> fix = flags.fix ? FirstFix(report) : std::nullopt;
+    if (fix) {
+      if (file == "-" || !FileExists(file)) throw InputError("--fix needs a file to write to");
+      report = ReviewDocument(fix->document, options, solver);
+    }
+    if (options.verify.writes_obligations) WriteObligations(flags, index, uses, report);
+    // The document changes last, so that an error means that it has not.
+    if (fix) {
+      RewriteFile(file, text, fix->document);
       notice = Printable(Cat(file, ": fixed: ", fix->summary, '\n'));
       text = fix->document;
-      report = ReviewDocument(text, options, solver);
-    }
-    if (options.verify.writes_obligations) {
-      const std::string stem = file == "-" ? "stdin" : std::filesystem::path(file).stem().string();
-      WriteObligations(flags.smt_folder,
-                       Cat(flags.files.size() > 1 ? Cat(index + 1, '-') : "", stem, '-'), report);
     }
   } catch (const InputError& error) {
     report = Report::Invalid(error);
@@ -82,13 +95,15 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, bool colour, Solver&
 }  // namespace
 
 int RunVerify(const VerifyFlags& flags, const Console& console) {
+  FileUses uses;
+  for (const std::string& file : flags.files) uses.AddInput(file, file);
   const size_t files = flags.files.size();
   const size_t solvers = std::min(kSolvers, CeilDiv(files, kFilesWorthASolver));
   std::vector<std::promise<Verified>> results(files);
   const auto work = [&](size_t i, Solver& solver) {
     std::promise<Verified> result = std::move(results[i]);
     try {
-      result.set_value(VerifyFile(flags, i, console.colour, solver));
+      result.set_value(VerifyFile(flags, i, uses, console.colour, solver));
     } catch (const std::exception&) {
       result.set_exception(std::current_exception());
     }

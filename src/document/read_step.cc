@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/tma_tables.h"
@@ -67,15 +66,11 @@ std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, RawStep&
 void ReadDescriptor(const Node& node, RawStep& raw) {
   if (!raw.instructions[0]->reads_descriptor())
     node.Fail(Cat(raw.instructions[0]->name, " takes no descriptor"));
-  auto bits = static_cast<uint64_t>(node.number);
-  if (node.kind != Node::Kind::kInteger) {
-    const std::string digits = ReplaceAll(Lowercase(Trim(node.String())), "_", "");
-    const char* const end = digits.data() + digits.size();
-    const auto read = digits.starts_with("0x") ? std::from_chars(digits.data() + 2, end, bits, 16)
-                                               : std::from_chars(digits.data(), end, bits);
-    if (read.ec != std::errc() || read.ptr != end)
-      node.Fail("a descriptor is a 64-bit number, such as \"0x4000404000010000\"");
-  }
+  // A negative one was printed as a signed number.
+  const Int value = node.Expression({}).bounds().low;
+  if (value < INT64_MIN || value > UINT64_MAX)
+    node.Fail("a descriptor is a 64-bit number, such as \"0x4000404000010000\"");
+  const auto bits = static_cast<uint64_t>(value);
   const auto field = [&](int first, int width) {
     return static_cast<int64_t>(bits >> first & ((uint64_t{1} << width) - 1));
   };

@@ -24,6 +24,14 @@ std::vector<int64_t> ReadExtents(const Node& node) {
   return extents;
 }
 
+// A layout; or a bare shape, such as [1, 8] or 128, which is column-major.
+Layout ReadLayoutOrShape(const Node& node) {
+  if (node.kind == Node::Kind::kString) return node.AsLayout();
+  if (node.kind == Node::Kind::kInteger) return {node.Integer(1), 1};
+  return At(node.location,
+            [&] { return ParseLayout(Cat('(', Join(ReadExtents(node), ","), ')')); });
+}
+
 // A layout; or a printed TiledCopy or Triton layout, which says what its tile is.
 TvAndTiler ReadTv(const Node& node, const std::vector<int64_t>& shape) {
   return At(node.location, [&] {
@@ -149,8 +157,9 @@ void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor)
 std::optional<TilingDecl> ReadCopyTiling(const Node& table) {
   if (table.Find("threads") || table.Find("values")) {
     table.ForbidKeys({"tv", "tiler"}, "`threads` and `values`");
-    return ThreadsAndValues{table.Get("threads").AsLayout(),
-                            table.Find("values") ? table.Get("values").AsLayout() : Layout()};
+    return ThreadsAndValues{
+        ReadLayoutOrShape(table.Get("threads")),
+        table.Find("values") ? ReadLayoutOrShape(table.Get("values")) : Layout()};
   }
   if (!table.Find("tv") && !table.Find("tiler")) return std::nullopt;
   const Node* extents = table.Find("tiler") ? table.Find("tiler") : table.Find("shape");

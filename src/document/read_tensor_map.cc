@@ -23,6 +23,13 @@ const TmaType* ReadType(const Node& node) {
   return At(node.location, [&] { return &FindTmaType(node.String()); });
 }
 
+const TmaSwizzle* ReadSwizzle(const Node* node) {
+  if (!node) return &FindTmaSwizzle("none");
+  const std::string name =
+      node->kind == Node::Kind::kInteger ? ToString(node->number) : node->String();
+  return At(node->location, [&] { return &FindTmaSwizzle(name); });
+}
+
 void ReadDriverTerms(const Node& entry, const Document& document, TensorMap& map) {
   entry.ForbidKeys({"tile", "recast", "fold", "order"}, "a map that names no `tensor`");
   const Scope& scope = document.scope;
@@ -92,8 +99,7 @@ MapDecl ReadTensorMap(const Node& entry, const Document& document) {
   map.mode = entry.AsOr("mode", TmaMode::kTiled);
   map.interleave = entry.AsOr("interleave", Interleave::kNone);
   map.fill = entry.AsOr("oob_fill", Fill::kZero);
-  map.swizzle = At(entry.LocationOf("swizzle"),
-                   [&] { return &FindTmaSwizzle(entry.StringOr("swizzle", "none")); });
+  map.swizzle = ReadSwizzle(entry.Find("swizzle"));
   if (entry.Find("tensor")) {
     ReadTensorTerms(entry, document, decl);
   } else {

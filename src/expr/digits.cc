@@ -310,7 +310,8 @@ class Refinement {
     };
     if (width(wide) < width(narrow)) std::swap(wide, narrow);
     const int bits = width(narrow);
-    if (bits >= BitLength(kUnbounded) - 1) ThrowOverflow();
+    if (bits >= BitLength(kUnbounded) - 1)
+      ThrowOverflow("an operand of a bitwise operator", BitLength(kUnbounded) - 2);
     Polynomial result = op == Op::kXor ? wide : Polynomial{};
     for (int position = 0; position < bits; ++position) {
       const Polynomial b = BitOf(narrow, position);

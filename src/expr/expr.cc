@@ -122,7 +122,7 @@ Expr Expr::Make(Op op, const Bounds& bounds, std::shared_ptr<const void> detail,
 }
 
 Expr::Expr(Int value) {
-  if (value <= -kUnbounded || value >= kUnbounded) ThrowOverflow();
+  if (value <= -kUnbounded || value >= kUnbounded) ThrowOverflow(value, BitLength(kUnbounded) - 1);
   // Most constants are small. Each thread has its own, so that none contends for their counts.
   thread_local std::array<std::shared_ptr<const Node>, kKeptConstants> kept;
   std::shared_ptr<const Node>& home =
@@ -133,7 +133,8 @@ Expr::Expr(Int value) {
 
 Expr Expr::Variable(VariableInfo info) {
   const Bounds bounds = info.bounds;
-  if (IsInfinite(bounds.low) || IsInfinite(bounds.high)) ThrowOverflow();
+  if (IsInfinite(bounds.low) || IsInfinite(bounds.high))
+    ThrowOverflow("the range of an expression", BitLength(kUnbounded) - 1);
   if (bounds.low > bounds.high) throw std::logic_error("a variable with no values: " + info.name);
   return Make(Op::kVariable, bounds, std::make_shared<const VariableInfo>(std::move(info)));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "src/base/text.h"
 #include "src/expr/node_table.h"
 
 namespace atomcheck {
@@ -15,6 +16,17 @@ bool FitsBelow(const Expr& expr, SeenNodes& seen) {
   if (!seen.Add(expr.id())) return true;
   return expr.bounds().low > INT64_MIN && expr.bounds().high < INT64_MAX &&
          std::ranges::all_of(expr.operands(), [&](const Expr& e) { return FitsBelow(e, seen); });
+}
+
+// How far the first part that does not fit reaches.
+Int FarthestValue(std::span<const Expr> exprs) {
+  Int farthest = 0;
+  for (const Expr& expr : exprs) {
+    farthest = std::max({farthest, -expr.bounds().low, expr.bounds().high});
+    if (farthest >= INT64_MAX) break;
+    if (!Sweep::Fits({expr})) return FarthestValue(expr.operands());
+  }
+  return farthest;
 }
 
 // `right` is the last operand if that is a constant, and else 0.
@@ -74,7 +86,9 @@ bool Sweep::Fits(const std::vector<Expr>& outputs) {
 
 Sweep::Sweep(const std::vector<Expr>& variables, const std::vector<Expr>& outputs)
     : points_(Narrow(CountPoints(variables))), batch_(std::min(points_, kBatchPoints)) {
-  if (!Fits(outputs)) ThrowOverflow();
+  if (!Fits(outputs))
+    ThrowOverflow(Cat("an index, or an address in bits, that reaches ", FarthestValue(outputs)),
+                  kMagnitudeBits<int64_t>);
   for (const Expr& variable : variables) {
     axes_.push_back({Compile(variable), Narrow(variable.bounds().low),
                      Narrow(variable.variable().step), Narrow(CountPoints({variable}))});
@@ -143,7 +157,8 @@ std::vector<std::vector<int64_t>> Tabulate(const std::vector<Expr>& variables,
                                            const std::vector<Expr>& outputs,
                                            const Assignment& parameters) {
   if (CountPoints(variables) > kMostTabulatedPoints) {
-    throw InputError("a tile is too large to list: the limit is 2^21 entries");
+    throw InputError(Cat("a tile of ", CountPoints(variables),
+                         " entries is too large to list: the limit is 2^21"));
   }
   std::vector<std::vector<int64_t>> table(outputs.size());
   Sweep(variables, outputs).Run(parameters, [&](int64_t count, auto columns) {

@@ -90,7 +90,7 @@ class Parser {
     if (scanner_.Accept("+")) return Unary(depth + 1);
     if (scanner_.Accept("!")) return !Unary(depth + 1);
     if (scanner_.Accept("~")) return -Unary(depth + 1) - 1;
-    if (scanner_.AtDigit()) return scanner_.Number();
+    if (scanner_.AtDigit()) return scanner_.Literal();
     if (scanner_.Accept("(")) {
       Expr inner = Conditional(depth + 1);
       scanner_.Expect(")");

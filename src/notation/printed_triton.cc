@@ -20,7 +20,7 @@ int64_t ReadNumber(std::string_view text) {
   Scanner scanner(text);
   const int64_t number = scanner.Number();
   scanner.ExpectEnd();
-  if (number > kLargestNumber) ThrowOverflow();
+  if (number > kLargestNumber) ThrowOverflow(number, BitLength(kLargestNumber) - 1);
   return number;
 }
 

@@ -17,10 +17,12 @@ constexpr int64_t kWidestLabelledPixels = 1400;
 constexpr int64_t kMostLabelledCells = 4096;
 constexpr int64_t kUnlabelledPixels = 640;
 
-// XML has no way to write a control character, or bytes that are not UTF-8.
+// XML has no way to write a control character, U+FFFE, U+FFFF, or bytes that are not UTF-8.
 std::string Escaped(std::string_view text) {
+  const std::string characters =
+      ReplaceAll(ReplaceAll(AsValidUtf8(text), "\xEF\xBF\xBE", "?"), "\xEF\xBF\xBF", "?");
   std::string escaped;
-  for (const char c : AsValidUtf8(text))
+  for (const char c : characters)
     escaped += c == '&'   ? "&amp;"
                : c == '<' ? "&lt;"
                : c == '>' ? "&gt;"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/base/npy.h"
+#include "src/ir/tensor_memory.h"
 #include "src/lower/lower.h"
 #include "src/simulate/tensor_files.h"
 #include "src/verify/decide.h"
@@ -205,6 +206,17 @@ void Simulation::CheckName(const std::string& name) const {
   }
 }
 
+void Simulation::DoubtShortImage(const Tensor& source) {
+  const std::optional<int64_t> loaded_bytes = loaded_bytes_[source.space];
+  if (!loaded_bytes) return;
+  const Int end_bytes =
+      CeilDiv<Int>(ImageBit(source.space, source.EndBit() - 1).bounds().high + 1, kByteBits);
+  if (end_bytes <= *loaded_bytes) return;
+  doubts_.push_back(Cat(InputFor(ToString(source.space))->file.name(), ": it has ",
+                        Count(*loaded_bytes, "byte"), ", but ", source.name, " ends at byte ",
+                        end_bytes, ": the rest is taken as zeros"));
+}
+
 Images Simulation::InitialImages() {
   const BySpace<int64_t> bytes = ImageBytes(program_);
   Images images;
@@ -220,14 +232,18 @@ Images Simulation::InitialImages() {
     }
   }
   for (const Tensor& tensor : program_.tensors) {
-    if (!InputFor(tensor.name) && !InputFor(ToString(tensor.space)) && IsSource(program_, tensor)) {
-      FillWithIndexes(program_, tensor, images[tensor.space]);
-    }
+    if (InputFor(tensor.name) || !IsSource(program_, tensor)) continue;
+    InputFor(ToString(tensor.space)) ? DoubtShortImage(tensor)
+                                     : FillWithIndexes(program_, tensor, images[tensor.space]);
   }
   for (Input& input : inputs_) {
     const Tensor* tensor = program_.FindTensor(input.name);
-    if (tensor)
-      Loading(input, [&] { LoadTensor(program_, *tensor, input.file, images[tensor->space]); });
+    if (!tensor) continue;
+    const auto load = [&] {
+      return LoadTensor(program_, *tensor, input.file, images[tensor->space]);
+    };
+    for (const std::string& doubt : Loading(input, load))
+      doubts_.push_back(Cat(input.file.name(), ": ", doubt));
   }
   inputs_.clear();
   return images;

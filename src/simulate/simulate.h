@@ -53,6 +53,8 @@ class Simulation {
   // Reads the inputs, so it runs only once; and only if there are no faults.
   void Run(const std::function<void(int64_t blocks_done)>& on_progress = {});
   const Machine& machine() const { return machine_.value(); }
+  // Where the run may not have taken a file as it was meant.
+  const std::vector<std::string>& doubts() const { return doubts_; }
 
   // Throws unless `name` is a tensor or a space.
   void CheckName(const std::string& name) const;
@@ -60,11 +62,13 @@ class Simulation {
 
  private:
   Images InitialImages();
+  void DoubtShortImage(const Tensor& source);
   Input* InputFor(std::string_view name);
 
   std::vector<Input> inputs_;
   Program program_;
   std::vector<Fault> faults_;
+  std::vector<std::string> doubts_;
   Bytes loaded_registers_;
   BySpace<std::optional<int64_t>> loaded_bytes_;
   bool tracks_origins_ = false;

@@ -25,13 +25,39 @@ void ForEachBatch(const ElementWalk& walk, Visit visit) {
   });
 }
 
-// Leaves the file at the array's data.
+// Leaves the file at the array's data. Nothing for raw bytes.
 std::optional<NpyArray> ReadNpyHeader(Reader& file) {
   const std::string_view start = file.Peek(kLongestNpyHeaderBytes);
+  if (IsZipArchive(start))
+    throw InputError(
+        "it is a zip archive, as a .npz or .pt is; save the one array with numpy.save");
+  if (IsNpyName(file.name()) && NpyHeader("", {}).starts_with(start))
+    throw InputError(start.empty() ? "it is empty" : "the .npy header is cut short");
   if (!IsNpy(start)) return std::nullopt;
   NpyArray array = ParseNpy(start);
   file.Take(array.header_bytes);
   return array;
+}
+
+bool IsSignedInteger(const ElementType& type) { return type.name.starts_with('s'); }
+
+// Whether an item, of the right width, means what an element with its bits does.
+bool MeansTheSame(NpyKind kind, const ElementType& type) {
+  if (kind == NpyKind::kOpaque || type.numpy.contains(std::to_underlying(kind))) return true;
+  if (kind == NpyKind::kBoolean) return type.name == "u1" || type.name == "u8";
+  return kind == NpyKind::kSigned && IsSignedInteger(type);
+}
+
+// The first of these one-byte items that an element narrower than a byte cannot hold.
+std::optional<int> FirstMisfit(std::string_view items, NpyKind kind, const ElementType& type) {
+  const bool is_signed = kind == NpyKind::kSigned;
+  const int values = 1 << type.bits;
+  const int least = is_signed && IsSignedInteger(type) ? -values / 2 : 0;
+  for (const char item : items) {
+    const int value = is_signed ? int{static_cast<int8_t>(item)} : int{static_cast<uint8_t>(item)};
+    if (value < least || value >= least + values) return value;
+  }
+  return std::nullopt;
 }
 
 template <typename Element>
@@ -45,6 +71,23 @@ void WriteIndexes(int64_t first, std::string& bytes) {
 std::vector<int64_t> WithoutOnes(std::vector<int64_t> extents) {
   std::erase(extents, 1);
   return extents;
+}
+
+void CheckFits(const NpyArray& array, const Tensor& tensor, const std::vector<int64_t>& extents) {
+  if (array.item_bytes != CeilDiv(tensor.type.bits, kByteBits)) {
+    throw InputError(Cat("its elements have ", Count(array.item_bytes, "byte"), ", but ",
+                         tensor.name, " is ", tensor.type.name));
+  }
+  const bool is_flat = array.shape == std::vector{Product(extents)};
+  if (!is_flat && WithoutOnes(array.shape) != WithoutOnes(extents)) {
+    throw InputError(Cat("its shape is (", Join(array.shape, ","), "), but ", tensor.name,
+                         " needs (", Join(extents, ","), ')'));
+  }
+}
+
+// Along one dimension the two orders are the same.
+bool IsTransposed(const NpyArray& array) {
+  return array.is_column_major && WithoutOnes(array.shape).size() > 1;
 }
 
 }  // namespace
@@ -65,24 +108,15 @@ ElementWalk WalkElements(const Program& program, const Tensor& tensor) {
   return walk;
 }
 
-void LoadTensor(const Program& program, const Tensor& tensor, Reader& file, Bytes& image) {
+std::vector<std::string> LoadTensor(const Program& program, const Tensor& tensor, Reader& file,
+                                    Bytes& image) {
   ElementWalk walk = WalkElements(program, tensor);
   const int64_t count = Product(walk.extents);
-  int64_t pitch_bits = tensor.type.bits;
-  bool is_column_major = false;
-  if (const std::optional<NpyArray> array = ReadNpyHeader(file)) {
-    pitch_bits = RoundUp(pitch_bits, kByteBits);
-    if (array->item_bytes * kByteBits != pitch_bits) {
-      throw InputError(Cat("its elements have ", Count(array->item_bytes, "byte"), ", but ",
-                           tensor.name, " is ", tensor.type.name));
-    }
-    const bool is_flat = array->shape.size() == 1 && array->shape[0] == count;
-    if (!is_flat && WithoutOnes(array->shape) != WithoutOnes(walk.extents)) {
-      throw InputError(Cat("its shape is (", Join(array->shape, ","), "), but ", tensor.name,
-                           " needs (", Join(walk.extents, ","), ')'));
-    }
-    is_column_major = array->is_column_major && !is_flat;
-  }
+  const ElementType& type = tensor.type;
+  const std::optional<NpyArray> array = ReadNpyHeader(file);
+  if (array) CheckFits(*array, tensor, walk.extents);
+  const int64_t pitch_bits = array ? array->item_bytes * kByteBits : type.bits;
+  const bool is_column_major = array && IsTransposed(*array);
 
   const int64_t needed_bytes = CeilDiv(CheckedMul(count, pitch_bits), kByteBits);
   const auto misfit = [&](const std::string& amount) {
@@ -92,10 +126,13 @@ void LoadTensor(const Program& program, const Tensor& tensor, Reader& file, Byte
   if (const int64_t bytes = file.BytesLeft().value_or(needed_bytes); bytes != needed_bytes)
     throw misfit(Count(bytes, "byte"));
   int64_t taken_bytes = 0;
+  std::optional<int> cut_value;
   const auto next = [&](int64_t bytes) {
     const std::string_view piece = file.Take(bytes);
     taken_bytes += std::ssize(piece);
     if (std::ssize(piece) < bytes) throw misfit(Count(taken_bytes, "byte"));
+    if (array && type.bits < kByteBits && !cut_value)
+      cut_value = FirstMisfit(piece, array->kind, type);
     return piece;
   };
 
@@ -111,6 +148,17 @@ void LoadTensor(const Program& program, const Tensor& tensor, Reader& file, Byte
     });
   }
   if (!file.Peek(1).empty()) throw misfit("more than " + Count(taken_bytes, "byte"));
+
+  std::vector<std::string> doubts;
+  if (array && !MeansTheSame(array->kind, type)) {
+    doubts.push_back(Cat("its dtype is ", DtypeName(*array), ", but ", tensor.name, " is ",
+                         type.name, ": the bits are taken as they are, with no conversion"));
+  }
+  if (cut_value) {
+    doubts.push_back(Cat("it holds ", *cut_value, ", which does not fit in ", type.name,
+                         ": only the low ", Count(type.bits, "bit"), " of each item are taken"));
+  }
+  return doubts;
 }
 
 void SaveTensor(const Program& program, const Tensor& tensor, const Bytes& image, bool as_npy,
@@ -159,7 +207,12 @@ void FillWithIndexes(const Program& program, const Tensor& tensor, Bytes& image)
 }
 
 int64_t LoadImage(Reader& file, Bytes& image) {
-  if (file.name().ends_with(".npy")) ReadNpyHeader(file);
+  const std::optional<NpyArray> array = ReadNpyHeader(file);
+  if (array && IsTransposed(*array)) {
+    throw InputError(
+        "it is in Fortran order, and a space takes row-major bytes; save numpy.ascontiguousarray "
+        "of it");
+  }
   const auto reserve = [&](int64_t bytes) {
     if (bytes > kLargestImageBytes) throw InputError("it is larger than the limit of 16 GiB");
     if (bytes > std::ssize(image)) image.resize(bytes);
@@ -170,6 +223,12 @@ int64_t LoadImage(Reader& file, Bytes& image) {
        piece = file.Take(kPieceBytes)) {
     reserve(loaded_bytes + std::ssize(piece));
     loaded_bytes += static_cast<int64_t>(piece.copy(&image[loaded_bytes], piece.size()));
+  }
+  if (const int64_t promised_bytes =
+          array ? CheckedMul(Product(array->shape), array->item_bytes) : loaded_bytes;
+      loaded_bytes != promised_bytes) {
+    throw InputError(Cat("it has ", Count(loaded_bytes, "byte"),
+                         " of data, but its header promises ", promised_bytes));
   }
   return loaded_bytes;
 }

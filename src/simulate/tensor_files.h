@@ -25,7 +25,10 @@ struct ElementWalk {
 ElementWalk WalkElements(const Program& program, const Tensor& tensor);
 
 // These take the image of the tensor's space, and hold only a few MiB of the file at a time.
-void LoadTensor(const Program& program, const Tensor& tensor, Reader& file, Bytes& image);
+// Loading copies bits and converts nothing. It gives a doubt for each way in which the file's
+// values are then not the tensor's.
+std::vector<std::string> LoadTensor(const Program& program, const Tensor& tensor, Reader& file,
+                                    Bytes& image);
 void SaveTensor(const Program& program, const Tensor& tensor, const Bytes& image, bool as_npy,
                 const ByteSink& write);
 

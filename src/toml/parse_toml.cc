@@ -17,6 +17,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 
 #include "src/toml/node.h"
 
@@ -95,18 +96,50 @@ void CheckSize(std::string_view text) {
   }
 }
 
-std::string Hint(std::string_view text, int line_number) {
+// The line without its comment and what its strings hold.
+std::string OutsideStrings(std::string_view line) {
+  std::string outside;
+  for (size_t at = 0; at < line.size() && line[at] != '#'; at += TokenBytes(line.substr(at)))
+    outside += line[at];
+  return outside;
+}
+
+bool HasCurlyQuote(std::string_view text) {
+  return std::ranges::any_of(std::array{"\u2018", "\u2019", "\u201A", "\u201C", "\u201D", "\u201E"},
+                             [&](const char* quote) { return text.contains(quote); });
+}
+
+bool HasInvisibleCharacter(std::string_view text) {
+  return std::ranges::any_of(std::array{"\u200B", "\u200E", "\u2060", "\uFEFF"},
+                             [&](const char* character) { return text.contains(character); });
+}
+
+std::string Hint(std::string_view text, const toml::parse_error& error) {
+  if (error.description().contains("utf-8")) return " (the file is not UTF-8; save it as UTF-8)";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::vector<std::string_view> lines = Split(text, '\n');
-  const std::string_view line = lines[std::clamp<size_t>(line_number, 1, lines.size()) - 1];
+  const std::string_view line =
+      lines[std::clamp<size_t>(error.source().begin.line, 1, lines.size()) - 1];
+  const std::string bare = OutsideStrings(line);
+  const bool has_open_string = error.description().contains("parsing string") ||
+                               error.description().contains("literal string");
   if (line.starts_with("```")) return " (remove the Markdown fence)";
   if (Trim(line).contains('\r')) return " (lines must end with LF or CRLF, not CR alone)";
-  if (line.contains(kNonBreakingSpace)) return " (the line has a non-breaking space)";
-  if (line.contains("\xE2\x80\x9C") || line.contains("\xE2\x80\x9D")) {
+  if (bare.contains(kNonBreakingSpace)) return " (the line has a non-breaking space)";
+  if (HasCurlyQuote(has_open_string ? line : bare))
     return " (the line has curly quotes; use straight ones)";
+  if (HasInvisibleCharacter(bare)) return " (the line has an invisible character)";
+  const auto foreign = std::ranges::find_if(bare, [](char c) { return c < 0; });
+  if (foreign != bare.end()) {
+    const size_t next = bare.find_first_of("=,}", foreign - bare.begin());
+    const bool is_in_key =
+        Trim(bare).starts_with('[') || (next != std::string::npos && bare[next] == '=');
+    return is_in_key ? " (a key with letters outside ASCII needs quotes)"
+                     : " (the value has a character outside ASCII)";
   }
-  return std::ranges::any_of(line, [](char c) { return c < 0; })
-             ? " (a key with letters outside ASCII needs quotes)"
-             : "";
+  const bool is_number =
+      error.description().contains("integer") || error.description().contains("floating-point");
+  return is_number ? " (in quotes, a number may be written as in C and have 64 bits)" : "";
 }
 
 }  // namespace
@@ -118,8 +151,7 @@ Node ParseToml(std::string_view text) {
     return Convert(toml::parse(text), "", {});
   } catch (const toml::parse_error& error) {
     const Location location = LocationOf(error.source());
-    throw InputError(Cat("not valid TOML: ", error.description(), Hint(text, location.line)),
-                     location);
+    throw InputError(Cat("not valid TOML: ", error.description(), Hint(text, error)), location);
   }
 }
 

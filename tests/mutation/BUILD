@@ -12,6 +12,7 @@ cc_library(
     ],
     tags = ["no-sanitizers"],
     deps = [
+        "//tests/base:base_test_cases",
         "//tests/catalogue:catalogue_test_cases",
         "//tests/cli:cli_test_cases",
         "//tests/document:document_test_cases",
@@ -21,6 +22,7 @@ cc_library(
         "//tests/lower:lower_test_cases",
         "//tests/picture:picture_test_cases",
         "//tests/sim:sim_test_cases",
+        "//tests/simulate:simulate_test_cases",
         "//tests/verify:verify_test_cases",
     ],
     alwayslink = True,

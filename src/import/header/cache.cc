@@ -6,17 +6,12 @@
 #include "src/base/files.h"
 #include "src/base/hash.h"
 #include "src/base/process.h"
+#include "src/base/text.h"
 
 namespace atomcheck {
 namespace {
 
 constexpr int64_t kLargestFileBytes = int64_t{1} << 30;
-
-std::string HashOf(std::string_view text) {
-  Hash hash;
-  hash.Add(text);
-  return hash.Text();
-}
 
 std::string CacheFolder() {
   if (const std::string own = EnvironmentVariable("ATOMCHECK_CACHE"); !own.empty()) return own;
@@ -28,9 +23,9 @@ std::string CacheFolder() {
 
 // A line for the result's hash, a line for each file, an empty line, and the result.
 std::string EntryOf(const Compiled& compiled) {
-  std::string entry = HashOf(compiled.result) + '\n';
+  std::string entry = Digest(compiled.result) + '\n';
   for (const std::string& file : compiled.files)
-    entry += Cat(HashOf(ReadFile(file, kLargestFileBytes)), ' ', file, '\n');
+    entry += Cat(Digest(ReadFile(file, kLargestFileBytes)), ' ', file, '\n');
   return Cat(entry, '\n', compiled.result);
 }
 
@@ -54,7 +49,7 @@ std::optional<Compiled> Load(const std::string& path) {
 Compiled Cached(const std::string& key, const std::function<Compiled()>& compile) {
   const std::string folder = CacheFolder();
   if (folder.empty()) return compile();
-  const std::string path = Cat(folder, '/', HashOf(key));
+  const std::string path = Cat(folder, '/', Digest(key));
   if (std::optional<Compiled> known = Load(path)) return std::move(*known);
   const auto started = std::filesystem::file_time_type::clock::now();
   Compiled compiled = compile();
