@@ -4,6 +4,11 @@ config_setting(
     visibility = ["//tests:__subpackages__"],
 )
 
+exports_files(
+    ["data/release/examples/gemm.toml"],
+    visibility = ["//tests/release:__pkg__"],
+)
+
 filegroup(
     name = "data",
     srcs = glob(["data/**"]),
