@@ -209,15 +209,19 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
   entry.AllowKeys({"aliases",  "arch",     "assignment", "lanes",           "ctas",       "from",
                    "to",       "operands", "let",        "element_bits",    "comes_from", "goes_to",
                    "writes",   "reads",    "defined",    "pads_with_zeros", "doubt",      "phases",
-                   "assembly", "source",   "evidence"});
+                   "assembly", "source",   "evidence",   "proxy",           "completion"});
   Instruction instruction{.name = entry.key,
                           .lanes = entry.IntegerOr("lanes", 1, 1, kMostLanes),
                           .ctas = entry.IntegerOr("ctas", 1, 1, 2),
+                          .proxy = entry.AsOr("proxy", Proxy::kGeneric),
+                          .completion = entry.AsOr("completion", Completion::kAtOnce),
                           .doubt = entry.StringOr("doubt", ""),
                           .assembly = entry.StringOr("assembly", ""),
                           .source = entry.StringOr("source", ""),
                           .evidence = entry.AsOr("evidence", Evidence::kUser)};
   if (!IsPowerOfTwo(instruction.lanes)) entry.Get("lanes").Fail("`lanes` must be a power of two");
+  if (instruction.completion == Completion::kMbarrier)
+    entry.Get("completion").Fail("only tensor and bulk copies complete on an mbarrier");
   instruction.architectures =
       entry.Find("arch") ? ReadArchitectures(entry.Get("arch")) : usual_architectures;
   ReadOperands(entry, instruction);

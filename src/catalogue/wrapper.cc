@@ -104,16 +104,24 @@ Stage ReadStage(const Node& table, const Registers& previous, size_t number, boo
   return stage;
 }
 
-// The operand that registers named `prefix` and a number make up.
-Operand RegistersNamed(const std::vector<Stage>& stages, std::string_view prefix) {
+// The operand that the registers of one side make up: from0, from1, ..., or to0, to1, .... In place
+// a register has both names, and either counts.
+Operand RegistersOn(Side side, const std::vector<Stage>& stages, const Instruction& wrapper) {
+  const auto is_named = [&](Side as, int64_t number) {
+    const std::string name = Cat(KeyOf(as), number);
+    return std::ranges::any_of(stages, [&](const Stage& stage) {
+      return std::ranges::contains(OnSide(as, stage.from, stage.to), name) ||
+             (wrapper.works_in_place &&
+              std::ranges::contains(OnSide(as, stage.to, stage.from), name));
+    });
+  };
   Operand operand;
   for (int64_t i = 0; i < kMostRegisters; ++i) {
-    for (const Stage& stage : stages) {
-      if (std::ranges::contains(prefix == "from" ? stage.from : stage.to, Cat(prefix, i)))
-        operand.bits = (i + 1) * kRegisterBits;
-    }
+    if (is_named(side, i) || (wrapper.works_in_place && is_named(Opposite(side), i)))
+      operand.bits = (i + 1) * kRegisterBits;
   }
-  if (operand.bits == 0) stages.back().source.Fail(Cat("no stage names the register ", prefix, 0));
+  if (operand.bits == 0)
+    stages.back().source.Fail(Cat("no stage names the register ", KeyOf(side), 0));
   return operand;
 }
 
@@ -240,6 +248,9 @@ void Inherit(const std::vector<Stage>& stages, Instruction& wrapper) {
     if (!VariablesIn({stage.when}).empty()) wrapper.lanes = std::max(wrapper.lanes, kWarpLanes);
     wrapper.lanes = std::max(wrapper.lanes, part.lanes);
     wrapper.evidence = std::min(wrapper.evidence, part.evidence);
+    // A later stage cannot use what an earlier one has yet to bring, so only the last is in flight.
+    wrapper.completion = part.completion;
+    wrapper.proxy = std::max(wrapper.proxy, part.proxy);
     if (!part.phases.empty()) wrapper.phases = part.phases;
     if (part.architectures.empty()) continue;
     std::erase_if(wrapper.architectures, [&](const Architecture* a) {
@@ -294,18 +305,15 @@ Instruction ReadWrapper(const Node& table, const InstructionLookup& lookup) {
   const Instruction& first = *stages.front().instruction;
   const Instruction& last = *stages.back().instruction;
   wrapper.from = ForLanes(first.from.in_memory() ? BoundOperand(stages.front(), first.from)
-                                                 : RegistersNamed(stages, "from"),
+                                                 : RegistersOn(Side::kSrc, stages, wrapper),
                           first, wrapper.lanes);
-  wrapper.to = ForLanes(
-      last.to.in_memory() ? BoundOperand(stages.back(), last.to) : RegistersNamed(stages, "to"),
-      last, wrapper.lanes);
+  wrapper.to = ForLanes(last.to.in_memory() ? BoundOperand(stages.back(), last.to)
+                                            : RegistersOn(Side::kDst, stages, wrapper),
+                        last, wrapper.lanes);
   if (wrapper.from.in_memory() && wrapper.to.in_memory() && (wrapper.from.runs || wrapper.to.runs))
     table.Fail("a wrapper takes tensor memory to or from registers only");
-  if (wrapper.works_in_place) {
-    if (wrapper.from.in_memory() || wrapper.to.in_memory())
-      table.Get("in_place").Fail("only registers can be copied in place");
-    wrapper.from.bits = wrapper.to.bits = std::max(wrapper.from.bits, wrapper.to.bits);
-  }
+  if (wrapper.works_in_place && (wrapper.from.in_memory() || wrapper.to.in_memory()))
+    table.Get("in_place").Fail("only registers can be copied in place");
 
   int64_t piece_bits = kRegisterBits;
   for (const Stage& stage : stages)

@@ -124,7 +124,9 @@ struct WaitStep {
   std::optional<int64_t> cta;
 };
 
-struct BarrierStep {};
+struct BarrierStep {
+  BarrierScope scope = BarrierScope::kBlock;
+};
 
 struct StepDecl {
   Node source;

@@ -221,6 +221,12 @@ BulkStep ReadBulk(const Document& document, StepDecl& step) {
   return bulk;
 }
 
+BarrierStep ReadBarrier(const Node& barrier) {
+  if (barrier.kind == Node::Kind::kString) return {barrier.As<BarrierScope>()};
+  if (!barrier.Boolean()) barrier.Fail("for no barrier, remove the step");
+  return {};
+}
+
 }  // namespace
 
 StepDecl ReadStep(const Node& entry, const Document& document) {
@@ -240,9 +246,7 @@ StepDecl ReadStep(const Node& entry, const Document& document) {
     step.action = wait;
   } else if (entry.Find("barrier")) {
     entry.AllowKeys({"barrier"});
-    if (!entry.Get("barrier").Boolean())
-      entry.Get("barrier").Fail("for no barrier, remove the step");
-    step.action = BarrierStep{};
+    step.action = ReadBarrier(entry.Get("barrier"));
   } else {
     const std::vector<std::string> kinds = {"atom",      "instruction", "tma_load", "tma_store",
                                             "bulk_copy", "expect_tx",   "barrier"};

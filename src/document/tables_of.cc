@@ -172,8 +172,9 @@ void PutAction(Node& table, const StepDecl&, const WaitStep& wait) {
   PutIfAny(table, "cta", wait.cta);
 }
 
-void PutAction(Node& table, const StepDecl&, const BarrierStep&) {
-  Put(table, "barrier", TrueValue());
+void PutAction(Node& table, const StepDecl&, const BarrierStep& barrier) {
+  Put(table, "barrier",
+      barrier.scope == BarrierScope::kBlock ? TrueValue() : ValueOf(barrier.scope));
 }
 
 Node StageTable(const SequenceStage& stage) {

@@ -8,6 +8,7 @@
 
 #include "src/expr/expr.h"
 #include "src/expr/syntax.h"
+#include "src/ir/access.h"
 #include "src/ir/hardware.h"
 #include "src/ir/side.h"
 
@@ -95,6 +96,8 @@ struct Instruction {
   Operand from;
   Operand to;
   Route route;
+  Proxy proxy = Proxy::kGeneric;
+  Completion completion = Completion::kAtOnce;
   std::vector<Parameter> parameters;
   std::vector<Phases> phases;
   // For one that unpacks: the same, as if each source element had a byte of its own already.

@@ -16,6 +16,7 @@ struct LaneIssue {
   std::shared_ptr<const Instruction> instruction;
   // Variables. `bit` counts through a register operand.
   Expr thread, call, bit;
+  std::vector<Expr> block;  // Variables for the block's place, where the operands depend on it.
   Expr active = true;
   // For memory, the address that the thread gives. For registers, where `bit` lies among the
   // thread's.
@@ -57,6 +58,10 @@ struct BulkIssue {
   int64_t to_cta = 0;
   const TmaType* type = nullptr;  // Of a reduction.
   Delivery delivery;
+
+  const char* mnemonic() const {
+    return delivery.reduction ? "cp.reduce.async.bulk" : "cp.async.bulk";
+  }
 };
 
 // Each of `ctas` waits until its mbarrier has counted this many bytes.
@@ -65,7 +70,13 @@ struct WaitIssue {
   std::vector<int64_t> ctas;
 };
 
-struct BarrierIssue {};
+// Who meets at a barrier: the threads of each CTA, or those of the whole cluster.
+enum class BarrierScope : uint8_t { kBlock, kCluster };
+constexpr auto Spellings(BarrierScope) { return std::array{"block", "cluster"}; }
+
+struct BarrierIssue {
+  BarrierScope scope = BarrierScope::kBlock;
+};
 
 // A step whose atom does not fit issues nothing.
 using Issue =

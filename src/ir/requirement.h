@@ -6,6 +6,7 @@
 #pragma once
 
 #include <functional>
+#include <source_location>
 #include <string>
 #include <utility>
 #include <variant>
@@ -47,6 +48,10 @@ struct Image {
   std::vector<Expr> variables;
   Expr guard = true;
   std::vector<Expr> image;
+
+  // True only where some point reaches `target`, and at all such places if the image is a sum of
+  // digits, as the usual tilings are.
+  Expr Reaches(const std::vector<Expr>& target) const;
 };
 
 // Wherever the premise is true, `target` is in one of the images.
@@ -82,10 +87,12 @@ struct Requirement {
   std::vector<std::pair<std::string, Expr>> shown;
   Severity severity = Severity::kError;
   Consequence consequence = Consequence::kWrongResult;
-  // Easier claims that together imply this one.
+  // Claims that settle it if they all hold, and that are mostly easier.
   std::vector<Holds> lemmas;
   // It says nothing new once one of these rules is broken in the same part.
   std::vector<Rule> after;
+  // Where in atomcheck it is made, so that tests can drop each claim by itself.
+  std::source_location site = std::source_location::current();
 };
 
 // The requirements of one atom, tensor map or step.
@@ -97,19 +104,23 @@ struct Part {
 
   // A fact that lowering has already worked out.
   bool Require(Rule rule, Location location, bool holds, std::string message,
-               Consequence consequence = Consequence::kRefusal) {
-    requirements.push_back({.rule = rule,
-                            .location = location,
-                            .claim = Holds{.conclusion = holds},
-                            .describe = [text = std::move(message)](auto&) { return text; },
-                            .consequence = consequence});
-    return holds;
-  }
+               Consequence consequence = Consequence::kRefusal,
+               std::source_location site = std::source_location::current());
+  void Warn(Rule rule, Location location, std::string message,
+            std::source_location site = std::source_location::current());
+};
 
-  void Warn(Rule rule, Location location, std::string message) {
-    Require(rule, location, false, std::move(message), Consequence::kWrongResult);
-    requirements.back().severity = Severity::kWarning;
-  }
+// A claim about symbols alone, whose message quotes `value` between `before` and `after`.
+struct ValueRequirement {
+  Rule rule;
+  Location location;
+  Expr holds;
+  std::string before;
+  Expr value;
+  std::string after;
+  Consequence consequence;
+
+  void AddTo(Part& part, std::source_location site = std::source_location::current()) const;
 };
 
 }  // namespace atomcheck

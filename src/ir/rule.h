@@ -42,6 +42,7 @@ enum class Rule : uint8_t {
   kClusterRank,
   kExpectTx,
   kInvalidInput,
+  kStaleRead,
 };
 
 constexpr auto Spellings(Rule) {
@@ -53,7 +54,7 @@ constexpr auto Spellings(Rule) {
                     "tma-swizzle-span",  "tma-fill",       "tma-box-bytes",   "tma-corner",
                     "tma-mode",          "tma-unwise",     "tma-coordinate",  "tma-shared-address",
                     "tma-store-overrun", "tma-rounding",   "bulk-size",       "cluster-rank",
-                    "expect-tx",         "invalid-input"};
+                    "expect-tx",         "invalid-input",  "stale-read"};
 }
 
 enum class Severity : uint8_t { kError, kWarning };

@@ -2,6 +2,7 @@
 
 #include "src/expr/syntax.h"
 #include "src/layout/algebra.h"
+#include "src/layout/preimage.h"
 
 namespace atomcheck {
 namespace {
@@ -96,6 +97,21 @@ Expr Tensor::EndBit() const {
     return base_bytes * kByteBits + (BlockStart(offset, block) + block) * type.pitch_bits;
   const Expr last_bit = base_bytes * kByteBits + (offset + 1) * type.pitch_bits - 1;
   return BlockStart(last_bit, block * kByteBits) + block * kByteBits;
+}
+
+std::vector<Expr> Tensor::CoordinateAt(const Expr& address_bits) const {
+  const Layout concrete = ConcreteLayout();
+  const Expr slot_bits = type.pitch_bits == type.bits
+                             ? address_bits
+                             : address_bits / kChunkBits * kChunkBits +
+                                   address_bits % kChunkBits / type.bits * type.pitch_bits;
+  const Expr base_bits = base_bytes * kByteBits;
+  const Expr offset = layout.pointer_bits == 0
+                          ? layout.swizzle.Undo((slot_bits - base_bits) / type.pitch_bits)
+                          : (layout.swizzle.Undo(slot_bits / kByteBits) * kByteBits +
+                             slot_bits % kByteBits - base_bits) /
+                                type.pitch_bits;
+  return Unflatten(Preimage(concrete, offset - layout.offset), concrete.mode_sizes());
 }
 
 Layout Tensor::ConcreteLayout() const {

@@ -51,7 +51,8 @@ struct Tensor {
   Expr FirstBit() const;
   Expr EndBit() const;
   Expr PlainBitAddress(const std::vector<Expr>& coordinate) const;  // Before swizzle and packing.
-  // Throws if it has symbols.
+  // The coordinate of the element at an address, if there is one. Both throw if it has symbols.
+  std::vector<Expr> CoordinateAt(const Expr& address_bits) const;
   Layout ConcreteLayout() const;
 
   // In registers: how many elements a thread has, and which element a slot holds.

@@ -200,6 +200,11 @@ TensorLayout ParseTensorLayout(std::string_view text, const Scope& symbols) {
   for (size_t i = 0; i < layout.modes.size(); ++i) {
     AppendLeaves(shape.entries[i], stride.entries[i], layout.underscores, layout.modes[i]);
   }
+  if (shape.entries[0].entries.size() == 2) {
+    std::vector<SymbolicLeaf> first_part;
+    AppendLeaves(shape.entries[0].entries[0], stride.entries[0].entries[0], false, first_part);
+    layout.first_part_leaves = first_part.size();
+  }
   if (const std::optional<Layout> concrete = layout.Concrete()) CheckRange(*concrete);
   return layout;
 }

@@ -19,8 +19,17 @@ struct Swizzle {
   // On an expression, or on a number that is not negative.
   template <typename Offset>
   Offset operator()(const Offset& offset) const {
-    const Offset key = offset / (int64_t{1} << (base + std::max(shift, 0))) % (int64_t{1} << bits);
-    return offset ^ (key * (int64_t{1} << (base + std::max(-shift, 0))));
+    return offset ^ Key(offset);
+  }
+
+  // Where its two fields do not overlap, a swizzle undoes itself. Where they do, each round mends
+  // `shift` more bits.
+  template <typename Offset>
+  Offset Undo(const Offset& swizzled) const {
+    Offset offset = swizzled;
+    for (int mended = 0; mended < bits && shift != 0; mended += std::abs(shift))
+      offset = swizzled ^ Key(offset);
+    return offset;
   }
 
   // Offsets stay within aligned blocks of this size.
@@ -31,6 +40,14 @@ struct Swizzle {
   int64_t period() const { return bits == 0 ? 1 : int64_t{1} << (bits + base + std::abs(shift)); }
 
   bool operator==(const Swizzle&) const = default;
+
+ private:
+  // The bits that are read, moved to where they act.
+  template <typename Offset>
+  Offset Key(const Offset& offset) const {
+    return offset / (int64_t{1} << (base + std::max(shift, 0))) % (int64_t{1} << bits) *
+           (int64_t{1} << (base + std::max(-shift, 0)));
+  }
 };
 
 inline std::string ToString(const Swizzle& swizzle) {

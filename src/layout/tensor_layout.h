@@ -28,6 +28,8 @@ struct TensorLayout {
   Expr offset = 0;
   // Whether its text marks static numbers with an underscore.
   bool underscores = false;
+  // Where its text has mode 0 in two parts, how many leaves the first has; else 0.
+  size_t first_part_leaves = 0;
 
   static TensorLayout From(const Layout& layout);
 

@@ -4,6 +4,7 @@ folder_library(
     name = "lower",
     deps = [
         "//src/catalogue",
+        "//src/contents",
         "//src/document",
         "//src/expr",
         "//src/ir",

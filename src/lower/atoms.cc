@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "src/catalogue/traits.h"
+#include "src/ir/injectivity.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 #include "src/lower/atom_routes.h"
-#include "src/lower/tensors.h"
 #include "src/semantics/instructions.h"
 
 namespace atomcheck {
@@ -36,8 +36,10 @@ class AtomChecks {
 
   bool Shape(int64_t element_bits) {
     bool fits = true;
-    const auto require = [&](std::string_view key, bool holds, const std::string& message) {
-      fits &= part_.Require(Rule::kAtomShape, Where(key), holds, message);
+    const auto require = [&](std::string_view key, bool holds, const std::string& message,
+                             std::source_location site = std::source_location::current()) {
+      fits &=
+          part_.Require(Rule::kAtomShape, Where(key), holds, message, Consequence::kRefusal, site);
     };
     for (const Side side : kSides) {
       require(ToString(side), traits_.of(side).rank() == 2,

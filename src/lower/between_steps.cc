@@ -38,7 +38,7 @@ void RequireGroupsCovered(const Context& context, std::vector<Part>& step_parts)
 // Whether something between the two steps makes the first finish before the second starts.
 bool AreOrdered(const Program& program, const PlacedTransfer& first, size_t second_step) {
   const bool needs_wait =
-      !first.transfer.by_threads && first.transfer.to.view.tensor->space == Space::kShared;
+      !first.transfer.by_threads() && first.transfer.to.view.tensor->space == Space::kShared;
   for (size_t i = first.step + 1; i < second_step; ++i) {
     const Issue& issue = program.steps[i].issue;
     if (needs_wait ? std::holds_alternative<WaitIssue>(issue)
@@ -49,21 +49,21 @@ bool AreOrdered(const Program& program, const PlacedTransfer& first, size_t seco
   return false;
 }
 
-struct Access {
+struct Use {
   const PlacedTransfer& placed;
   bool writes;
   const End& end() const { return writes ? placed.transfer.to : placed.transfer.from; }
 };
 
 // `missing-barrier`: two steps touch one element from different threads, and one of them writes it.
-void RequireOrdered(const Context& context, const Access& first, const Access& second, Part& part) {
+void RequireOrdered(const Context& context, const Use& first, const Use& second, Part& part) {
   const Tensor& tensor = *first.end().view.tensor;
   const Transfer& a = first.placed.transfer;
   const Transfer& b = second.placed.transfer;
   const bool is_global = tensor.space == Space::kGlobal;
   const bool ordered = AreOrdered(context.program, first.placed, second.placed.step);
   if (!is_global && (ordered || first.placed.cta != second.placed.cta)) return;
-  const bool both_engines = !a.by_threads && !b.by_threads;
+  const bool both_engines = !a.by_threads() && !b.by_threads();
   if (both_engines && (is_global || !first.writes || second.writes)) return;
 
   Expr same_block = true;
@@ -73,7 +73,7 @@ void RequireOrdered(const Context& context, const Access& first, const Access& s
                  Equal(i < a.block.size() ? a.block[i] : 0, i < b.block.size() ? b.block[i] : 0);
   }
   const std::vector<Expr> element = first.end().view.Locate(a.coordinate);
-  const auto happens = [](const Access& access) {
+  const auto happens = [](const Use& access) {
     const Transfer& t = access.placed.transfer;
     return t.guard && (access.writes ? Expr(true) : t.reads);
   };
@@ -81,10 +81,11 @@ void RequireOrdered(const Context& context, const Access& first, const Access& s
                     AllEqual(element, second.end().view.Locate(b.coordinate));
   const Expr one = first.end().thread;
   const Expr other = second.end().thread;
-  const bool awaits_bytes = !a.by_threads && first.writes && !is_global;
+  const bool awaits_bytes = !a.by_threads() && first.writes && !is_global;
   const auto require = [&](const Expr& safe, Severity severity, std::string remedy) {
     const auto describe = [=, name = tensor.name, step = first.placed.step + 1,
-                           wrote = first.writes, writes = second.writes, by_threads = a.by_threads,
+                           wrote = first.writes, writes = second.writes,
+                           by_threads = a.by_threads(),
                            remedy = std::move(remedy)](const Assignment& at) {
       return Cat(
           "thread ", at(other), writes ? " writes " : " reads ", ElementName(name, at(element)),
@@ -116,8 +117,8 @@ void RequireBarriers(const Context& context, std::vector<Part>& step_parts) {
       if (earlier.step >= later.step) break;
       // Two writes of one group store the same element in the same place.
       for (const auto& [wrote, writes] : {std::pair{true, false}, {false, true}, {true, true}}) {
-        const Access first{earlier, wrote};
-        const Access second{later, writes};
+        const Use first{earlier, wrote};
+        const Use second{later, writes};
         const Tensor* tensor = first.end().view.tensor;
         if (tensor != second.end().view.tensor || !tensor->in_memory()) continue;
         if (wrote && writes && earlier.group == later.group) continue;
@@ -171,11 +172,11 @@ void RequireChainsSupplied(const Context& context, std::vector<Part>& step_parts
     const Tensor* to = t.to.view.tensor;
     const auto supply = supplies.find(from);
     if (to->space == Space::kGlobal) {
-      if (supply != supplies.end() && t.by_threads)
+      if (supply != supplies.end() && t.by_threads())
         RequireSupplied(supply->second, t, step_parts[placed.step]);
     } else if (from->space == Space::kGlobal) {
       const std::vector<Expr> one_tile(t.tile_shape.begin(), t.tile_shape.end());
-      std::vector<Expr> extents = t.by_threads ? from->shape() : one_tile;
+      std::vector<Expr> extents = t.by_threads() ? from->shape() : one_tile;
       // Zero fill supplies whole tiles.
       for (size_t i = 0; i < std::min(extents.size(), one_tile.size()) && !t.reads.Is(1); ++i) {
         extents[i] = (extents[i] + one_tile[i] - 1) / one_tile[i] * one_tile[i];

@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "src/contents/transfer.h"
 #include "src/lower/lower.h"
-#include "src/lower/transfer.h"
+#include "src/semantics/meaning.h"
 
 namespace atomcheck {
 
@@ -47,6 +48,8 @@ struct Context {
 
   // Whether the atom's shape is right. The first time, adds its requirements to the program.
   bool IsUsable(const Atom& atom, const InstructionPtr& instruction);
+  // Gives the step the meaning of its issue.
+  void Adopt(Meaning meaning, Step& step);
   const Tensor& TensorNamed(const std::string& name) const { return *program.FindTensor(name); }
   void Record(Transfer transfer, std::string group, int64_t cta = 0) {
     transfers.push_back({program.steps.size(), std::move(transfer), std::move(group), cta});
@@ -68,8 +71,5 @@ void LowerTensorMap(Context& context, const MapDecl& decl);
 // What holds between steps: coverage, barriers, and tensors that overlap. `step_parts` has a part
 // for each step.
 void RequireBetweenSteps(const Context& context, std::vector<Part>& step_parts);
-
-// `out-of-bounds` where a move leaves its space altogether.
-void RequireAddressable(const Context& context, const Step& step, Part& part);
 
 }  // namespace atomcheck

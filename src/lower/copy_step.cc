@@ -12,7 +12,6 @@
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tiling.h"
-#include "src/lower/tmem_checks.h"
 #include "src/lower/tmem_tiling.h"
 
 namespace atomcheck {
@@ -154,6 +153,7 @@ class TiledCopy {
         element_bits_(tile_.to.tensor->type.bits),
         repeats_(tiling_.Repeats(tile_.shape)) {
     issue_.instruction = std::move(instruction);
+    issue_.block = tile_.block;
     if (copy.repeats.size() > repeats_.size())
       throw InputError("`repeats` has more modes than the tile");
     std::ranges::copy(copy.repeats, repeats_.begin());
@@ -164,8 +164,9 @@ class TiledCopy {
     atom_bits_ = traits.ref.mode(1).size();
     const int64_t lanes = issue_.instruction->lanes;
     const int64_t threads = copy_.launched_threads.value_or(tiling_.threads());
-    const auto require = [&](bool holds, const std::string& message) {
-      return part.Require(Rule::kAtomShape, location, holds, message);
+    const auto require = [&](bool holds, const std::string& message,
+                             std::source_location site = std::source_location::current()) {
+      return part.Require(Rule::kAtomShape, location, holds, message, Consequence::kRefusal, site);
     };
     const int64_t thread_bits = CheckedMul(tiling_.values(), element_bits_);
     return require(tiling_.threads() % lanes == 0 && threads % lanes == 0,
@@ -258,7 +259,7 @@ class TiledCopy {
       LocateByAddress(transfer, transfer.to);
     } else if (transfer.coordinate.empty()) {
       const Piece piece =
-          PieceAt(Side::kDst, routed.move.writer, routed.to_operand_bit + transfer.index.back());
+          PieceAt(Side::kDst, routed.move.writer, routed.to.operand_bit + transfer.index.back());
       transfer.coordinate = piece.coordinate;
       transfer.bit_in_element = piece.bit_in_element;
     }
@@ -379,13 +380,10 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
   if (!tiled.RequireFit(traits, atom.name, atom_location, part)) return;
   const LaneIssue& issue = tiled.MakeIssue(atom.operands);
   const Routed routed = RouteIssue(issue, program.register_file_bytes);
-  FinishLaneStep(context, issue, routed, step);
-  step.block = tile.block;
-
   tiled.RequireContiguous(Side::kSrc, part);
   tiled.RequireContiguous(Side::kDst, part);
-  RequireAligned(issue, &tile, {}, part);
-  RequireTensorMemoryUse(context, issue, routed, atom_location, part);
+  RunLaneIssue(context, issue, routed,
+               SourceOfLanes(context, decl, &tile, atom_location, std::nullopt), step, part);
   RequireTransferRight(context, issue, tiled.MakeTransfer(routed, atom_location),
                        Cat("step ", program.steps.size()), part);
   if (has_tmem || program.architecture->family != DefaultArchitecture().family ||

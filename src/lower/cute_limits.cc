@@ -78,8 +78,9 @@ Expr StaticOffset(const View& view, const std::vector<Expr>& tile_coordinate) {
 
 void WarnWhereCuteRefuses(const Tiling& tiling, const Tile& tile, int64_t atom_threads,
                           int64_t atom_values, const LaneIssue& issue, Part& part) {
-  const auto warn = [&](const Tensor& tensor, const std::string& message) {
-    part.Warn(Rule::kCuteRefuses, tensor.location, message);
+  const auto warn = [&](const Tensor& tensor, const std::string& message,
+                        std::source_location site = std::source_location::current()) {
+    part.Warn(Rule::kCuteRefuses, tensor.location, message, site);
     part.requirements.back().after = {Rule::kNotContiguous, Rule::kOutOfBounds,
                                       Rule::kWrongElement};
   };

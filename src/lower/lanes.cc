@@ -45,30 +45,6 @@ std::vector<int64_t> TileShape(const Tensor& from, const Tensor& to,
   return ConcreteValues(shape, "the extent of a shared tensor");
 }
 
-Expr AtThread(const Expr& expr, const LaneIssue& issue, const Expr& thread, const Expr& bit) {
-  return Substitute(expr, {{issue.thread, thread}, {issue.bit, bit}});
-}
-
-// For registers, a position among the thread's own.
-Expr LocalBit(const LaneIssue& issue, const Operand& operand, const Expr& given, const Expr& thread,
-              const Expr& bit) {
-  const Expr start = AtThread(given, issue, thread, bit);
-  if (!operand.in_memory()) return start;
-  return issue.instruction->AddressOf(operand, start, bit,
-                                      Substitute(issue.parameters, {{issue.thread, thread}}));
-}
-
-// Whether the hardware promises anything about a piece that `thread` moves at this address.
-Expr IsPromised(const LaneIssue& issue, const Operand& operand, const Expr& given,
-                const Expr& thread, const Expr& address_bits) {
-  Expr promised = IsWithinReach(operand, thread, address_bits);
-  if (operand.misalignment_faults) return promised;
-  const Expr start = AtThread(given, issue, thread, 0);
-  return promised &&
-         IsMultiple(operand.align_bits < kByteBits ? start : start / kByteBits * kByteBits,
-                    operand.align_bits);
-}
-
 // An instruction that works in place leaves nothing of its source to read again.
 void RequireSourceSpent(const Context& context, const Transfer& transfer,
                         const std::string& instruction, Part& part) {
@@ -135,104 +111,6 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
                       Cat(from.name, " and ", to.name, " must have the same number of modes"));
 }
 
-Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
-  const Instruction& instruction = *issue.instruction;
-  const Route route = instruction.BoundRoute(issue.parameters);
-  const int64_t run_bits = std::gcd(route.element_bits, issue.piece_bits);
-  const Expr run = Expr::Index("run", route.element_bits / run_bits);
-  const Expr group = Expr::Index("group", ExtentOf(issue.thread) / instruction.lanes);
-  const Expr lane = Expr::Index("lane", ExtentOf(route.each.lane));
-  const Expr element = Expr::Index("element", ExtentOf(route.each.element));
-  const auto here = [&](const Expr& expr) {
-    return Substitute(expr, {{route.each.lane, lane},
-                             {route.each.element, element},
-                             {issue.thread, group * instruction.lanes + lane}});
-  };
-  const auto thread_of = [&](const Position& place) {
-    return group * instruction.lanes + here(place.lane);
-  };
-  const auto bit_of = [&](const Position& place) {
-    return here(place.element) * route.element_bits + run * run_bits;
-  };
-  const Expr reader = thread_of(route.from);
-  const Expr writer = thread_of(route.to);
-  const Expr from = LocalBit(issue, instruction.from, issue.from_bits, reader, bit_of(route.from));
-  const Expr to = LocalBit(issue, instruction.to, issue.to_bits, writer, bit_of(route.to));
-  const auto in_image = [&](const Operand& operand, const Expr& local, const Expr& thread) {
-    return operand.in_memory() ? ImageBit(operand.space, local)
-                               : local + thread * (register_file_bytes * kByteBits);
-  };
-  const Expr own = instruction.to.in_memory() ? reader : writer;
-  return {{.index = {group, lane, issue.call, element, run},
-           .guard = here(issue.active && route.writes),
-           .reads = here(route.reads),
-           .defined = here(route.defined) &&
-                      IsPromised(issue, instruction.from, issue.from_bits, reader, from) &&
-                      IsPromised(issue, instruction.to, issue.to_bits, writer, to) &&
-                      GivesLeadersAddress(issue, own),
-           .from = instruction.from.space,
-           .to = instruction.to.space,
-           .from_bit = in_image(instruction.from, from, reader),
-           .to_bit = in_image(instruction.to, to, writer),
-           .run_bits = run_bits,
-           .reader = reader,
-           .writer = writer},
-          bit_of(route.from),
-          bit_of(route.to),
-          from,
-          to,
-          here(route.defined)};
-}
-
-void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location, Part& part) {
-  const Instruction& instruction = *issue.instruction;
-  for (const Side side : kSides) {
-    const Operand& operand = instruction.operand(side);
-    if (!operand.in_memory()) continue;
-    const Expr address = issue.given_bits(side);
-    const Tensor* tensor = tile ? tile->view(side).tensor : nullptr;
-    const Expr base = tensor ? tensor->base_bytes : 0;
-    const auto describe = [=, name = instruction.name, thread = issue.thread,
-                           where = tensor ? tensor->name : ToString(operand.space) + " memory"](
-                              const Assignment& at) {
-      const Int offset_bits = at(address - base * kByteBits);
-      return Cat("thread ", at(thread), " gives ", name, " an address that is not a multiple of ",
-                 CeilDiv(operand.align_bits, kByteBits), ": ",
-                 offset_bits % kByteBits == 0 ? Cat("byte ", offset_bits / kByteBits)
-                                              : Cat("bit ", offset_bits),
-                 " of ", where, at(base) == 0 ? "" : Cat(", which starts at ", at(base)));
-    };
-    const auto require = [&](const Expr& aligned, Consequence consequence,
-                             std::vector<Rule> after) {
-      part.requirements.push_back(
-          {.rule = Rule::kMisaligned,
-           .location = tensor && location.line == 0 ? tensor->location : location,
-           .claim =
-               Holds{Concat(tile ? tile->block : std::vector<Expr>{}, {issue.thread, issue.call}),
-                     issue.active && issue.thread % instruction.lanes < operand.lanes, aligned},
-           .describe = describe,
-           .shown = {{"thread", issue.thread},
-                     {"call", issue.call},
-                     {"address", address / kByteBits}},
-           .consequence = consequence,
-           .after = std::move(after)});
-    };
-    if (!operand.misalignment_faults || !tensor || tensor->type.bits % kByteBits == 0) {
-      require(
-          IsMultiple(address, operand.align_bits),
-          operand.misalignment_faults ? Consequence::kMisalignedAddress : Consequence::kWrongResult,
-          {});
-      continue;
-    }
-    // The hardware sees only the byte, so a start within an aligned byte is wrong but does not
-    // fault.
-    require(IsMultiple(address / kByteBits, CeilDiv(operand.align_bits, kByteBits)),
-            Consequence::kMisalignedAddress, {});
-    require(IsMultiple(address, operand.align_bits), Consequence::kWrongResult,
-            {Rule::kMisaligned});
-  }
-}
-
 Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& tile,
                     Location location) {
   const Instruction& instruction = *issue.instruction;
@@ -240,11 +118,11 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
   const int64_t element_bits = tile.to.tensor->type.bits;
   const int64_t piece_bits = std::gcd(move.run_bits, element_bits);
   const Expr bit = Expr::Variable({"bit", {0, move.run_bits - piece_bits}, piece_bits});
-  const auto end = [&](const View& view, const Operand& operand, const Expr& given,
-                       const Expr& thread, const Expr& operand_bit) {
-    const Expr local = LocalBit(issue, operand, given, thread, operand_bit) + bit;
-    return End{view, thread,
-               operand.in_memory() ? local : local - view.tensor->base_bytes * kByteBits};
+  const auto end = [&](Side side) {
+    const View& view = tile.view(side);
+    const Expr local = routed.end(side).local_bit + bit;
+    return End{view, move.thread(side),
+               view.tensor->in_memory() ? local : local - view.tensor->base_bytes * kByteBits};
   };
   Transfer transfer{
       .location = location,
@@ -254,9 +132,8 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
       .guard = move.guard,
       .reads = move.reads,
       .defined = routed.defined_if_aligned,
-      .from =
-          end(tile.from, instruction.from, issue.from_bits, move.reader, routed.from_operand_bit),
-      .to = end(tile.to, instruction.to, issue.to_bits, move.writer, routed.to_operand_bit),
+      .from = end(Side::kSrc),
+      .to = end(Side::kDst),
       .tile_shape = tile.shape,
       .shares_bytes = instruction.to.align_bits < kByteBits || move.run_bits % kByteBits != 0,
       .shown = {{"thread", move.writer}, {"call", issue.call}}};
@@ -270,7 +147,7 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
   // What fills the rest of an unpacked element's byte is no part of the element.
   if (instruction.from.packed_bits != 0)
     transfer.guard =
-        transfer.guard && (routed.to_operand_bit + bit) % kByteBits < instruction.from.packed_bits;
+        transfer.guard && (routed.to.operand_bit + bit) % kByteBits < instruction.from.packed_bits;
   return transfer;
 }
 
@@ -280,7 +157,7 @@ void LocateByAddress(Transfer& transfer, const End& end) {
   transfer.bit_in_element =
       (is_padded ? end.bit % kChunkBits : end.bit - tensor.base_bytes * kByteBits) %
       tensor.type.bits;
-  transfer.coordinate = CoordinateAt(tensor, end.bit);
+  transfer.coordinate = tensor.CoordinateAt(end.bit);
   transfer.coordinate.resize(transfer.tile_shape.size());
 }
 
@@ -300,17 +177,35 @@ void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer tra
   context.Record(std::move(transfer), std::move(group));
 }
 
-void FinishLaneStep(Context& context, const LaneIssue& issue, const Routed& routed, Step& step) {
+LaneSource SourceOfLanes(const Context& context, const StepDecl& decl, const Tile* tile,
+                         Location instruction, std::optional<Location> addresses) {
+  const auto on = [&](Side side) -> AddressSource {
+    if (!tile) return {.location = addresses.value_or(instruction)};
+    const Tensor& tensor = *tile->view(side).tensor;
+    return {.location = addresses.value_or(tensor.location),
+            .buffer = tensor.name,
+            .base_bytes = tensor.base_bytes,
+            .may_split_bytes = tensor.type.bits % kByteBits != 0};
+  };
+  return {.instruction = instruction,
+          .active = decl.source.LocationOf("active"),
+          .cluster = context.document.source.LocationOf("cluster"),
+          .from = on(Side::kSrc),
+          .to = on(Side::kDst)};
+}
+
+void RunLaneIssue(Context& context, const LaneIssue& issue, const Routed& routed,
+                  const LaneSource& source, Step& step, Part& part) {
   const Instruction& instruction = *issue.instruction;
   Program& program = context.program;
   const std::optional<Phases> phases = instruction.PhasesOn(*program.architecture);
   step.issue.emplace<LaneIssue>(issue).phases = phases;
-  step.moves = MovesOf(instruction, routed.move);
+  step.block = issue.block;
+  context.Adopt(MeaningOf(issue, routed, program, source, part), step);
   step.title = instruction.name;
   step.stays_on_chip =
       instruction.from.space != Space::kGlobal && instruction.to.space != Space::kGlobal;
   program.threads = std::max(program.threads, ExtentOf(issue.thread));
-  program.RestOn(instruction.evidence);
   if (phases && !phases->caveat.empty()) program.Assume(phases->caveat);
   if (!phases &&
       (instruction.from.space == Space::kShared || instruction.to.space == Space::kShared)) {

@@ -22,18 +22,6 @@ Tile CutTile(Context& context, const StepDecl& decl, const std::vector<int64_t>&
 bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location location,
                     Part& part);
 
-// A move, with each end as a thread and a bit of that thread's operand.
-struct Routed {
-  Move move;
-  Expr from_operand_bit, to_operand_bit;
-  Expr from_address_bits, to_address_bits;  // As tensors count, where a move has an image's.
-  Expr defined_if_aligned;
-};
-Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes);
-
-// `misaligned`, for each address that the issue gives. `tile` may be absent.
-void RequireAligned(const LaneIssue& issue, const Tile* tile, Location location, Part& part);
-
 // Without its coordinate where both ends are in memory.
 Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& tile,
                     Location location);
@@ -45,7 +33,13 @@ void LocateByAddress(Transfer& transfer, const End& end);
 void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer transfer,
                           std::string group, Part& part);
 
-// Completes the step and the program's counts.
-void FinishLaneStep(Context& context, const LaneIssue& issue, const Routed& routed, Step& step);
+// Gives the step the issue and its meaning.
+void RunLaneIssue(Context& context, const LaneIssue& issue, const Routed& routed,
+                  const LaneSource& source, Step& step, Part& part);
+
+// Where the issue's operands were written: `addresses`, if the step gives its own, or else with the
+// tile's tensors.
+LaneSource SourceOfLanes(const Context& context, const StepDecl& decl, const Tile* tile,
+                         Location instruction, std::optional<Location> addresses);
 
 }  // namespace atomcheck

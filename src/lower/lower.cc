@@ -4,6 +4,7 @@
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
+#include "src/ir/injectivity.h"
 #include "src/lower/atoms.h"
 #include "src/lower/context.h"
 #include "src/lower/tensors.h"
@@ -179,17 +180,18 @@ void LowerDeclarations(Context& context) {
   }
 }
 
-void LowerStep(Context&, const StepDecl&, const BarrierStep&, Step& step, Part&) {
-  step.issue = BarrierIssue{};
+void LowerStep(Context&, const StepDecl&, const BarrierStep& barrier, Step& step, Part&) {
+  step.issue = BarrierIssue{barrier.scope};
   step.title = "barrier";
   step.stays_on_chip = true;
 }
 
-void ClipToSharedMemory(const Architecture& architecture, Step& step) {
-  for (Move& move : step.moves) {
-    const Expr limit = architecture.shared_bytes * kByteBits - move.run_bits + 1;
-    if (move.from == Space::kShared) move.reads = move.reads && IsBelow(move.from_bit, limit);
-    if (move.to == Space::kShared) move.guard = move.guard && IsBelow(move.to_bit, limit);
+// A tensor that may lie anywhere is held to its own bounds instead.
+void RequireKnownPlacesExist(const Context& context, const Step& step, Part& part) {
+  for (const Access& access : step.accesses) {
+    const std::string& name = step.tensor(access.side());
+    if (name.empty() || context.TensorNamed(name).base_bytes.constant())
+      RequireAddressable(access, step.block, context.program, step.location, part);
   }
 }
 
@@ -202,8 +204,7 @@ void LowerSteps(Context& context) {
     At(step.location, [&] {
       std::visit([&](const auto& action) { LowerStep(context, decl, action, step, part); },
                  decl.action);
-      RequireAddressable(context, step, part);
-      if (program.architecture->clips_shared) ClipToSharedMemory(*program.architecture, step);
+      RequireKnownPlacesExist(context, step, part);
     });
     program.steps.push_back(std::move(step));
     parts.push_back(std::move(part));
@@ -228,40 +229,14 @@ bool Context::IsUsable(const Atom& atom, const InstructionPtr& instruction) {
   return entry->second;
 }
 
-void RequireAddressable(const Context& context, const Step& step, Part& part) {
-  const Program& program = context.program;
-  for (const Move& move : step.moves) {
-    for (const Side side : kSides) {
-      const Space space = move.space(side);
-      const std::string& name = step.tensor(side);
-      // A tensor that may lie anywhere is held to its own bounds instead.
-      if (space == Space::kRegisters || space == Space::kTensorMemory ||
-          (!name.empty() && !context.TensorNamed(name).base_bytes.constant())) {
-        continue;
-      }
-      const Expr bit = move.bit(side);
-      const int64_t limit_bytes = program.architecture->shared_bytes;
-      const bool is_clipped = space == Space::kShared && program.architecture->clips_shared;
-      const Expr in_shared =
-          program.cluster_ctas == 1
-              ? bit + move.run_bits <= limit_bytes * kByteBits
-              : bit < program.cluster_ctas * kCtaPitchBytes * kByteBits &&
-                    bit % (kCtaPitchBytes * kByteBits) + move.run_bits <= limit_bytes * kByteBits;
-      part.requirements.push_back(
-          {.rule = Rule::kOutOfBounds,
-           .location = step.location,
-           .claim = Holds{Concat(step.block, move.index), move.touches(side),
-                          bit >= 0 && (space == Space::kShared ? in_shared : Expr(true))},
-           .describe =
-               [=, thread = move.thread(side)](const Assignment& at) {
-                 return Cat("thread ", at(thread), ' ', VerbOf(side), " byte ",
-                            FloorDiv<Int>(at(bit), kByteBits), " of ", space, " memory, which ",
-                            at(bit) < 0 ? "starts at 0" : Cat("has ", limit_bytes, " bytes"));
-               },
-           .shown = {{"thread", move.thread(side)}, {"address", bit / kByteBits}},
-           .consequence = is_clipped ? Consequence::kWrongResult : Consequence::kIllegalAddress,
-           .after = {Rule::kOutOfBounds}});
-    }
+void Context::Adopt(Meaning meaning, Step& step) {
+  step.moves = std::move(meaning.moves);
+  step.accesses = std::move(meaning.accesses);
+  step.tx_bytes = meaning.tx_bytes;
+  program.RestOn(meaning.evidence);
+  for (const Access& access : step.accesses) {
+    if (access.writes() && access.actor.completion == Completion::kMbarrier)
+      pending_tx_bytes[access.actor.signalled_cta] += step.tx_bytes;
   }
 }
 

@@ -5,7 +5,6 @@
 #include "src/ir/tensor_memory.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
-#include "src/lower/tmem_checks.h"
 #include "src/semantics/instructions.h"
 
 namespace atomcheck {
@@ -52,11 +51,11 @@ void CheckAddressKeys(const Node& source, const RawStep& raw, const Instruction&
 
 LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const Tile* tile,
                     int64_t threads, int64_t warp_lanes) {
-  LaneIssue issue{
-      .instruction = instruction,
-      .thread = Expr::Index("thread", threads),
-      .call = raw.call,
-      .bit = Expr::Index("bit", std::max(instruction->from.bits, instruction->to.bits))};
+  LaneIssue issue{.instruction = instruction,
+                  .thread = Expr::Index("thread", threads),
+                  .call = raw.call,
+                  .bit = Expr::Index("bit", std::max(instruction->from.bits, instruction->to.bits)),
+                  .block = tile ? tile->block : std::vector<Expr>{}};
   const auto here = [&](const Expr& expr) {
     const Expr lane = issue.thread % warp_lanes;
     return Substitute(expr, {{raw.thread, issue.thread},
@@ -84,45 +83,6 @@ LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const
   for (auto& [name, value] : operands) value = here(value);
   issue.parameters = instruction->ParameterValues(operands);
   return issue;
-}
-
-void RequireWholeWarps(const LaneIssue& issue, Location location, Part& part) {
-  const int64_t lanes = issue.instruction->lanes;
-  if (lanes == 1) return;
-  const Expr leader = Substitute(issue.active, {{issue.thread, issue.thread / lanes * lanes}});
-  part.requirements.push_back({.rule = Rule::kAtomShape,
-                               .location = location,
-                               .claim = Holds{VariablesIn({issue.thread, issue.call, issue.active}),
-                                              true, Equal(!issue.active, !leader)},
-                               .describe =
-                                   [=](const Assignment& at) {
-                                     return Cat("all ", lanes, " lanes must run ",
-                                                issue.instruction->name, " together, but thread ",
-                                                at(issue.thread),
-                                                " differs from the first of its warp");
-                                   },
-                               .shown = {{"thread", issue.thread}},
-                               .consequence = Consequence::kRefusal});
-}
-
-// With no tensors to say what is meant, only that no two threads write one byte.
-void RequireNoRace(const Move& move, const Expr& writer, Location location, Part& part) {
-  if (move.to == Space::kRegisters) return;
-  const Expr byte = Expr::Index("byte", CeilDiv(move.run_bits, kByteBits));
-  const std::vector<Expr> point = Concat(move.index, {byte});
-  const Distinct claim{{},      point, Twins(point), move.guard, move.to_bit / kByteBits + byte,
-                       {writer}};
-  part.requirements.push_back(
-      {.rule = Rule::kWriteRace,
-       .location = location,
-       .claim = claim,
-       .describe =
-           [=](const Assignment& at) {
-             return Cat("thread ", at(writer), " and thread ", at(claim.AtOther(writer)),
-                        " both write byte ", at(claim.key), " of ", move.to, " memory");
-           },
-       .shown = {
-           {"thread", writer}, {"other_thread", claim.AtOther(writer)}, {"address", claim.key}}});
 }
 
 void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed& routed,
@@ -164,18 +124,12 @@ void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step&
   }
   const LaneIssue issue = MakeIssue(raw, instruction, tile, threads, warp_lanes);
   const Routed routed = RouteIssue(issue, context.program.register_file_bytes);
-  FinishLaneStep(context, issue, routed, step);
   const Location location = decl.source.LocationOf(raw.addresses ? "addresses" : "instruction");
-  RequireWholeWarps(issue, decl.source.LocationOf("active"), part);
-  RequireAligned(issue, tile, location, part);
-  RequireTensorMemoryUse(context, issue, routed, location, part);
-  if (!tile && !instruction->doubt.empty()) context.program.Assume(instruction->doubt);
-  if (!tile)
-    return RequireNoRace(routed.move,
-                         instruction->to.is_uniform ? routed.move.reader : routed.move.writer,
-                         location, part);
-  step.block = tile->block;
-  RequireTensorsAgree(context, issue, routed, *tile, location, part);
+  RunLaneIssue(context, issue, routed, SourceOfLanes(context, decl, tile, location, location), step,
+               part);
+  if (tile) return RequireTensorsAgree(context, issue, routed, *tile, location, part);
+  if (!instruction->doubt.empty()) context.program.Assume(instruction->doubt);
+  RequireLanesApart(issue, routed, location, part);
 }
 
 }  // namespace atomcheck

@@ -1,17 +1,11 @@
-// A tensor copy: its coordinates, what faults, and the tile that it must leave in shared memory.
+// A tensor copy: its coordinates, and the tile that it must leave in shared memory.
 #include <algorithm>
 
-#include "src/catalogue/tables.h"
 #include "src/layout/preimage.h"
 #include "src/lower/engine.h"
-#include "src/lower/tensors.h"
-#include "src/semantics/instructions.h"
-#include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
 namespace {
-
-constexpr int64_t kPaddedCoordinateMultiple = 128;
 
 class TmaLowering {
  public:
@@ -36,15 +30,11 @@ class TmaLowering {
     if (!global_) OrientAxes();
     issue_.coords = Coords();
     step.issue = issue_;
-    const bool has_mode = RequireMode();
-    RequireNoFault();
-    const std::vector<int64_t> receivers =
-        Receivers(context_, decl_, tma_.delivery, tma_.delivery.cta, part_);
-    const std::optional<BoxWalk> walk = has_mode ? WalkBox(issue_) : std::nullopt;
-    if (!walk) return;
-    Deliver(context_, walk->move, tma_.delivery, receivers, walk->tx_bytes, step);
-    if (geometry_.refused) return;
-    if (!issue_.is_load()) RequireNoOverrun(*walk);
+    TensorMeaning meaning = MeaningOf(issue_, context_.program, Source(), part_);
+    const std::optional<BoxWalk> walk = std::move(meaning.walk);
+    context_.Adopt(std::move(meaning), step);
+    if (!walk || geometry_.refused) return;
+    RequireNoOverrun(issue_, *walk, coords_location_, part_);
     if (walk->move.rounds_to_tf32) {
       part_.Warn(Rule::kTmaRounding, decl_.source.LocationOf("tma_load"),
                  Cat("a ", map().type->name,
@@ -52,7 +42,8 @@ class TmaLowering {
                      "use dtype = \"f32\" to copy the bits"));
     }
     if (!shared_) return;
-    for (const int64_t cta : receivers) RequireTile(*walk, cta, cta == receivers.front());
+    const std::vector<int64_t> ctas = CtasOn(SharedSide(tma_.direction), step);
+    for (const int64_t cta : ctas) RequireTile(*walk, cta, cta == ctas.front());
   }
 
  private:
@@ -117,113 +108,14 @@ class TmaLowering {
     return &*std::ranges::find(geometry_.axes, axis.mode, &MapGeometry::Axis::mode) != &axis;
   }
 
-  bool RequireMode() {
-    const Location location = decl_.source.LocationOf(Cat("tma_", tma_.direction));
-    const auto require = [&](bool holds, const std::string& message) {
-      return part_.Require(Rule::kTmaMode, location, holds, message,
-                           Consequence::kIllegalInstruction);
-    };
-    const TmaType& type = *map().type;
-    RequireReduction(decl_, tma_.delivery, type, type.tensor_reductions, part_);
-    if (type.bits != type.shared_bits) {
-      require(issue_.is_load() || type.bits == 6, Cat(type.name, " can only be loaded"));
-      require(!issue_.is_load() || map().swizzle->pattern.base != 6,
-              Cat(type.name, " with ", map().swizzle->name, " can only be stored"));
-    }
-    if (tma_.rows.empty()) return true;
-    RequireArchitecture(
-        issue_.is_load() ? "gather4" : "scatter4",
-        issue_.is_load() && !tma_.delivery.multicast
-            ? ArchitecturesFrom(FindArchitecture("sm_100"))
-            : Architectures{&FindArchitecture("sm_100a"), &FindArchitecture("sm_103a")},
-        decl_.source.LocationOf("rows"), context_.program, part_);
-    return require(map().mode == TmaMode::kTiled && map().rank() == 2 && map().box[1].Is(1) &&
-                       map().interleave == Interleave::kNone && !tma_.delivery.reduction,
-                   "gather4 and scatter4 need a tiled map of rank 2 with box[1] = 1, no interleave "
-                   "and no reduction");
-  }
-
-  void RequireCoordinate(const Expr& holds, const std::string& name, const Expr& value,
-                         const std::string& why,
-                         Consequence consequence = Consequence::kIllegalInstruction) {
-    ValueRequirement{Rule::kTmaCoordinate, coords_location_, holds, name + " is ", value, why,
-                     consequence}
-        .AddTo(part_);
-  }
-
-  void RequireNoFault() {
-    const Location where = shared_ && !decl_.source.Find("offset")
-                               ? shared_->location
-                               : decl_.source.LocationOf(shared_ ? "offset" : "smem");
-    ValueRequirement{Rule::kTmaSharedAddress,
-                     where,
-                     IsMultiple(issue_.shared_bytes, kTmaSharedAlignBytes),
-                     "the shared address is ",
-                     issue_.shared_bytes,
-                     ", which is not a multiple of 128",
-                     Consequence::kMisalignedAddress}
-        .AddTo(part_);
-    const std::vector<Expr> coords = Concat(issue_.coords, issue_.gathered_rows);
-    for (size_t i = 0; i < coords.size(); ++i) {
-      const std::string name = i < issue_.coords.size() ? Cat("coords[", i, ']') : "a row";
-      RequireCoordinate(coords[i] >= INT32_MIN && coords[i] <= INT32_MAX, name, coords[i],
-                        ", but a coordinate is a signed 32-bit integer", Consequence::kRefusal);
-      if (!issue_.is_load())
-        RequireCoordinate(coords[i] >= 0, name, coords[i], ", but a store cannot start below 0");
-    }
-    const TmaType& type = *map().type;
-    if (!coords.empty() && type.bits != type.shared_bits) {
-      RequireCoordinate(IsMultiple(coords[0], kPaddedCoordinateMultiple), "coords[0]", coords[0],
-                        ", but a padded type starts at a multiple of 128");
-    } else if (!coords.empty() && map().interleave == Interleave::kNone) {
-      RequireCoordinate(IsMultiple(coords[0] * type.bits, kChunkBits), "coords[0]", coords[0],
-                        Cat(", but a box starts at a multiple of 16 bytes, which is ",
-                            kChunkBits / type.bits, " elements"));
-    }
-    if (map().mode == TmaMode::kIm2col && map().rank() >= 3) RequireIm2colStart();
-  }
-
-  void RequireIm2colStart() {
-    const TensorMap& m = map();
-    const Int offset_limit = Int{1} << (m.rank() == 3 ? 16 : m.rank() == 4 ? 8 : 5);
-    for (size_t i = 0; i < m.lower_corner.size(); ++i) {
-      const size_t dimension = DimensionOfCorner(m, i);
-      const Expr& start = issue_.coords[dimension];
-      RequireCoordinate(start >= m.lower_corner[i] && start < m.dims[dimension] + m.upper_corner[i],
-                        Cat("coords[", dimension, ']'), start,
-                        ", which is not between the map's corners");
-      if (!issue_.is_load()) {
-        RequireCoordinate(m.lower_corner[i] >= 0, Cat("lower_corner[", i, ']'), m.lower_corner[i],
-                          ", but a store's corners must lie within the tensor");
-        RequireCoordinate(m.upper_corner[i] <= 0, Cat("upper_corner[", i, ']'), m.upper_corner[i],
-                          ", but a store's corners must lie within the tensor");
-      }
-      if (issue_.im2col_offsets.empty()) continue;
-      RequireCoordinate(IsBelow(issue_.im2col_offsets[i], offset_limit),
-                        Cat("im2col_offsets[", i, ']'), issue_.im2col_offsets[i],
-                        Cat(", but at this rank it is between 0 and ", offset_limit - 1),
-                        Consequence::kRefusal);
-    }
-  }
-
-  void RequireNoOverrun(const BoxWalk& walk) {
-    if (map().interleave != Interleave::kNone) return;
-    const int64_t bits = map().type->bits;
-    const Expr row_end_bits = map().dims[0] * bits;
-    const Expr extra_bytes = -row_end_bits % kChunkBits / kByteBits;
-    part_.requirements.push_back(
-        {.rule = Rule::kTmaStoreOverrun,
-         .location = coords_location_,
-         .claim = Holds{walk.move.index, walk.move.guard,
-                        walk.coords[0] + walk.move.run_bits <= row_end_bits},
-         .describe =
-             [=, extent = map().dims[0]](const Assignment& at) {
-               return Cat("the store writes ", Count(at(extra_bytes), "byte"),
-                          " of each row beyond dims[0] = ", at(extent),
-                          ", since it clips only at multiples of 16 bytes");
-             },
-         .shown = {{"dims[0]", map().dims[0]}, {"extra_bytes", extra_bytes}},
-         .after = {Rule::kTmaCoordinate}});
+  EngineSource Source() const {
+    EngineSource source = SourceOfEngine(decl_, tma_.delivery, Cat("tma_", tma_.direction));
+    source.coords = coords_location_;
+    OnSide(SharedSide(tma_.direction), source.from_address, source.to_address) =
+        shared_ && !decl_.source.Find("offset")
+            ? shared_->location
+            : decl_.source.LocationOf(shared_ ? "offset" : "smem");
+    return source;
   }
 
   const Tensor& Implied(TensorLayout layout, const Expr& base_bytes) {
@@ -290,8 +182,8 @@ class TmaLowering {
   Transfer TiledTransfer(const BoxWalk& walk, int64_t cta, std::string& group) {
     const Tensor& global = GlobalTensor();
     const EngineTile tile =
-        JoinGroup(context_, TileOf(global), *shared_, tma_.shared_bytes, issue_.is_load(), cta);
-    Transfer transfer = EngineTransfer(walk.move, tile, issue_.is_load(), coords_location_);
+        JoinGroup(context_, TileOf(global), *shared_, tma_.shared_bytes, tma_.direction, cta);
+    Transfer transfer = EngineTransfer(walk.move, tile, tma_.direction, coords_location_);
     std::vector<Expr> coords = walk.coords;
     coords[0] = coords[0] + transfer.index.back();
     const std::vector<Expr> element = InTensor(global, coords);
@@ -316,8 +208,8 @@ class TmaLowering {
     const std::vector<int64_t> shape = {layout->mode(0).size(), layout->mode(1).size()};
     const Tensor& box = Implied(TensorLayout::From(Layout::ColumnMajor(shape)), 0);
     const EngineTile tile = JoinGroup(context_, View::Leading(box, 2), *shared_, tma_.shared_bytes,
-                                      issue_.is_load(), cta);
-    Transfer transfer = EngineTransfer(walk.move, tile, issue_.is_load(), coords_location_);
+                                      tma_.direction, cta);
+    Transfer transfer = EngineTransfer(walk.move, tile, tma_.direction, coords_location_);
     const int64_t bits = shared_->type.bits;
     const Expr bit_in_row = walk.bit_in_row + transfer.index.back();
     if (map().interleave == Interleave::kNone) {
@@ -328,7 +220,7 @@ class TmaLowering {
       transfer.coordinate[inner] = transfer.coordinate[inner] + bit_in_row / bits;
       transfer.coordinate[1 - inner] = transfer.coordinate[1 - inner] + walk.row;
     } else {
-      transfer.coordinate = CoordinateAt(*shared_, transfer.end(SharedSide(tma_.direction)).bit);
+      transfer.coordinate = shared_->CoordinateAt(transfer.end(SharedSide(tma_.direction)).bit);
       context_.program.Assume(
           Cat("the order of interleaved elements within ", shared_->name, " is not checked"));
     }

@@ -41,7 +41,7 @@ std::optional<Int> PlainBitOfRun(int64_t run, const Instruction& instruction, co
   if (found == sources.end()) return std::nullopt;
   const Expr to_bits = nominal.AddressOf(nominal.to, first_to_bits,
                                          (found - sources.begin()) * route.element_bits, {});
-  std::vector<Expr> coordinate = CoordinateAt(*tile.to.tensor, to_bits);
+  std::vector<Expr> coordinate = tile.to.tensor->CoordinateAt(to_bits);
   coordinate.resize(tile.shape.size());
   return Assignment()(tile.from.tensor->PlainBitAddress(tile.from.Locate(coordinate)));
 }

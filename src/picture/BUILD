@@ -19,7 +19,6 @@ folder_library(
         "//src/import/imported",
         "//src/ir",
         "//src/layout",
-        "//src/lower",
         "//src/review",
         "//src/semantics",
         "//src/simulate",

@@ -6,7 +6,6 @@
 
 #include "src/expr/sweep.h"
 #include "src/ir/tensor_memory.h"
-#include "src/lower/tensors.h"
 #include "src/picture/figures.h"
 
 namespace atomcheck {
@@ -156,7 +155,7 @@ class End {
     }
     const Expr address =
         is_tmem ? bit / kTmemLaneBits * kTmemLanePitchBits + bit % kTmemLaneBits : bit;
-    const std::vector<Expr> coordinate = CoordinateAt(*tensor_, address);
+    const std::vector<Expr> coordinate = tensor_->CoordinateAt(address);
     LocateInTensor(IsBelow(address - tensor_->BitAddress(coordinate), tensor_->type.bits),
                    coordinate);
   }

@@ -7,11 +7,13 @@
 namespace atomcheck {
 
 void RequireArchitecture(const std::string& feature, const Architectures& available,
-                         Location location, const Program& program, Part& part) {
+                         Location location, const Target& target, Part& part,
+                         std::source_location site) {
   part.Require(Rule::kUnsupportedArch, location,
-               std::ranges::contains(available, program.architecture),
+               std::ranges::contains(available, target.architecture),
                Cat(feature, " needs ", DescribeArchitectures(available), ", and the target is ",
-                   program.architecture->name));
+                   target.architecture->name),
+               Consequence::kRefusal, site);
 }
 
 Part InstructionRequirements(const Instruction& instruction, Location location) {
@@ -24,7 +26,8 @@ Part InstructionRequirements(const Instruction& instruction, Location location) 
   const std::vector<std::pair<std::string, Expr>> shown = {{"lane", point[0]},
                                                            {"element", point[1]}};
   Part part{Subject::OfInstruction(instruction.name)};
-  const auto require_within = [&](const Operand& operand, const Position& place, const Expr& used) {
+  const auto require_within = [&](const Operand& operand, const Position& place, const Expr& used,
+                                  std::source_location site = std::source_location::current()) {
     const std::vector<Expr> extents = {operand.lanes, operand.bits / route.element_bits};
     part.requirements.push_back({.rule = Rule::kAtomShape,
                                  .location = location,
@@ -39,7 +42,8 @@ Part InstructionRequirements(const Instruction& instruction, Location location) 
                                                   " lanes of ", extents[1], " elements");
                                      },
                                  .shown = shown,
-                                 .consequence = Consequence::kRefusal});
+                                 .consequence = Consequence::kRefusal,
+                                 .site = site});
   };
   require_within(instruction.from, route.from, route.writes && route.reads);
   require_within(instruction.to, route.to, route.writes);

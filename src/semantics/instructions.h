@@ -8,8 +8,9 @@ namespace atomcheck {
 // The route stays within its operands and writes nothing twice.
 Part InstructionRequirements(const Instruction& instruction, Location location);
 
-// Requires the program's architecture to be among `available`.
+// Requires the target's architecture to be among `available`.
 void RequireArchitecture(const std::string& feature, const Architectures& available,
-                         Location location, const Program& program, Part& part);
+                         Location location, const Target& target, Part& part,
+                         std::source_location site = std::source_location::current());
 
 }  // namespace atomcheck

@@ -9,7 +9,6 @@
 namespace atomcheck {
 
 inline constexpr int kMostTmaRank = 5;
-inline constexpr int64_t kHopperGeneration = 90;
 
 // The dimension that an im2col corner's entry bounds. With interleave the channels come after the
 // pixels.

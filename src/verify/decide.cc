@@ -2,30 +2,14 @@
 
 #include <algorithm>
 
-#include "src/expr/digits.h"
-
 namespace atomcheck {
 namespace {
-
-Expr WithinBounds(const std::vector<Expr>& values, const std::vector<Expr>& variables) {
-  Expr within = true;
-  for (size_t i = 0; i < values.size(); ++i) {
-    within =
-        within && values[i] >= variables[i].bounds().low && values[i] <= variables[i].bounds().high;
-  }
-  return within;
-}
 
 // Coverage has a quantifier inside. Naming the point that should reach each target removes it: the
 // result implies the claim, and is the same claim if the guessed inverses are right.
 Holds ThroughInverses(const Covers& claim) {
   Expr reached = false;
-  for (const Image& image : claim.images) {
-    const std::vector<Expr> point = GuessInverse(image.variables, image.image, claim.target);
-    reached = reached || (WithinBounds(point, image.variables) &&
-                          Substitute(image.guard && AllEqual(image.image, claim.target),
-                                     Pair(image.variables, point)));
-  }
+  for (const Image& image : claim.images) reached = reached || image.Reaches(claim.target);
   return {Concat(claim.common, claim.variables), claim.premise, reached};
 }
 

@@ -165,7 +165,7 @@ TEST(MatrixCopy, ReadsARawDescriptor) {
   EXPECT_EQ(Summary(text), "proved");
   EXPECT_EQ(Summary(Changed(text, "0x4000", "0x8000")), "refuted wrong-element");
   EXPECT_THAT(Summary(Changed(text, "0x40004040", "0x40000040")), HasSubstr("bits 46-48"));
-  EXPECT_THAT(Summary(Changed(text, "0x4000", "0x14000")), HasSubstr("64-bit number"));
+  EXPECT_THAT(Summary(Changed(text, "0x4000", "0x14000")), HasSubstr("the limit here is 2^64"));
 }
 
 TEST(MatrixCopy, MulticastsAndServesBothCtas) {

@@ -1,11 +1,11 @@
-#include "src/lower/transfer.h"
+#include "src/contents/transfer.h"
 
 #include <numeric>
 
 #include "src/expr/digits.h"
 #include "src/expr/syntax.h"
+#include "src/ir/injectivity.h"
 #include "src/ir/tensor_memory.h"
-#include "src/lower/tensors.h"
 
 namespace atomcheck {
 namespace {
@@ -39,8 +39,8 @@ std::string Named(const View& view, const std::vector<Expr>& coordinate, const A
   return ElementName(view.tensor->name, at(located));
 }
 
-std::string Actor(const Transfer& transfer, const End& end, const Assignment& at) {
-  return transfer.by_threads ? Cat("thread ", at(end.thread)) : "the transfer";
+std::string WhoMoves(const Transfer& transfer, const End& end, const Assignment& at) {
+  return transfer.by_threads() ? Cat("thread ", at(end.thread)) : "the transfer";
 }
 
 std::string ShapeText(const Tensor& tensor, const Assignment& at) {
@@ -63,7 +63,7 @@ std::string Occupant(const End& end, const Assignment& at) {
   }
   const std::string place = Cat(OffsetText(tensor, end.bit, at), " of ", tensor.name);
   if (!tensor.layout.Concrete()) return place;
-  const std::vector<Expr> coordinate = CoordinateAt(tensor, end.bit);
+  const std::vector<Expr> coordinate = tensor.CoordinateAt(end.bit);
   const Int bit = at(end.bit - tensor.BitAddress(coordinate));
   if (bit < 0 || bit >= tensor.type.bits) return place + ", which holds no element";
   return Cat(place, ", which is ", bit == 0 ? "" : Cat("bit ", bit, " of "),
@@ -169,10 +169,12 @@ Expr Transfer::Matches(const End& end) const {
          Equal(end.bit % tensor.type.bits, bit_in_element);
 }
 
-bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location, Part& part) {
+bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location, Part& part,
+                      std::source_location site) {
   return part.Require(Rule::kAtomShape, location, one.type.bits == other.type.bits,
                       Cat("a copy does not convert, but ", one.name, " is ", one.type.name, " and ",
-                          other.name, " is ", other.type.name));
+                          other.name, " is ", other.type.name),
+                      Consequence::kRefusal, site);
 }
 
 void RequireCoordinatesInside(const Transfer& transfer, Part& part) {
@@ -186,7 +188,7 @@ void RequireCoordinatesInside(const Transfer& transfer, Part& part) {
     const auto describe = [side](const Transfer& t, const Assignment& at) {
       const End& end = t.end(side);
       const Tensor& tensor = *end.view.tensor;
-      const std::string action = Cat(Actor(t, end, at), ' ', VerbOf(side), ' ');
+      const std::string action = Cat(WhoMoves(t, end, at), ' ', VerbOf(side), ' ');
       if (tensor.in_memory()) {
         return Cat(action, Named(end.view, t.coordinate, at), ", outside the shape ",
                    ShapeText(tensor, at));
@@ -213,8 +215,8 @@ void RequireAddressesInside(const Transfer& transfer, Side side, Part& part) {
   const auto describe = [side](const Transfer& t, const Assignment& at) {
     const End& end = t.end(side);
     const Tensor& tensor = *end.view.tensor;
-    return Cat(Actor(t, end, at), ' ', VerbOf(side), ' ', OffsetText(tensor, end.bit, at), " of ",
-               tensor.name, ", which ends before ",
+    return Cat(WhoMoves(t, end, at), ' ', VerbOf(side), ' ', OffsetText(tensor, end.bit, at),
+               " of ", tensor.name, ", which ends before ",
                OffsetText(tensor, tensor.EndBit() + (kByteBits - 1), at));
   };
   part.requirements.push_back(
@@ -232,13 +234,13 @@ void RequireAddressesInside(const Transfer& transfer, Side side, Part& part) {
 
 void RequireRightElements(const Transfer& t, Part& part) {
   // Threads are told where they leave a tensor by a rule of their own.
-  const Expr placed = t.by_threads ? Expr(true) : t.to.view.Contains(t.coordinate);
+  const Expr placed = t.by_threads() ? Expr(true) : t.to.view.Contains(t.coordinate);
   const Expr has_source = t.from.view.Contains(t.coordinate);
-  const Expr sourced = t.by_threads ? Expr(true) : has_source;
+  const Expr sourced = t.by_threads() ? Expr(true) : has_source;
   const Expr right = t.defined && placed && t.Matches(t.to) &&
                      Select(t.reads, sourced && t.Matches(t.from), !has_source);
   const Expr in_bounds =
-      t.by_threads ? t.to.view.Contains(t.coordinate) && (!t.reads || has_source) : Expr(true);
+      t.by_threads() ? t.to.view.Contains(t.coordinate) && (!t.reads || has_source) : Expr(true);
   part.requirements.push_back({.rule = Rule::kWrongElement,
                                .location = t.location,
                                .claim = Holds{t.variables(), t.guard && in_bounds, right},
@@ -246,7 +248,7 @@ void RequireRightElements(const Transfer& t, Part& part) {
                                .shown = t.shown,
                                .after = {Rule::kNotContiguous}});
   std::vector<Rule>& after = part.requirements.back().after;
-  if (!t.by_threads) after.push_back(Rule::kOutOfBounds);
+  if (!t.by_threads()) after.push_back(Rule::kOutOfBounds);
   // A start within a byte moves other elements than the layout names, which `misaligned` has said.
   if (t.from.view.tensor->type.bits % kByteBits != 0) after.push_back(Rule::kMisaligned);
 }
@@ -316,7 +318,7 @@ void RequireSeparateElements(const Transfer& t, Part& part) {
                ElementName(to.name, at(Substitute(first, Pair(claim.point, claim.other)))),
                " both lie at ", OffsetText(to, claim.key, at), ", so one overwrites the other");
   };
-  part.requirements.push_back({.rule = t.by_threads ? Rule::kWrongElement : Rule::kWriteRace,
+  part.requirements.push_back({.rule = t.by_threads() ? Rule::kWrongElement : Rule::kWriteRace,
                                .location = to.tensor->location,
                                .claim = claim,
                                .describe = Describing(t, describe),
@@ -348,7 +350,7 @@ void RequireCovered(const std::vector<Transfer>& transfers, Part& part) {
         {t.index, t.guard, Concat(t.coordinate, {t.bit_in_element / piece_bits})});
   }
   const auto describe = [coordinate](const Transfer& t, const Assignment& at) {
-    return Cat(t.by_threads ? "no thread copies " : "no transfer copies ",
+    return Cat(t.by_threads() ? "no thread copies " : "no transfer copies ",
                Named(t.from.view, coordinate, at), " to ", Named(t.to.view, coordinate, at));
   };
   part.requirements.push_back({.rule = Rule::kNotCovered,

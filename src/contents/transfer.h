@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/ir/access.h"
 #include "src/ir/requirement.h"
 #include "src/ir/side.h"
 #include "src/ir/tensor.h"
@@ -48,10 +49,11 @@ struct Transfer {
   std::vector<Expr> coordinate;  // In the tile.
   Expr bit_in_element;
   std::vector<int64_t> tile_shape;
-  bool by_threads = true;     // Else by the copy engine.
+  Mover mover = Mover::kThreads;
   bool shares_bytes = false;  // Whether a write may cover only part of a byte.
   std::vector<std::pair<std::string, Expr>> shown;
 
+  bool by_threads() const { return mover == Mover::kThreads; }
   const End& end(Side side) const { return OnSide(side, from, to); }
   End& end(Side side) { return OnSide(side, from, to); }
   // Whether a piece touches this side at all.
@@ -62,7 +64,8 @@ struct Transfer {
 };
 
 // `atom-shape`: a copy does not convert.
-bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location, Part& part);
+bool RequireSameWidth(const Tensor& one, const Tensor& other, Location location, Part& part,
+                      std::source_location site = std::source_location::current());
 // `out-of-bounds`: the coordinate is inside the tensor.
 void RequireCoordinatesInside(const Transfer& transfer, Part& part);
 // `out-of-bounds`, for addresses that do not come from coordinates.

@@ -1,0 +1,218 @@
+// The meaning of an instruction that every thread runs with operands of its own.
+#include "src/ir/tensor_memory.h"
+#include "src/semantics/lane_routes.h"
+#include "src/semantics/meaning.h"
+
+namespace atomcheck {
+namespace {
+
+std::vector<Expr> EachCall(const LaneIssue& issue) {
+  return VariablesIn({issue.thread, issue.call, issue.active});
+}
+
+void RequireWholeWarps(const LaneIssue& issue, Location location, Part& part) {
+  const int64_t lanes = issue.instruction->lanes;
+  if (lanes == 1 || !Contains(VariablesIn({issue.active}), issue.thread)) return;
+  const Expr leader = Substitute(issue.active, {{issue.thread, issue.thread / lanes * lanes}});
+  const auto describe = [=](const Assignment& at) {
+    return Cat("all ", lanes, " lanes must run ", issue.instruction->name, " together, but thread ",
+               at(issue.thread), " differs from the first of its warp");
+  };
+  part.requirements.push_back({.rule = Rule::kAtomShape,
+                               .location = location,
+                               .claim = Holds{EachCall(issue), true, Equal(!issue.active, !leader)},
+                               .describe = describe,
+                               .shown = {{"thread", issue.thread}},
+                               .consequence = Consequence::kRefusal});
+}
+
+void RequireAligned(const LaneIssue& issue, Side side, const AddressSource& source, Part& part) {
+  const Instruction& instruction = *issue.instruction;
+  const Operand& operand = instruction.operand(side);
+  if (!operand.in_memory()) return;
+  const Expr address = issue.given_bits(side);
+  const int64_t align_bytes = CeilDiv(operand.align_bits, kByteBits);
+  const auto describe = [=, name = instruction.name, thread = issue.thread,
+                         space = operand.space](const Assignment& at) {
+    const Int base_bytes = at(source.base_bytes);
+    const Int offset_bits = at(address) - base_bytes * kByteBits;
+    return Cat("thread ", at(thread), " gives ", name, " an address that is not a multiple of ",
+               align_bytes, ": ",
+               offset_bits % kByteBits == 0 ? Cat("byte ", offset_bits / kByteBits)
+                                            : Cat("bit ", offset_bits),
+               " of ", source.buffer.empty() ? Cat(space, " memory") : source.buffer,
+               base_bytes == 0 ? "" : Cat(", which starts at ", base_bytes));
+  };
+  const auto require = [&](const Expr& aligned, Consequence consequence, std::vector<Rule> after,
+                           std::source_location site = std::source_location::current()) {
+    part.requirements.push_back(
+        {.rule = Rule::kMisaligned,
+         .location = source.location,
+         .claim = Holds{Concat(issue.block, {issue.thread, issue.call}),
+                        issue.active && issue.thread % instruction.lanes < operand.lanes, aligned},
+         .describe = describe,
+         .shown = {{"thread", issue.thread},
+                   {"call", issue.call},
+                   {"address", address / kByteBits}},
+         .consequence = consequence,
+         .after = std::move(after),
+         .site = site});
+  };
+  const Expr is_aligned = IsMultiple(address, operand.align_bits);
+  if (!operand.misalignment_faults) return require(is_aligned, Consequence::kWrongResult, {});
+  if (!source.may_split_bytes) return require(is_aligned, Consequence::kMisalignedAddress, {});
+  // The hardware sees only the byte, so a start within an aligned byte is wrong but does not fault.
+  require(IsMultiple(address / kByteBits, align_bytes), Consequence::kMisalignedAddress, {});
+  require(is_aligned, Consequence::kWrongResult, {Rule::kMisaligned});
+}
+
+void RequireUniform(const LaneIssue& issue, Location location, Part& part) {
+  const Instruction& instruction = *issue.instruction;
+  if (!instruction.from.is_uniform && !instruction.to.is_uniform) return;
+  const auto describe = [thread = issue.thread, name = instruction.name](const Assignment& at) {
+    return Cat("all lanes must give ", name, " the same address, but thread ", at(thread),
+               " differs from the first of its warp");
+  };
+  part.requirements.push_back(
+      {.rule = Rule::kAtomShape,
+       .location = location,
+       .claim = Holds{EachCall(issue), issue.active, GivesLeadersAddress(issue, issue.thread)},
+       .describe = describe,
+       .shown = {{"thread", issue.thread}}});
+}
+
+// A place in tensor memory must exist, and be in the warp's own lanes.
+void RequireReachable(const Operand& operand, const Access& access, Location location, Part& part) {
+  const Expr& bit = access.bit;
+  const auto require = [&](const Expr& holds, Consequence consequence, const Describe& reason,
+                           std::source_location site = std::source_location::current()) {
+    const auto describe = [=](const Assignment& at) {
+      return Cat("warp ", at(access.thread) / kWarpLanes, ' ', access.effect, ' ',
+                 TmemPlaceText(at(bit)), " of tensor memory, ", reason(at));
+    };
+    part.requirements.push_back(
+        {.rule = Rule::kOutOfBounds,
+         .location = location,
+         .claim = Holds{VariablesIn(Concat(access.index, {access.guard})), access.guard, holds},
+         .describe = describe,
+         .shown = {{"thread", access.thread},
+                   {"tmem_lane", bit / kTmemLanePitchBits},
+                   {"column", bit % kTmemLanePitchBits / kTmemCellBits}},
+         .consequence = consequence,
+         .after = {Rule::kOutOfBounds},
+         .site = site});
+  };
+  require(IsInTensorMemory(bit) && IsInTensorMemory(bit + (access.run_bits - 1)),
+          Consequence::kIllegalAddress, [](const Assignment&) {
+            return Cat("which has ", kTmemLanes, " lanes of ", kTmemColumns, " columns");
+          });
+  if (operand.tmem_lanes_per_warp == 0) return;
+  require(IsWithinReach(operand, access.thread, bit), Consequence::kWrongResult,
+          [first = FirstOwnedLane(operand, access.thread),
+           count = operand.tmem_lanes_per_warp](const Assignment& at) {
+            return Cat("but it can reach only lanes ", at(first), " to ", at(first) + count - 1);
+          });
+}
+
+Access AccessOn(Side side, const Instruction& instruction, const Routed& routed) {
+  const Move& move = routed.move;
+  return {
+      .effect = side == Side::kSrc ? Effect::kRead : Effect::kWrite,
+      .space = move.space(side),
+      .index = move.index,
+      .guard = move.touches(side),
+      .bit = instruction.operand(side).in_memory() ? routed.end(side).local_bit : move.bit(side),
+      .run_bits = move.run_bits,
+      .thread = move.thread(side),
+      .actor = {.proxy = instruction.proxy, .completion = instruction.completion}};
+}
+
+// A store of half a column leaves the other half undefined.
+void AddSpoiling(const Operand& operand, Meaning& meaning) {
+  Move move = meaning.moves.front();
+  move.to_bit = FirstSpoiledBit(operand, move.to_bit);
+  move.run_bits = operand.spoiled_bits;
+  move.reads = move.defined = false;
+  meaning.moves.push_back(std::move(move));
+
+  Access access = meaning.accesses.back();
+  access.bit = FirstSpoiledBit(operand, access.bit);
+  access.run_bits = operand.spoiled_bits;
+  meaning.accesses.push_back(std::move(access));
+}
+
+// The other CTA of a pair does the same in its own memories.
+void AddPeer(int64_t cta, Meaning& meaning) {
+  Move move = meaning.moves.front();
+  move.from_bit = move.from_bit + cta * kCtaPitchBytes * kByteBits;
+  move.to_bit = move.to_bit + cta * kTmemImageBytes * kByteBits;
+  meaning.moves.push_back(std::move(move));
+
+  for (const Side side : kSides) {
+    Access access = meaning.accesses[static_cast<size_t>(side)];
+    access.cta = cta;
+    meaning.accesses.push_back(std::move(access));
+  }
+}
+
+// Beyond its end, some shared memory reads as zero and drops writes.
+void ClipToSharedMemory(const Architecture& architecture, Move& move) {
+  const Expr limit = architecture.shared_bytes * kByteBits - move.run_bits + 1;
+  if (move.from == Space::kShared) move.reads = move.reads && IsBelow(move.from_bit, limit);
+  if (move.to == Space::kShared) move.guard = move.guard && IsBelow(move.to_bit, limit);
+}
+
+}  // namespace
+
+Meaning MeaningOf(const LaneIssue& issue, const Routed& routed, const Target& target,
+                  const LaneSource& source, Part& part) {
+  const Instruction& instruction = *issue.instruction;
+  Meaning meaning{.moves = {routed.move}, .evidence = instruction.evidence};
+  RequireWholeWarps(issue, source.active, part);
+  for (const Side side : kSides)
+    RequireAligned(issue, side, OnSide(side, source.from, source.to), part);
+  RequireUniform(issue, source.instruction, part);
+  for (const Side side : kSides) {
+    const Access& access = meaning.accesses.emplace_back(AccessOn(side, instruction, routed));
+    if (access.space == Space::kTensorMemory)
+      RequireReachable(instruction.operand(side), access, source.instruction, part);
+  }
+  if (instruction.to.spoiled_bits != 0) AddSpoiling(instruction.to, meaning);
+  for (int64_t cta = 1; cta < instruction.ctas; ++cta) AddPeer(cta, meaning);
+  if (instruction.ctas > 1) {
+    part.Require(Rule::kClusterRank, source.cluster, target.cluster_ctas % instruction.ctas == 0,
+                 Cat(instruction.name, " needs a cluster with an even number of CTAs"),
+                 Consequence::kLaunchFailure);
+  }
+  if (target.architecture->clips_shared) {
+    for (Move& move : meaning.moves) ClipToSharedMemory(*target.architecture, move);
+  }
+  return meaning;
+}
+
+void RequireLanesApart(const LaneIssue& issue, const Routed& routed, Location location,
+                       Part& part) {
+  const Move& move = routed.move;
+  if (move.to == Space::kRegisters) return;
+  const Expr writer = issue.instruction->to.is_uniform ? move.reader : move.writer;
+  const Expr byte = Expr::Index("byte", CeilDiv(move.run_bits, kByteBits));
+  const std::vector<Expr> point = Concat(move.index, {byte});
+  const Distinct claim{.point = point,
+                       .other = Twins(point),
+                       .guard = move.guard,
+                       .key = move.to_bit / kByteBits + byte,
+                       .owner = {writer}};
+  const auto describe = [=](const Assignment& at) {
+    return Cat("thread ", at(writer), " and thread ", at(claim.AtOther(writer)),
+               " both write byte ", at(claim.key), " of ", move.to, " memory");
+  };
+  part.requirements.push_back(
+      {.rule = Rule::kWriteRace,
+       .location = location,
+       .claim = claim,
+       .describe = describe,
+       .shown = {
+           {"thread", writer}, {"other_thread", claim.AtOther(writer)}, {"address", claim.key}}});
+}
+
+}  // namespace atomcheck
