@@ -1,47 +1,13 @@
 #include "src/import/header/declarations.h"
 
 #include <algorithm>
-#include <cctype>
-#include <charconv>
-#include <set>
 
-#include "src/base/files.h"
 #include "src/base/text.h"
+#include "src/import/header/tokens.h"
+#include "src/import/header/translation_unit.h"
 
 namespace atomcheck {
 namespace {
-
-// Marks the lines that come from other files.
-constexpr int kElsewhere = 0;
-
-struct Token {
-  std::string_view text;
-  int line;
-};
-
-bool IsWordCharacter(char c) { return IsNameCharacter(c) || c < 0; }
-
-// Each line is its number, a space and its text. Literals are dropped.
-std::vector<Token> Tokenize(std::string_view reduced) {
-  std::vector<Token> tokens;
-  for (const std::string_view line : Split(reduced, '\n')) {
-    int number = 0;
-    size_t at = std::from_chars(line.begin(), line.end(), number).ptr - line.begin();
-    while (at < line.size()) {
-      size_t end = at + 1;
-      const bool is_literal =
-          line[at] == '"' || (line[at] == '\'' && !IsWordCharacter(line[at - 1]));
-      while (is_literal && end < line.size() && line[end] != line[at])
-        end += line[end] == '\\' ? 2 : 1;
-      while (IsWordCharacter(line[at]) && end < line.size() && IsWordCharacter(line[end])) ++end;
-      if (line.substr(at, 2) == "::") ++end;
-      if (!is_literal && std::isspace(static_cast<unsigned char>(line[at])) == 0)
-        tokens.push_back({line.substr(at, end - at), number});
-      at = end + is_literal;
-    }
-  }
-  return tokens;
-}
 
 class Finder {
  public:
@@ -129,30 +95,6 @@ class Finder {
 };
 
 }  // namespace
-
-Compiled ReduceToHeader(std::string_view preprocessed, const std::string& header) {
-  Compiled reduced;
-  std::set<std::string_view> files;
-  std::string_view file;
-  int number = 0;
-  for (const std::string_view line : Split(preprocessed, '\n')) {
-    if (line.starts_with("# ") && line.ends_with('"')) {
-      std::from_chars(line.data() + 2, line.end(), number);
-      file = line.substr(line.find('"') + 1);
-      file.remove_suffix(1);
-      files.insert(file);
-      continue;
-    }
-    if (file == header && !line.starts_with('#')) reduced.result += Cat(number, ' ', line, '\n');
-    if (file != header && line.contains("struct") && line.contains("Copy_Traits"))
-      reduced.result += Cat(kElsewhere, ' ', line, ";\n");
-    ++number;
-  }
-  for (const std::string_view name : files) {
-    if (FileExists(std::string(name)) && !name.ends_with('/')) reduced.files.emplace_back(name);
-  }
-  return reduced;
-}
 
 Declarations FindDeclarations(std::string_view reduced) { return Finder(reduced).Run(); }
 

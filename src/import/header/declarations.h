@@ -3,9 +3,8 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
-
-#include "src/import/header/cache.h"
 
 namespace atomcheck {
 
@@ -18,13 +17,11 @@ struct Declaration {
   std::map<std::string, int> alias_lines;  // Of SrcLayout and the like.
 };
 
-// Keeps of a whole translation unit what FindDeclarations needs, and lists the files in it.
-Compiled ReduceToHeader(std::string_view preprocessed, const std::string& header);
-
 struct Declarations {
   std::vector<Declaration> own;        // The header's, in order.
   std::vector<std::string> described;  // The bare names of the operations with traits in any file.
 };
+// Takes TranslationUnit::header_lines.
 Declarations FindDeclarations(std::string_view reduced);
 
 // "a::Op<int>" -> "Op".

@@ -90,7 +90,7 @@ bool WritesAll(const BitRoute& route) {
 // The atom's keys that say what it runs, after whatever they need. Nothing if that cannot be told.
 std::string Describe(const Operation& operation, const std::string& name, Imported& out) {
   const Trace& trace = operation.trace;
-  if (!trace.failure.empty()) return "";
+  if (!trace.failure.empty() || operation.detour) return "";
   for (const UsedInstruction& used : trace.used)
     out.evidence = std::min(*out.evidence, used.instruction->evidence);
   if (std::string one = AsOneInstruction(trace); !one.empty()) return one;
@@ -112,7 +112,7 @@ void WriteOperation(const Operation& operation, const std::string& name,
   const Subject subject = Subject::OfAtom(name);
   if (!operation.traits) return out.Miss({Rule::kAtomShape, subject, operation.why_no_traits});
   // CuTe's vectorizing copies have traits of one bit, which claim nothing.
-  if (operation.traits->src.size() == 1 && operation.traits->dst.size() == 1)
+  if (!operation.detour && operation.traits->src.size() == 1 && operation.traits->dst.size() == 1)
     return WriteAtom(operation, name, *operation.traits, "", out);
   std::string how = is_alone && !options.instruction.empty() ? "" : Describe(operation, name, out);
   if (how.empty() && !options.instruction.empty()) {
@@ -127,6 +127,7 @@ void WriteOperation(const Operation& operation, const std::string& name,
     const std::string& failure = operation.trace.failure;
     out.evidence = std::min(*out.evidence, Evidence::kManual);
     out.Miss({Rule::kWrongRoute, subject,
+              operation.detour ? Cat("CuTe may not run its copy() as it stands, since ", *operation.detour, ", which is not followed") :
               Cat("what its copy() runs is not known, since ",
                   failure.empty() ? "it is no simple wrapper" : failure,
                   "; give --instruction, or run `atomcheck gpu` on this file")});

@@ -8,6 +8,9 @@
 #include "src/base/process.h"
 #include "src/catalogue/tables.h"
 #include "src/import/header/compiler.h"
+#include "src/import/header/cache.h"
+#include "src/import/header/detours.h"
+#include "src/import/header/translation_unit.h"
 #include "src/layout/parse.h"
 
 namespace atomcheck {
@@ -48,15 +51,19 @@ std::string ProbeCode(const std::vector<Declaration>& chosen, bool calls) {
   for (size_t i = 0; i < chosen.size(); ++i) {
     const Declaration& own = chosen[i];
     code += Cat(own.scope, '\n');
-    if (own.has_traits)
-      code += Cat("extern \"C\" { __device__ ::atomcheck_probe::Text atomcheck_layouts_", i,
-                  " = ::atomcheck_probe::Layouts<", own.name, ">(); }\n");
+    const auto ask = [&](std::string_view variable, std::string_view function) {
+      code += Cat("extern \"C\" { __device__ ::atomcheck_probe::Text atomcheck_", variable, '_', i,
+                  " = ::atomcheck_probe::", function, '<', own.name, ">(); }\n");
+    };
+    if (own.has_traits) {
+      ask("layouts", "Layouts");
+      ask("dispatch", "Dispatch");
+    }
     if (calls) {
-      code += Cat("extern \"C\" { __device__ ::atomcheck_probe::Text atomcheck_sizes_", i,
-                  " = ::atomcheck_probe::Sizes<", own.name, ">();\n",
-                  "__device__ __noinline__ void atomcheck_copy_", i,
+      ask("sizes", "Sizes");
+      code += Cat("extern \"C\" __device__ __noinline__ void atomcheck_copy_", i,
                   "(void* source, void* destination) { ::atomcheck_probe::Call<", own.name,
-                  ">(source, destination); } }\n");
+                  ">(source, destination); }\n");
     }
     code += std::string(std::ranges::count(own.scope, '{'), '}') + '\n';
   }
@@ -122,7 +129,7 @@ std::string CompileProbe(const Compiler& compiler, const std::string& architectu
   return Cached(Cat(compiler.Identity(), architecture, ProbeCode(chosen, true)),
                 [&]() -> Compiled {
                   const auto files = [&](const std::string& before) {
-                    return ReduceToHeader(compiler.Preprocess(architecture, before), header).files;
+                    return Reduce(compiler.Preprocess(architecture, before), header).files;
                   };
                   try {
                     return {compiler.CompileToPtx(architecture, "", ProbeCode(chosen, true)),
@@ -145,20 +152,25 @@ std::string CompileProbe(const Compiler& compiler, const std::string& architectu
 Header CompileFor(const std::string& architecture, const std::string& path,
                   const ImportOptions& options, bool wants_all) {
   const Compiler compiler(path, options);
-  const Compiled reduced = Cached(Cat(compiler.Identity(), architecture), [&] {
-    return ReduceToHeader(compiler.Preprocess(architecture, ""), path);
+  const Compiled reduced = Cached(Cat(compiler.Identity(), architecture, kReducedFormat), [&] {
+    return Reduce(compiler.Preprocess(architecture, ""), path);
   });
+  const TranslationUnit unit = TranslationUnit::From(reduced.result);
+  const std::vector<Override> overrides = FindOverrides(unit);
   Header header;
   const std::vector<Declaration> chosen =
-      Choose(FindDeclarations(reduced.result), options, wants_all, header);
+      Choose(FindDeclarations(unit.header_lines), options, wants_all, header);
   const auto module = std::make_shared<const std::string>(
       CompileProbe(compiler, architecture, chosen, reduced.files, path));
   for (const Declaration& declaration : chosen) {
     const size_t i = header.operations.size();
     Operation& operation = header.operations.emplace_back(Operation{
         .declaration = declaration, .module = module, .function = Cat("atomcheck_copy_", i)});
-    if (declaration.has_traits)
+    if (declaration.has_traits) {
       ReadTraits(PtxString(*module, Cat("atomcheck_layouts_", i)), operation);
+      operation.detour =
+          DetourOf(Dispatch::From(PtxString(*module, Cat("atomcheck_dispatch_", i))), overrides);
+    }
     TraceCopy(PtxString(*module, Cat("atomcheck_sizes_", i)), options.in_place, operation);
   }
   return header;
@@ -175,6 +187,8 @@ void Merge(Header later, Header& header) {
       header.operations.push_back(std::move(operation));
     } else if (same->trace.traps) {
       *same = std::move(operation);
+    } else if (operation.detour) {
+      same->detour = operation.detour;
     }
   }
   if (header.templates.size() < later.templates.size())

@@ -20,6 +20,8 @@ struct Operation {
   std::string function;
   int64_t source_bytes = 0, destination_bytes = 0;
   Trace trace;
+  // What CuTe would run in place of the traced copy(), if anything.
+  std::optional<std::string> detour;
 
   // The line of an alias such as SrcLayout, or else of the struct.
   Location LocationOf(const std::string& alias = "") const;

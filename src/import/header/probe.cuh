@@ -5,6 +5,39 @@
 #include <type_traits>
 #include <utility>
 
+// Not every version of CuTe has these, and a header may not have included them.
+namespace cute {
+template <class>
+struct CPY_Op;
+template <class, class>
+struct SM80_CP_ASYNC_CACHEALWAYS;
+template <class, class>
+struct SM80_CP_ASYNC_CACHEGLOBAL;
+template <class, class>
+struct SM80_CP_ASYNC_CACHEALWAYS_ZFILL;
+template <class, class>
+struct SM80_CP_ASYNC_CACHEGLOBAL_ZFILL;
+
+namespace detail {
+template <class>
+struct CallCOPY;
+}
+
+// An argument's type leads to one of these just where it leads to CuTe's copy_unpack for tensor
+// memory.
+namespace SM100::TMEM {
+namespace LOAD {
+void atomcheck_is_for_tensor_memory(const void*);
+}
+namespace STORE {
+void atomcheck_is_for_tensor_memory(const void*);
+}
+namespace UTCCP {
+void atomcheck_is_for_tensor_memory(const void*);
+}
+}  // namespace SM100::TMEM
+}  // namespace cute
+
 namespace atomcheck_probe {
 
 struct Text {
@@ -72,13 +105,72 @@ constexpr Text Layouts() {
   return text;
 }
 
+// The twin of CuTe's general copy_unpack. Beside it a call is ambiguous, unless a third is better
+// than both.
+template <class Traits, class SE, class SL, class DE, class DL>
+void copy_unpack(Traits const&, cute::Tensor<SE, SL> const&, cute::Tensor<DE, DL>&);
+
+using AnyTensor = cute::Tensor<cute::ViewEngine<unsigned*>, cute::Layout<cute::_1>>;
+
+template <class Traits>
+concept HasSpecialUnpack =
+    requires(Traits const& traits, AnyTensor const& source, AnyTensor& destination) {
+      copy_unpack(traits, source, destination);
+    };
+
+template <class T, template <class, class> class Template>
+constexpr bool kIsInstance = false;
+template <class S, class D, template <class, class> class Template>
+constexpr bool kIsInstance<Template<S, D>, Template> = true;
+
+// CuTe has a copy_unpack or a with() for these, which hands the operands to copy() in order.
+template <class Op>
+concept IsUnpackedByCute = kIsInstance<Op, cute::SM80_CP_ASYNC_CACHEALWAYS> ||
+                           kIsInstance<Op, cute::SM80_CP_ASYNC_CACHEGLOBAL> ||
+                           kIsInstance<Op, cute::SM80_CP_ASYNC_CACHEALWAYS_ZFILL> ||
+                           kIsInstance<Op, cute::SM80_CP_ASYNC_CACHEGLOBAL_ZFILL> ||
+                           requires(Op* op) { atomcheck_is_for_tensor_memory(op); };
+
+// copy_if runs the traits that with(predicate) gives.
+template <class Traits>
+concept ChangesUnderPredicate = requires(Traits& traits) {
+  requires !std::is_same_v<std::remove_cvref_t<decltype(traits.with(true))>,
+                           std::remove_const_t<Traits>>;
+};
+
+// The members of Dispatch, in detours.h, as a 0 or a 1 each.
+template <class Op, class... Arguments>
+constexpr Text Dispatch() {
+  using Traits = cute::Copy_Traits<Op, Arguments...>;
+  Text text;
+  text.PutNumber(HasSpecialUnpack<Traits>);
+  text.PutNumber(HasSpecialUnpack<cute::Copy_Traits<cute::UniversalCopy<Text, Text>>>);
+  text.PutNumber(IsUnpackedByCute<Op>);
+  text.PutNumber(ChangesUnderPredicate<const Traits>);
+  return text;
+}
+
+// The operation whose copy() the general copy_unpack calls.
+template <class Op, class... Arguments>
+struct Called {
+  using type = Op;
+};
+template <class Op, class... Arguments>
+  requires requires { typename cute::CPY_Op<cute::Copy_Traits<Op, Arguments...>>::type; } &&
+           (!IsUnpackedByCute<Op>)
+struct Called<Op, Arguments...> : cute::CPY_Op<cute::Copy_Traits<Op, Arguments...>> {};
+
+template <class Op>
+concept GoesThroughCallCopy = !IsUnpackedByCute<Op> && sizeof(cute::detail::CallCOPY<Op>) > 0;
+
 template <class Op>
 concept HasRegisters =
     std::is_array_v<typename Op::SRegisters> && std::is_array_v<typename Op::DRegisters>;
 
 // "source bytes|destination bytes".
-template <class Op, class...>
+template <class... Arguments>
 constexpr Text Sizes() {
+  using Op = typename Called<Arguments...>::type;
   Text text;
   if constexpr (HasRegisters<Op>) {
     text.PutNumber(sizeof(typename Op::SRegisters));
@@ -92,7 +184,11 @@ template <class Op, class S, class D, size_t... I, size_t... J>
 __device__ __forceinline__ void Spread(S* source, D* destination, std::index_sequence<I...>,
                                        std::index_sequence<J...>) {
   if constexpr (requires { Op::copy(source[I]..., destination[J]...); }) {
-    Op::copy(source[I]..., destination[J]...);
+    if constexpr (GoesThroughCallCopy<Op>) {
+      cute::detail::CallCOPY<Op>{}(source[I]..., destination[J]...);
+    } else {
+      Op::copy(source[I]..., destination[J]...);
+    }
   } else if constexpr (requires { Op::copy(source[I]..., destination[J]..., true); }) {
     Op::copy(source[I]..., destination[J]..., true);  // A predicate, as the _ZFILL ops take.
   } else {
@@ -100,8 +196,9 @@ __device__ __forceinline__ void Spread(S* source, D* destination, std::index_seq
   }
 }
 
-template <class Op, class...>
+template <class... Arguments>
 __device__ __forceinline__ void Call(void* source, void* destination) {
+  using Op = typename Called<Arguments...>::type;
   if constexpr (HasRegisters<Op>) {
     using S = typename Op::SRegisters;
     using D = typename Op::DRegisters;
