@@ -35,8 +35,7 @@ int RunImport(const ImportFlags& flags, const Console& console) {
     } catch (const InputError& error) {
       throw InputError(error.what(), imported.OriginOf(error.location()));
     }
-    console.out(imported.document.substr(
-        std::min(imported.document.find_first_not_of('\n'), imported.document.size())));
+    console.out(imported.document);
     return kExitProved;
   } catch (const InputError& error) {
     return console.Reject(flags.ck_transpose ? "--ck-transpose" : flags.file, text, error);

@@ -17,7 +17,34 @@ std::optional<PrintedAtom> ReadPrintedAtom(std::string_view text);
 std::optional<TvAndTiler> ReadPrintedTiling(std::string_view text);
 std::optional<TiledMma> ReadPrintedMma(std::string_view text, MmaOperand operand);
 
-// Whether this line is one of such a block's.
-bool IsPrintedField(std::string_view line);
+// In the order of printing.
+enum class PrintedField : uint8_t {
+  kThreadIndex,
+  kTiler,
+  kTv,
+  kWarps,
+  kPermutation,
+  kThreads,
+  kSrc,
+  kDst,
+  kRef,
+  kType,
+  kShape,
+  kOperandA,
+  kOperandB,
+  kOperandC,
+};
+
+// One line of such a block.
+struct PrintedLine {
+  PrintedField field;
+  std::string_view label, value;
+
+  bool ends_block() const {
+    return field == PrintedField::kType || field == PrintedField::kOperandC;
+  }
+};
+// A log's prefix may stand before the label.
+std::optional<PrintedLine> ReadPrintedLine(std::string_view line);
 
 }  // namespace atomcheck

@@ -68,7 +68,7 @@ class LayoutReader {
     static constexpr std::array<Spelling, 6> kSpellings = {{{"Sw<", ",", ">", true},
                                                             {"Swizzle<", ",", ">", true},
                                                             {"S<", ",", ">", false},
-                                                            {"SW_", "_", "", true},
+                                                            {"SW_", "_", " ", true},
                                                             {"(Swizzle(", ",", "))", true},
                                                             {"Swizzle(", ",", ")", true}}};
     const auto spelling = std::ranges::find_if(
@@ -77,8 +77,10 @@ class LayoutReader {
     if (has_swizzle_) throw InputError("a layout may have only one swizzle");
     has_swizzle_ = true;
     const auto number = [&](std::string_view then) {
-      const int64_t value = scanner_.Accept("-") ? -scanner_.Number() : scanner_.Number();
-      scanner_.Expect(then);
+      // Each is cut out first, since a scanner takes 3_3_3 for one number.
+      Scanner piece(Through(then));
+      const int64_t value = piece.Accept("-") ? -piece.Number() : piece.Number();
+      piece.ExpectEnd();
       // What is too wide for a swizzle stays so, for the layout's parser to refuse.
       return static_cast<int>(std::clamp<int64_t>(value, INT16_MIN, INT16_MAX));
     };

@@ -44,6 +44,8 @@ Node ValueOf(std::string_view text) {
 Node ValueOf(int64_t number) { return {.kind = Node::Kind::kInteger, .number = number}; }
 
 Node ValueOf(const Expr& expr) {
+  // TOML's own integers are signed, so an unsigned one of 64 bits goes in quotes.
+  if (expr.constant() && *expr.constant() > INT64_MAX) return ValueOf(ToString(*expr.constant()));
   if (expr.constant()) return ValueOf(Narrow(*expr.constant()));
   int operators_left = kMostWrittenOperators;
   return ValueOf(ToString(InTermsOfC(expr, operators_left)));
@@ -55,7 +57,7 @@ Node TrueValue() { return {.kind = Node::Kind::kBoolean, .number = 1}; }
 
 Node AddressValue(const Expr& address) {
   Node value = ValueOf(address);
-  if (address.constant().value_or(0) < kLeastPointer) return value;
+  if (value.kind != Node::Kind::kInteger || value.number < kLeastPointer) return value;
   const int digits = value.number >> (4 * kPointerDigits) == 0 ? kPointerDigits : 16;
   value.text = "0x" + Hex(value.number, digits);
   return value;

@@ -7,11 +7,11 @@ folder_library(
         "//sim",
         "//src/base",
         "//src/catalogue",
+        "//src/document",
         "//src/generate",
         "//src/import/header",
         "//src/notation",
         "//src/simulate",
-        "//src/toml",
         "//src/verify",
     ],
 )

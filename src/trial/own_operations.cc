@@ -7,9 +7,8 @@
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
-#include "src/import/header/header.h"
+#include "src/document/writer.h"
 #include "src/notation/printed_layout.h"
-#include "src/toml/quoted.h"
 #include "src/verify/verify.h"
 
 namespace atomcheck {
@@ -19,18 +18,17 @@ namespace {
 constexpr unsigned kMostSeconds = 60;
 constexpr const char* kObserved = "observed";
 
-std::string DocumentOf(const Operation& operation, const BitRoute& route,
-                       const std::optional<Traits>& traits) {
-  Imported out;
-  WriteInstruction(kObserved, route, {}, out);
-  if (traits) WriteAtom(operation, "atom", *traits, "instruction = " + Quoted(kObserved), out);
-  return out.document;
+std::string DocumentOf(const BitRoute& route, const std::optional<Traits>& traits) {
+  DocumentWriter out;
+  out.Add(ListedAs(kObserved, route));
+  if (traits) out.Add(AtomDecl{.name = "atom", .traits = traits, .runs = {Invocation{kObserved}}});
+  return out.Text();
 }
 
 // Empty if the traits describe the route.
-std::string Objection(const Operation& operation, const BitRoute& route, const Traits& traits) {
+std::string Objection(const BitRoute& route, const Traits& traits) {
   Solver solver;
-  const Report report = Verify(DocumentOf(operation, route, traits), {}, solver);
+  const Report report = Verify(DocumentOf(route, traits), {}, solver);
   if (report.verdict == Verdict::kProved) return "";
   return report.findings.empty() ? "it could not be decided"
                                  : std::string(Split(report.findings[0].message, '\n')[0]);
@@ -38,7 +36,7 @@ std::string Objection(const Operation& operation, const BitRoute& route, const T
 
 // As near to the header's own as they can be, and proved against the route.
 std::optional<Traits> TrueTraitsOf(const Operation& operation, const BitRoute& route) {
-  const Document document = ReadDocument(DocumentOf(operation, route, operation.traits));
+  const Document document = ReadDocument(DocumentOf(route, operation.traits));
   std::vector<Traits> candidates;
   if (operation.traits) {
     candidates.push_back(*operation.traits);
@@ -54,9 +52,8 @@ std::optional<Traits> TrueTraitsOf(const Operation& operation, const BitRoute& r
   } catch (const InputError&) {
     if (candidates.empty()) return std::nullopt;
   }
-  const auto found = std::ranges::find_if(candidates, [&](const Traits& traits) {
-    return Objection(operation, route, traits).empty();
-  });
+  const auto found = std::ranges::find_if(
+      candidates, [&](const Traits& traits) { return Objection(route, traits).empty(); });
   return found == candidates.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -70,6 +67,8 @@ std::string CppTraits(const std::string& name, const Traits& traits) {
 
 CaseReport RunOnDevice(const Operation& operation, bool in_place) {
   const BitRoute& traced = operation.trace.route;
+  if (operation.detour)
+    return {Outcome::kInvalid, "only copy() can be run, and " + *operation.detour};
   if (operation.source_bytes == 0) return {Outcome::kInvalid, operation.trace.failure};
   if (operation.trace.traps)
     return {Outcome::kNoDevice, "needs another GPU: " + operation.trace.failure};
@@ -110,8 +109,7 @@ CaseReport InferTraits(const Operation& operation, bool in_place, const CallRunn
                          operation.source_bytes == operation.destination_bytes;
   Observation seen = Observe(operation, in_place && can_alias, run);
   if (!seen.failure.empty()) return {Outcome::kDiffers, seen.failure};
-  const std::string objection =
-      operation.traits ? Objection(operation, seen.route, *operation.traits) : "";
+  const std::string objection = operation.traits ? Objection(seen.route, *operation.traits) : "";
   std::string text = !operation.traits   ? "it has no traits yet"
                      : objection.empty() ? "its traits are true"
                                          : "its traits are wrong: " + objection;
@@ -128,7 +126,7 @@ CaseReport InferTraits(const Operation& operation, bool in_place, const CallRunn
     return {
         Outcome::kDiffers,
         Cat(text, "\nNo pair of layouts describes it. As an instruction of a document, it is:\n",
-            DocumentOf(operation, seen.route, std::nullopt))};
+            DocumentOf(seen.route, std::nullopt))};
   return {objection.empty() ? Outcome::kAgrees : Outcome::kDiffers,
           Cat(text, '\n', CppTraits(operation.declaration.name, *traits))};
 }

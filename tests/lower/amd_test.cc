@@ -186,9 +186,9 @@ TEST(CkTranspose, IsProvedForEverySize) {
   }
   const std::string padded = CkDocument({"f16", {64, 64}, {2, 2}, true, true});
   EXPECT_THAT(padded, HasSubstr("global_load_ushort"));
-  EXPECT_EQ(Verified(Changed(padded, ", predicated = true", "")).verdict, Verdict::kRefuted);
+  EXPECT_EQ(Verified(Changed(padded, "predicated = true", "")).verdict, Verdict::kRefuted);
   EXPECT_EQ(Verified(Changed(padded, "_tr_b16", "")).verdict, Verdict::kRefuted);
-  EXPECT_EQ(Verified(Changed(padded, "{ barrier = true },", "")).verdict, Verdict::kRefuted);
+  EXPECT_EQ(Verified(Changed(padded, "[[step]]\nbarrier = true", "")).verdict, Verdict::kRefuted);
 }
 
 TEST(CkTranspose, RunsOnBatches) {

@@ -17,6 +17,5 @@ folder_library(
         "//src/import/imported",
         "//src/layout",
         "//src/ptx",
-        "//src/toml",
     ],
 )

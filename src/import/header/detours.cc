@@ -136,35 +136,17 @@ std::vector<Tokens> FreeDeclarations(Tokens tokens) {
     first = i + 1;
     if (!statement.empty() && (depth == 0 || Has(statement, "friend")))
       declarations.push_back(statement);
-    const bool opens_namespace = depth == 0 && (Has(statement, "namespace") ||
-                                                (statement.size() == 1 && Has(statement, "extern")));
+    const bool opens_namespace =
+        depth == 0 &&
+        (Has(statement, "namespace") || (statement.size() == 1 && Has(statement, "extern")));
     if (text == "{" && !opens_namespace) ++depth;
     if (text == "}" && depth > 0) --depth;
   }
   return declarations;
 }
 
-}  // namespace
-
-Dispatch Dispatch::From(std::string_view answers) {
-  if (answers.size() != 4) throw InputError("nvcc left the choice of copy_unpack out of its output");
-  return {answers[0] == '1', answers[1] == '1', answers[2] == '1', answers[3] == '1'};
-}
-
-std::vector<Override> FindOverrides(const TranslationUnit& unit) {
-  std::vector<Override> overrides;
-  for (const auto& [path, lines] : unit.own_files) {
-    const std::vector<Token> tokens = Tokenize(lines);
-    for (const Tokens declaration : FreeDeclarations(tokens)) {
-      if (const std::optional<Kind> kind = KindOfOverride(declaration))
-        overrides.push_back({*kind, Cat(path.substr(path.rfind('/') + 1), ':', declaration[0].line)});
-    }
-  }
-  return overrides;
-}
-
-std::optional<std::string> DetourOf(const Dispatch& dispatch,
-                                    const std::vector<Override>& overrides) {
+std::optional<std::string> CauseOfDetour(const Dispatch& dispatch,
+                                         const std::vector<Override>& overrides) {
   const bool can_only_be_cutes =
       !std::ranges::contains(overrides, Kind::kUnpackForAllTensors, &Override::kind) &&
       (dispatch.is_unpacked_by_cute || dispatch.all_have_special_unpack);
@@ -172,6 +154,7 @@ std::optional<std::string> DetourOf(const Dispatch& dispatch,
     return "its traits have a copy_unpack of their own";
   if (dispatch.changes_under_predicate && !dispatch.is_unpacked_by_cute)
     return "under a predicate its traits' with() gives another operation";
+  if (dispatch.has_copy_for_const) return "a const source is given to another copy()";
   for (const auto& [kind, place] : overrides) {
     switch (kind) {
       case Kind::kUnpackForAllTensors:
@@ -185,6 +168,36 @@ std::optional<std::string> DetourOf(const Dispatch& dispatch,
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+Dispatch Dispatch::From(std::string_view answers) {
+  if (answers.size() != 5)
+    throw InputError("nvcc left the choice of copy_unpack out of its output");
+  return {answers[0] == '1', answers[1] == '1', answers[2] == '1', answers[3] == '1',
+          answers[4] == '1'};
+}
+
+std::vector<Override> FindOverrides(const TranslationUnit& unit) {
+  std::vector<Override> overrides;
+  for (const auto& [path, lines] : unit.own_files) {
+    const std::vector<Token> tokens = Tokenize(lines);
+    for (const Tokens declaration : FreeDeclarations(tokens)) {
+      if (const std::optional<Kind> kind = KindOfOverride(declaration))
+        overrides.push_back(
+            {*kind, Cat(path.substr(path.rfind('/') + 1), ':', declaration[0].line)});
+    }
+  }
+  return overrides;
+}
+
+std::optional<std::string> DetourOf(const Dispatch& dispatch,
+                                    const std::vector<Override>& overrides) {
+  const std::optional<std::string> cause = CauseOfDetour(dispatch, overrides);
+  if (!cause) return std::nullopt;
+  return Cat("CuTe may not call copy() in the usual way, since ", *cause,
+             "; that code is not followed");
 }
 
 }  // namespace atomcheck

@@ -22,6 +22,7 @@ struct Dispatch {
   bool all_have_special_unpack = false;  // So it looks in CuTe 3, whose general one is narrower.
   bool is_unpacked_by_cute = false;      // cp.async, and the operations on tensor memory.
   bool changes_under_predicate = false;
+  bool has_copy_for_const = false;
 
   static Dispatch From(std::string_view answers);
 };
@@ -35,7 +36,7 @@ struct Override {
 };
 std::vector<Override> FindOverrides(const TranslationUnit& unit);
 
-// What may run instead, as a clause. Nothing if the way is the usual one.
+// Why copy() may not be all that runs, as a clause. Nothing if the way is the usual one.
 std::optional<std::string> DetourOf(const Dispatch& dispatch,
                                     const std::vector<Override>& overrides);
 

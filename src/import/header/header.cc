@@ -2,21 +2,18 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "src/import/imported/draft.h"
 #include "src/layout/algebra.h"
-#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {
 
 using Kind = BitSource::Kind;
 
-std::string Naming(const UsedInstruction& used, std::string_view separator) {
-  std::vector<std::string> operands;
-  for (const auto& [name, value] : used.operands) operands.push_back(Cat(name, " = ", value));
-  return Cat("instruction = ", Quoted(used.instruction->name),
-             operands.empty() ? "" : Cat(separator, "operands = { ", Join(operands, ", "), " }"));
-}
+// What an atom runs, in order. Empty if that is not known.
+using Stages = std::vector<SequenceStage>;
 
 // For each byte of the result, the byte of the bare instruction's result that it is in every lane.
 std::vector<int64_t> PermutationAfter(const BitRoute& bare, const BitRoute& seen) {
@@ -53,103 +50,131 @@ std::vector<int64_t> PermutationBefore(const BitRoute& bare, const BitRoute& see
   return bytes;
 }
 
-// The keys for one instruction of the catalogue, bare or with its bytes permuted; else nothing.
-std::string AsOneInstruction(const Trace& trace) {
-  if (trace.used.size() != 1) return "";
-  const UsedInstruction& used = trace.used[0];
-  const BitRoute bare = BitRoute::Of(*used.instruction, used.operands);
-  const BitRoute& seen = trace.route;
-  const auto size = [](const BitRoute& route) {
+bool HaveSameOperands(const BitRoute& a, const BitRoute& b) {
+  const auto operands = [](const BitRoute& route) {
     return std::tuple(route.lanes, route.from.bits, route.to.bits, route.to.lanes, route.from.space,
                       route.to.space);
   };
-  if (size(bare) != size(seen)) return "";
-  if (bare.sources == seen.sources) return Naming(used, "\n");
-  if (used.instruction->by_element || seen.from.bits % kRegisterBits != 0 ||
-      seen.to.bits % kRegisterBits != 0)
-    return "";
-  const std::string stage = Cat("{ ", Naming(used, ", "), " }");
-  const auto permutation = [](const std::vector<int64_t>& bytes) {
-    return Cat("{ bytes = [", Join(bytes, ", "), "] }");
-  };
-  if (const auto after =
-          seen.to.in_memory() ? std::vector<int64_t>{} : PermutationAfter(bare, seen);
-      !after.empty())
-    return Cat("sequence = [", stage, ", ", permutation(after), ']');
-  if (const auto before =
-          seen.from.in_memory() ? std::vector<int64_t>{} : PermutationBefore(bare, seen);
-      !before.empty())
-    return Cat("sequence = [", permutation(before), ", ", stage, ']');
-  return "";
+  return operands(a) == operands(b);
+}
+
+// One instruction of the catalogue, bare or with its registers' bytes permuted.
+Stages AsOneInstruction(const Trace& trace) {
+  if (trace.used.size() != 1) return {};
+  const UsedInstruction& used = trace.used[0];
+  const Invocation invocation{used.instruction->name, used.operands};
+  const BitRoute bare = BitRoute::Of(*used.instruction, used.operands);
+  const BitRoute& seen = trace.route;
+  if (!HaveSameOperands(bare, seen)) return {};
+  if (bare.sources == seen.sources) return {invocation};
+  const bool has_whole_registers =
+      seen.from.bits % kRegisterBits == 0 && seen.to.bits % kRegisterBits == 0;
+  if (used.instruction->by_element || !has_whole_registers) return {};
+  if (!seen.to.in_memory()) {
+    const BytePermutation after{PermutationAfter(bare, seen)};
+    if (!after.bytes.empty()) return {invocation, after};
+  }
+  if (!seen.from.in_memory()) {
+    const BytePermutation before{PermutationBefore(bare, seen)};
+    if (!before.bytes.empty()) return {before, invocation};
+  }
+  return {};
 }
 
 bool WritesAll(const BitRoute& route) {
   return !std::ranges::contains(route.sources, Kind::kKept, &BitSource::kind);
 }
 
-// The atom's keys that say what it runs, after whatever they need. Nothing if that cannot be told.
-std::string Describe(const Operation& operation, const std::string& name, Imported& out) {
-  const Trace& trace = operation.trace;
-  if (!trace.failure.empty() || operation.detour) return "";
-  for (const UsedInstruction& used : trace.used)
-    out.evidence = std::min(*out.evidence, used.instruction->evidence);
-  if (std::string one = AsOneInstruction(trace); !one.empty()) return one;
-  const BitRoute& route = trace.route;
+// A list has one run for each operand, and cannot say that the manual leaves a route in doubt.
+bool CanBeListed(const Trace& trace) {
   const bool is_in_doubt = std::ranges::any_of(
       trace.used, [](const UsedInstruction& used) { return !used.instruction->doubt.empty(); });
-  if (route.from.runs || route.to.runs || is_in_doubt) return "";
-  if (!WritesAll(route) && !route.from.in_memory() && !route.to.in_memory()) {
-    out.Ask(Cat(
-        name,
-        " leaves part of its destination unwritten. Is it called in place? Then give --in-place."));
-  }
-  WriteInstruction(name + "::copy", route, operation.LocationOf(), out);
-  return "instruction = " + Quoted(name + "::copy");
+  return !trace.route.from.runs && !trace.route.to.runs && !is_in_doubt;
 }
 
-void WriteOperation(const Operation& operation, const std::string& name,
-                    const ImportOptions& options, bool is_alone, Imported& out) {
-  const Subject subject = Subject::OfAtom(name);
-  if (!operation.traits) return out.Miss({Rule::kAtomShape, subject, operation.why_no_traits});
-  // CuTe's vectorizing copies have traits of one bit, which claim nothing.
-  if (!operation.detour && operation.traits->src.size() == 1 && operation.traits->dst.size() == 1)
-    return WriteAtom(operation, name, *operation.traits, "", out);
-  std::string how = is_alone && !options.instruction.empty() ? "" : Describe(operation, name, out);
-  if (how.empty() && !options.instruction.empty()) {
-    how = "instruction = " + Quoted(options.instruction);
-    out.evidence = std::min(
-        *out.evidence,
-        CatalogueMeanings({.kind = Node::Kind::kString, .text = options.instruction})[0]->evidence);
-    out.unchecked.push_back(Cat("That ", name, "::copy runs ", options.instruction,
-                                " and nothing else is taken from --instruction."));
-  }
-  if (how.empty()) {
-    const std::string& failure = operation.trace.failure;
-    out.evidence = std::min(*out.evidence, Evidence::kManual);
-    out.Miss({Rule::kWrongRoute, subject,
-              operation.detour ? Cat("CuTe may not run its copy() as it stands, since ", *operation.detour, ", which is not followed") :
-              Cat("what its copy() runs is not known, since ",
-                  failure.empty() ? "it is no simple wrapper" : failure,
-                  "; give --instruction, or run `atomcheck gpu` on this file")});
-  }
-  WriteAtom(operation, name, *operation.traits, how, out);
+// CuTe's vectorizing copies have traits of one bit.
+bool ClaimsNothing(const Traits& traits) {
+  return traits.src.size() == 1 && traits.dst.size() == 1;
 }
+
+DeclOrigins OriginsOf(const Operation& operation) {
+  return {operation.LocationOf(),
+          {{DeclPart::kThreads, operation.LocationOf("ThrID")},
+           {DeclPart::kSrc, operation.LocationOf("SrcLayout")},
+           {DeclPart::kDst, operation.LocationOf("DstLayout")},
+           {DeclPart::kRef, operation.LocationOf("RefLayout")},
+           {DeclPart::kValId, operation.LocationOf("ValID")}}};
+}
+
+class AtomImport {
+ public:
+  AtomImport(const Operation& operation, std::string name, Draft& out)
+      : operation_(operation),
+        name_(std::move(name)),
+        subject_(Subject::OfAtom(name_)),
+        out_(out) {}
+
+  // `given` is --instruction. It overrules the code only of an atom that `is_alone`.
+  void Run(const std::string& given, bool is_alone) {
+    if (!operation_.traits) return Miss(Rule::kAtomShape, operation_.why_no_traits);
+    // Naming an instruction does not say how the code that is in the way hands it its operands.
+    if (operation_.detour) Miss(Rule::kWrongRoute, *operation_.detour);
+    const Stages runs = ClaimsNothing(*operation_.traits) ? Stages{} : WhatItRuns(given, is_alone);
+    declarations_.Add(AtomDecl{.name = name_, .traits = operation_.traits, .runs = runs},
+                      OriginsOf(operation_));
+    out_.AddAtom(subject_, declarations_);
+  }
+
+ private:
+  void Miss(Rule rule, const std::string& reason) {
+    out_.RestOn(Evidence::kManual);
+    out_.Miss({rule, subject_, reason});
+  }
+
+  Stages WhatItRuns(const std::string& given, bool is_alone) {
+    if (is_alone && !given.empty()) return Given(given);
+    if (Stages traced = Traced(); !traced.empty()) return traced;
+    if (!given.empty()) return Given(given);
+    if (operation_.detour) return {};
+    const std::string& failure = operation_.trace.failure;
+    Miss(Rule::kWrongRoute, Cat("what its copy() runs is not known, since ",
+                                failure.empty() ? "it is no simple wrapper" : failure,
+                                "; give --instruction, or run `atomcheck gpu` on this file"));
+    return {};
+  }
+
+  Stages Given(const std::string& mnemonic) {
+    out_.RestOn(CatalogueMeanings({.kind = Node::Kind::kString, .text = mnemonic})[0]->evidence);
+    out_.LeaveUnchecked(Cat("That ", name_, "::copy runs ", mnemonic,
+                            " and nothing else is taken from --instruction."));
+    return {Invocation{mnemonic}};
+  }
+
+  Stages Traced() {
+    const Trace& trace = operation_.trace;
+    if (!trace.failure.empty() || operation_.detour) return {};
+    for (const UsedInstruction& used : trace.used) out_.RestOn(used.instruction->evidence);
+    if (Stages one = AsOneInstruction(trace); !one.empty()) return one;
+    if (!CanBeListed(trace)) return {};
+    const BitRoute& route = trace.route;
+    if (!WritesAll(route) && !route.from.in_memory() && !route.to.in_memory()) {
+      out_.Ask(name_ +
+               " leaves part of its destination unwritten. Is it called in place? Then give "
+               "--in-place.");
+    }
+    const ListedInstruction own = ListedAs(name_ + "::copy", route);
+    declarations_.Add(own, {operation_.LocationOf()});
+    return {Invocation{own.name}};
+  }
+
+  const Operation& operation_;
+  std::string name_;
+  Subject subject_;
+  Draft& out_;
+  DocumentWriter declarations_;
+};
 
 }  // namespace
-
-void WriteAtom(const Operation& operation, const std::string& name, const Traits& traits,
-               const std::string& how, Imported& out) {
-  const auto write = [&](std::string_view key, const std::string& value, const char* alias) {
-    out.Line(Cat(key, " = ", Quoted(value)), operation.LocationOf(alias));
-  };
-  out.Line(Cat("[atom.", Quoted(name), ']', how.empty() ? "" : "\n", how), operation.LocationOf());
-  write("threads", ToString(traits.threads), "ThrID");
-  write("src", ToString(traits.src), "SrcLayout");
-  write("dst", ToString(traits.dst), "DstLayout");
-  write("ref", traits.RefText(), "RefLayout");
-  if (traits.val_id) write("val_id", ToString(*traits.val_id), "ValID");
-  out.Line("");
-}
 
 Imported ImportHeader(const std::string& path, std::string_view text,
                       const ImportOptions& options) {
@@ -159,14 +184,13 @@ Imported ImportHeader(const std::string& path, std::string_view text,
         "this file specialises no Copy_Traits\nto check traits that it includes, name their "
         "operation with --atom");
   }
-  Imported out{.evidence = Evidence::kHardware};
+  Draft out;
+  out.RestOn(Evidence::kHardware);
   std::set<std::string> names;
   for (const Operation& operation : header.operations) {
     std::string name = operation.declaration.name;
     while (!names.insert(name).second) name += '\'';
-    const size_t start = out.document.size();
-    WriteOperation(operation, name, options, header.operations.size() == 1, out);
-    out.atom_documents[Subject::OfAtom(name)] = out.document.substr(start);
+    AtomImport(operation, name, out).Run(options.instruction, header.operations.size() == 1);
   }
   for (const Declaration& left_out : header.templates) {
     out.Miss({Rule::kWrongRoute, Subject::OfAtom(left_out.name),
@@ -174,12 +198,12 @@ Imported ImportHeader(const std::string& path, std::string_view text,
                   BareOperationName(left_out.name), "<uint128_t>'")});
   }
   if (options.in_place)
-    out.unchecked.emplace_back(
+    out.LeaveUnchecked(
         "That operations between registers are called in place is taken from --in-place.");
-  out.unchecked.emplace_back(
+  out.LeaveUnchecked(
       "Traits say nothing of how a kernel tiles with them: alignment, bounds and bank conflicts "
       "need a document with a step.");
-  return out;
+  return out.Finish();
 }
 
 }  // namespace atomcheck

@@ -7,10 +7,11 @@
 #include "src/base/files.h"
 #include "src/base/process.h"
 #include "src/catalogue/tables.h"
-#include "src/import/header/compiler.h"
 #include "src/import/header/cache.h"
+#include "src/import/header/compiler.h"
 #include "src/import/header/detours.h"
 #include "src/import/header/translation_unit.h"
+#include "src/import/imported/draft.h"
 #include "src/layout/parse.h"
 
 namespace atomcheck {
@@ -21,6 +22,8 @@ constexpr int64_t kLargestOperandBytes = 1024;
 constexpr std::array kUsualArchitectures = {"sm_90a", "sm_100a"};
 // For a header that takes CuTe to be included already.
 constexpr const char* kPrelude = "#include <cute/tensor.hpp>\n";
+// Starts the PTX of a header that compiled only with it.
+constexpr std::string_view kNeededPrelude = "// With the prelude.\n";
 
 std::vector<Declaration> Choose(const Declarations& found, const ImportOptions& options,
                                 bool wants_all, Header& header) {
@@ -138,8 +141,9 @@ std::string CompileProbe(const Compiler& compiler, const std::string& architectu
                     const bool blames_call = std::string_view(first.what()).contains("__host__");
                     try {
                       const std::string before = blames_call ? "" : kPrelude;
-                      return {compiler.CompileToPtx(architecture, before,
-                                                    ProbeCode(chosen, !blames_call)),
+                      return {Cat(blames_call ? "" : kNeededPrelude,
+                                  compiler.CompileToPtx(architecture, before,
+                                                        ProbeCode(chosen, !blames_call))),
                               files(before)};
                     } catch (const CompileError&) {
                       throw first;
@@ -150,11 +154,11 @@ std::string CompileProbe(const Compiler& compiler, const std::string& architectu
 }
 
 Header CompileFor(const std::string& architecture, const std::string& path,
-                  const ImportOptions& options, bool wants_all) {
+                  const ImportOptions& options, bool wants_all, const std::string& before = "") {
   const Compiler compiler(path, options);
-  const Compiled reduced = Cached(Cat(compiler.Identity(), architecture, kReducedFormat), [&] {
-    return Reduce(compiler.Preprocess(architecture, ""), path);
-  });
+  const Compiled reduced =
+      Cached(Cat(compiler.Identity(), architecture, before, kReducedFormat),
+             [&] { return Reduce(compiler.Preprocess(architecture, before), path); });
   const TranslationUnit unit = TranslationUnit::From(reduced.result);
   const std::vector<Override> overrides = FindOverrides(unit);
   Header header;
@@ -162,6 +166,9 @@ Header CompileFor(const std::string& architecture, const std::string& path,
       Choose(FindDeclarations(unit.header_lines), options, wants_all, header);
   const auto module = std::make_shared<const std::string>(
       CompileProbe(compiler, architecture, chosen, reduced.files, path));
+  // CuTe's macros may declare, or let through an #if, what was not seen without them.
+  if (before.empty() && module->starts_with(kNeededPrelude))
+    return CompileFor(architecture, path, options, wants_all, kPrelude);
   for (const Declaration& declaration : chosen) {
     const size_t i = header.operations.size();
     Operation& operation = header.operations.emplace_back(Operation{
@@ -195,24 +202,37 @@ void Merge(Header later, Header& header) {
     header.templates = std::move(later.templates);
 }
 
+// Code that was copied from a web page has fences and non-breaking spaces. Lines keep their
+// numbers.
+std::string WithoutMarkup(std::string_view text) {
+  const bool is_fenced = Trim(text).starts_with("```");
+  std::vector<std::string_view> lines = Split(text, '\n');
+  for (std::string_view& line : lines) {
+    if (line.starts_with("```") && is_fenced) line = "";
+  }
+  return ReplaceAll(Join(lines, "\n"), kNonBreakingSpace, " ");
+}
+
 }  // namespace
 
 Location Operation::LocationOf(const std::string& alias) const {
   const auto found = declaration.alias_lines.find(alias);
   const int line = found == declaration.alias_lines.end() ? declaration.line : found->second;
-  return {line, 1, line + 1, 1};
+  return WholeLine(line);
 }
 
 Header CompileHeader(const std::string& path, std::string_view text, const ImportOptions& options,
                      bool wants_all) {
   std::error_code failure;
-  if (path == "-" || !std::filesystem::is_regular_file(path, failure)) {
+  const bool is_file = path != "-" && std::filesystem::is_regular_file(path, failure);
+  if (const std::string code = WithoutMarkup(text); !is_file || code != text) {
     const TemporaryFolder folder;
     const std::string copy = folder.path() / "input.hpp";
-    WriteFileAtomically(copy, text);
+    WriteFileAtomically(copy, code);
     ImportOptions here = options;
-    here.include_folders.emplace_back(".");
-    return CompileHeader(copy, text, here, wants_all);
+    here.include_folders.push_back(
+        is_file ? std::filesystem::canonical(path, failure).parent_path().string() : ".");
+    return CompileHeader(copy, code, here, wants_all);
   }
   const std::string real = std::filesystem::canonical(path, failure);
   if (!options.architecture.empty()) {

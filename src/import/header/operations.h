@@ -8,6 +8,7 @@
 #include "src/catalogue/atom.h"
 #include "src/import/header/declarations.h"
 #include "src/import/header/ptx_trace.h"
+#include "src/import/imported/imported.h"
 
 namespace atomcheck {
 
@@ -20,7 +21,7 @@ struct Operation {
   std::string function;
   int64_t source_bytes = 0, destination_bytes = 0;
   Trace trace;
-  // What CuTe would run in place of the traced copy(), if anything.
+  // Why the traced copy() may not be all that CuTe runs, if it may not.
   std::optional<std::string> detour;
 
   // The line of an alias such as SrcLayout, or else of the struct.

@@ -138,18 +138,6 @@ concept ChangesUnderPredicate = requires(Traits& traits) {
                            std::remove_const_t<Traits>>;
 };
 
-// The members of Dispatch, in detours.h, as a 0 or a 1 each.
-template <class Op, class... Arguments>
-constexpr Text Dispatch() {
-  using Traits = cute::Copy_Traits<Op, Arguments...>;
-  Text text;
-  text.PutNumber(HasSpecialUnpack<Traits>);
-  text.PutNumber(HasSpecialUnpack<cute::Copy_Traits<cute::UniversalCopy<Text, Text>>>);
-  text.PutNumber(IsUnpackedByCute<Op>);
-  text.PutNumber(ChangesUnderPredicate<const Traits>);
-  return text;
-}
-
 // The operation whose copy() the general copy_unpack calls.
 template <class Op, class... Arguments>
 struct Called {
@@ -166,6 +154,39 @@ concept GoesThroughCallCopy = !IsUnpackedByCute<Op> && sizeof(cute::detail::Call
 template <class Op>
 concept HasRegisters =
     std::is_array_v<typename Op::SRegisters> && std::is_array_v<typename Op::DRegisters>;
+
+template <class T, size_t>
+using Each = std::remove_extent_t<T>;
+
+// CuTe hands over the sources as const or not, as the tensor is. One overload takes each.
+template <class Op, size_t... I, size_t... J>
+constexpr bool TellsConstApart(std::index_sequence<I...>, std::index_sequence<J...>) {
+  using S = typename Op::SRegisters;
+  using D = typename Op::DRegisters;
+  return requires(const Each<S, 0>* source, Each<D, 0>* destination) {
+    static_cast<void (*)(Each<S, I> & ..., Each<D, J> & ...)>(&Op::copy);
+    Op::copy(source[I]..., destination[J]...);
+  } && !std::is_const_v<S>;
+}
+
+template <class Op>
+concept HasCopyForConst =
+    HasRegisters<Op> &&
+    TellsConstApart<Op>(std::make_index_sequence<std::extent_v<typename Op::SRegisters>>(),
+                        std::make_index_sequence<std::extent_v<typename Op::DRegisters>>());
+
+// The members of Dispatch, in detours.h, as a 0 or a 1 each.
+template <class Op, class... Arguments>
+constexpr Text Dispatch() {
+  using Traits = cute::Copy_Traits<Op, Arguments...>;
+  Text text;
+  text.PutNumber(HasSpecialUnpack<Traits>);
+  text.PutNumber(HasSpecialUnpack<cute::Copy_Traits<cute::UniversalCopy<Text, Text>>>);
+  text.PutNumber(IsUnpackedByCute<Op>);
+  text.PutNumber(ChangesUnderPredicate<const Traits>);
+  text.PutNumber(HasCopyForConst<typename Called<Op, Arguments...>::type>);
+  return text;
+}
 
 // "source bytes|destination bytes".
 template <class... Arguments>

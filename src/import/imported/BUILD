@@ -4,9 +4,9 @@ folder_library(
     name = "imported",
     deps = [
         "//src/base",
+        "//src/document",
         "//src/expr",
         "//src/ir",
         "//src/notation",
-        "//src/toml",
     ],
 )

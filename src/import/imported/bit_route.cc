@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "src/expr/sweep.h"
-#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {
@@ -22,14 +22,6 @@ bool KeepsWhole(const BitRoute& route, int64_t element_bits) {
     if (route.sources[i] != expected) return false;
   }
   return true;
-}
-
-std::string OperandText(const Operand& operand) {
-  return Cat("{ space = \"", operand.space, "\", bits = ", operand.bits,
-             operand.in_memory() ? Cat(", align = ", CeilDiv(operand.align_bits, kByteBits),
-                                       ", lanes = ", operand.lanes)
-                                 : "",
-             " }");
 }
 
 }  // namespace
@@ -73,30 +65,22 @@ void BitRoute::DropIgnoredLanes() {
   sources.resize(to.lanes * to.bits);
 }
 
-void WriteInstruction(const std::string& name, const BitRoute& route, Location origin,
-                      Imported& out) {
+ListedInstruction ListedAs(std::string name, const BitRoute& route) {
   int64_t element_bits = kRegisterBits;
   while (!KeepsWhole(route, element_bits)) element_bits /= 2;
-  std::vector<int64_t> lanes, elements, writes, reads, defined;
+  ListedInstruction listed{std::move(name), route.lanes, route.from, route.to, element_bits};
   for (int64_t i = 0; i < std::ssize(route.sources); i += element_bits) {
     const BitSource& source = route.sources[i];
     const bool is_copy = source.kind == Kind::kSource;
-    lanes.push_back(is_copy ? source.lane : 0);
-    elements.push_back(is_copy ? source.bit / element_bits : 0);
-    writes.push_back(!route.IsKept(i / route.to.bits, i % route.to.bits));
-    reads.push_back(source.kind != Kind::kZero);
-    defined.push_back(is_copy || source.kind == Kind::kZero || writes.back() == 0);
+    const bool is_zero = source.kind == Kind::kZero;
+    const bool is_kept = route.IsKept(i / route.to.bits, i % route.to.bits);
+    listed.elements.push_back({.from_lane = is_copy ? source.lane : 0,
+                               .from_element = is_copy ? source.bit / element_bits : 0,
+                               .is_written = !is_kept,
+                               .is_read = !is_zero,
+                               .is_defined = is_copy || is_zero || is_kept});
   }
-  out.Line(Cat("[instruction.", Quoted(name), "]\nlanes = ", route.lanes,
-               "\nfrom = ", OperandText(route.from), "\nto = ", OperandText(route.to),
-               "\nelement_bits = ", element_bits, "\ncomes_from.lane = [", Join(lanes, ", "),
-               "]\ncomes_from.element = [", Join(elements, ", "), ']'),
-           origin);
-  for (const auto& [key, values] :
-       {std::pair{"writes", writes}, {"reads", reads}, {"defined", defined}}) {
-    if (std::ranges::contains(values, 0))
-      out.Line(Cat(key, " = [", Join(values, ", "), ']'), origin);
-  }
+  return listed;
 }
 
 }  // namespace atomcheck

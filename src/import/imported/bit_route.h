@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/import/imported/imported.h"
+#include "src/document/own_decls.h"
 #include "src/ir/instruction.h"
 
 namespace atomcheck {
@@ -43,8 +43,7 @@ struct BitRoute {
   void DropIgnoredLanes();
 };
 
-// The route as an [instruction] table of this name.
-void WriteInstruction(const std::string& name, const BitRoute& route, Location origin,
-                      Imported& out);
+// The route as a document's own instruction, in the widest elements that it keeps whole.
+ListedInstruction ListedAs(std::string name, const BitRoute& route);
 
 }  // namespace atomcheck

@@ -48,12 +48,6 @@ struct Imported {
 
   // A place in the document -> the place in the input that it came from.
   Location OriginOf(const Location& location) const;
-
-  void Line(const std::string& text, Location origin = {});
-  void Comment(std::string_view text);
-  // A comment that asks, and a note in the report.
-  void Ask(const std::string& question);
-  void Miss(Gap gap);
 };
 
 }  // namespace atomcheck

@@ -10,6 +10,5 @@ folder_library(
         "//src/import/imported",
         "//src/ir",
         "//src/layout",
-        "//src/toml",
     ],
 )

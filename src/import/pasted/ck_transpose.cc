@@ -4,9 +4,9 @@
 
 #include "src/base/scanner.h"
 #include "src/catalogue/tables.h"
+#include "src/import/imported/draft.h"
 #include "src/ir/tensor.h"
 #include "src/layout/algebra.h"
-#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {
@@ -92,6 +92,36 @@ Layout TransposedLayout(const CkTranspose& problem, const CkWave& wave) {
   return CoalesceModes(Layout({threads, Layout(reads * wave.quadrant_rows, 1)}));
 }
 
+// "global_load_ushort", "global_store_dwordx4".
+std::string GlobalAccess(Direction direction, int64_t bytes) {
+  const std::string stem = Cat("global_", direction, '_');
+  if (bytes > 4) return Cat(stem, "dwordx", bytes / 4);
+  if (bytes == 4) return stem + "dword";
+  return Cat(stem, direction == Direction::kLoad ? "u" : "", bytes == 1 ? "byte" : "short");
+}
+
+void DeclareMemory(const CkTranspose& problem, DocumentWriter& out) {
+  const auto [rows, columns] = problem.tile;
+  const Expr batch = SizeSymbol("batch");
+  const Expr height = SizeSymbol("height", problem.pads_rows ? 1 : rows);
+  const Expr width = SizeSymbol("width", problem.pads_columns ? 1 : columns);
+  for (const Expr& symbol : {batch, height, width}) out.AddSymbol(symbol);
+  const auto matrices = [&](const char* name, const Expr& row_stride, const Expr& column_stride) {
+    TensorDecl tensor{.name = name};
+    for (const SymbolicLeaf& leaf :
+         {SymbolicLeaf{height, row_stride}, SymbolicLeaf{width, column_stride},
+          SymbolicLeaf{batch, height * width}})
+      tensor.layout.modes.push_back({leaf});
+    out.Add(tensor);
+  };
+  matrices("x", width, 1);
+  matrices("y", 1, height);
+  out.Add(TensorDecl{
+      .name = "lds",
+      .space = Space::kShared,
+      .layout = TensorLayout::From(Layout::FromLeaves({{rows, columns}, {columns, 1}}))});
+}
+
 std::array<int64_t, 2> ReadSequence(Scanner& scanner) {
   scanner.SkipPast("sequence");
   scanner.Expect("<");
@@ -130,9 +160,9 @@ Imported ImportCkTranspose(const CkTranspose& problem) {
       problem.pads_rows ? element_bytes
                         : std::gcd(transposed.mode(1).size() * element_bytes, kWidestAccessBytes);
   const auto [rows, columns] = problem.tile;
-  const int64_t threads = kWaveLanes * problem.waves[0] * problem.waves[1];
 
-  Imported out;
+  Draft draft;
+  DocumentWriter& out = draft.document();
   out.Comment(
       Cat("Composable Kernel's batched transpose through LDS: ", type.name, ", tiles of ", rows,
           " x ", columns, ", ", problem.waves[0], " x ", problem.waves[1],
@@ -140,40 +170,31 @@ Imported ImportCkTranspose(const CkTranspose& problem) {
   if (!wave.IsSufficient().Is(1)) out.Comment(Cat("Note: ", Weakness(wave), '.'));
   if (!problem.pads_columns && load_bytes != kWidestAccessBytes)
     out.Comment(Cat("Loads are narrowed to ", load_bytes, " bytes, so that they divide the tile."));
-  const auto extent = [](bool is_padded, int64_t tile) {
-    return Quoted(is_padded ? "?" : Cat("?{div=", tile, '}'));
+  out.SetArchitecture(FindArchitecture("gfx950"));
+  out.SetType(type);
+  DeclareMemory(problem, out);
+  const auto fragment = [&](const char* name, const Layout& tv) {
+    out.Add(TensorDecl{.name = name, .space = Space::kRegisters, .tiling = TvAndTiler{tv}});
   };
-  out.Line(Cat("arch = \"gfx950\"\ntype = ", Quoted(type.name),
-               "\nsymbols = { batch = \"?\", height = ", extent(problem.pads_rows, rows),
-               ", width = ", extent(problem.pads_columns, columns), " }"));
-  out.Line(
-      "global.x = \"(height,width,batch):(width,1,height*width)\"\nglobal.y = "
-      "\"(height,width,batch):(1,height,height*width)\"");
-  out.Line(Cat("shared.lds = \"(", rows, ',', columns, "):(", columns, ",1)\""));
-  out.Line(Cat("registers.loaded = \"", LoadedLayout(problem, load_bytes / element_bytes),
-               "\"\nregisters.transposed = \"", transposed, '"'));
-  const auto step = [&](std::string_view from, std::string_view to, const std::string& atom,
-                        const std::string& more) {
-    out.Line(
-        Cat("  { from = \"", from, "\", to = \"", to, "\", atom = \"", atom, '"', more, " },"));
+  fragment("loaded", LoadedLayout(problem, load_bytes / element_bytes));
+  fragment("transposed", transposed);
+
+  const auto copy = [&](const char* from, const char* to, const std::string& atom, CopyStep step) {
+    step.atom.name = atom;
+    out.Add(StepDecl{.from = from, .to = to, .action = step});
   };
-  const auto global_form = [](int64_t bytes, bool loads) {
-    if (bytes < 4) return Cat(loads ? "u" : "", bytes == 1 ? "byte" : "short");
-    return bytes == 4 ? std::string("dword") : Cat("dwordx", bytes / 4);
-  };
-  const std::string guarded =
-      problem.pads_rows || problem.pads_columns ? ", predicated = true" : "";
+  const bool is_padded = problem.pads_rows || problem.pads_columns;
   // A block has its waves whatever the distribution asks for.
-  const std::string launched =
-      transposed.mode(0).size() == threads ? "" : Cat(", launched_threads = ", threads);
-  out.Line("step = [");
-  step("x", "loaded", "global_load_" + global_form(load_bytes, true), guarded);
-  step("loaded", "lds", Cat("ds_write_b", load_bytes * kByteBits), "");
-  out.Line("  { barrier = true },");
-  step("lds", "transposed", Cat("ds_read_b64_tr_b", type.bits), launched);
-  step("transposed", "y", "global_store_" + global_form(store_bytes, false), guarded + launched);
-  out.Line("]");
-  return out;
+  const int64_t threads = kWaveLanes * problem.waves[0] * problem.waves[1];
+  const std::optional<int64_t> launched =
+      transposed.mode(0).size() == threads ? std::nullopt : std::optional(threads);
+  copy("x", "loaded", GlobalAccess(Direction::kLoad, load_bytes), {.predicated = is_padded});
+  copy("loaded", "lds", Cat("ds_write_b", load_bytes * kByteBits), {});
+  out.Add(StepDecl{.action = BarrierStep{}});
+  copy("lds", "transposed", Cat("ds_read_b64_tr_b", type.bits), {.launched_threads = launched});
+  copy("transposed", "y", GlobalAccess(Direction::kStore, store_bytes),
+       {.launched_threads = launched, .predicated = is_padded});
+  return draft.Finish();
 }
 
 std::optional<CkTranspose> FindCkTranspose(std::string_view text) {

@@ -4,7 +4,6 @@
 
 #include "src/base/scanner.h"
 #include "src/catalogue/tma_tables.h"
-#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {
@@ -22,7 +21,7 @@ std::string NameAfter(std::string_view text, std::string_view key) {
 }  // namespace
 
 void ImportMlirTensorMap(std::string_view type, const std::string& name, Location origin,
-                         Imported& out) {
+                         Draft& out) {
   Scanner scanner(type);
   scanner.SkipPast("memref<");
   ShapedType box = ReadShapedType(type.substr(scanner.position()));
@@ -36,14 +35,17 @@ void ImportMlirTensorMap(std::string_view type, const std::string& name, Locatio
   out.Ask(
       "An MLIR tensor-map type gives only the box. What are the tensor's address, dims and "
       "strides? Those below are placeholders.");
-  out.Line(
-      Cat("[tensor_map.", name, "]\ndtype = ", Quoted(element.name), "\ndims = [",
-          Join(box.shape, ", "), "]\nstrides = [", Join(strides, ", "), "]\nbox = [",
-          Join(box.shape, ", "), "]\nswizzle = ",
-          Quoted(FindTmaSwizzle(NameAfter(type, "swizzle")).name), "\ninterleave = ",
-          Quoted(ToString(ParseSpelling<Interleave>(NameAfter(type, "interleave"), "interleave"))),
-          "\noob_fill = ", Quoted(NameAfter(type, "oob") == "nan" ? "nan" : "zero")),
-      origin);
+  const std::vector<Expr> extents(box.shape.begin(), box.shape.end());
+  const TensorMap map{
+      .name = name,
+      .type = &element,
+      .dims = extents,
+      .strides_bytes = std::vector<Expr>(strides.begin(), strides.end()),
+      .box = extents,
+      .interleave = ParseSpelling<Interleave>(NameAfter(type, "interleave"), "interleave"),
+      .swizzle = &FindTmaSwizzle(NameAfter(type, "swizzle")),
+      .fill = NameAfter(type, "oob") == "nan" ? Fill::kNan : Fill::kZero};
+  out.document().Add(MapDecl{.map = map}, {origin});
 }
 
 ShapedType ReadShapedType(std::string_view text) {

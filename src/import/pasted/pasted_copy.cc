@@ -5,7 +5,6 @@
 #include "src/catalogue/tables.h"
 #include "src/import/imported/bit_route.h"
 #include "src/layout/algebra.h"
-#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {
@@ -26,35 +25,47 @@ bool Describes(const Traits& traits, const Instruction& instruction) {
   return true;
 }
 
-std::string TypeKey(const ImportOptions& options, int64_t bits) {
-  return "type = " + Quoted(options.type.empty() ? UsualTypeOf(bits) : options.type);
+const ElementType& TypeOf(const ImportOptions& options, int64_t bits) {
+  return FindType(options.type.empty() ? UsualTypeOf(bits) : options.type);
 }
 
-void WriteAtom(const PrintedAtom& atom, const std::string& name, Location origin,
-               const ImportOptions& options, Imported& out) {
-  const Traits& traits = atom.traits;
-  out.Line(Cat("\n[atom.", name, ']'), origin);
-  out.Comment(
-      Cat("CuTe printed these in ", atom.element_bits, "-bit elements; here they count bits."));
-  out.Line(Cat("threads = \"", traits.threads, "\"\nsrc = \"", traits.src, "\"\ndst = \"",
-               traits.dst, "\"\nref = \"", traits.RefText(), '"'),
-           origin);
-  if (!options.instruction.empty())
-    return out.Line("instruction = " + Quoted(options.instruction), origin);
+std::string InstructionHint(const Traits& traits, const ImportOptions& options) {
+  const int64_t thread_bits = traits.src.mode(1).size();
+  if (traits.threads.size() <= 2 && thread_bits > kWidestLaneAccessBits) {
+    return Cat("One thread moves ", thread_bits / kByteBits,
+               " bytes, so this is TMA, a bulk copy or tcgen05.cp; a TMA copy's tensor map is not "
+               "printed.");
+  }
+  const auto is_whole_warps = [&](const Layout& side) {
+    return side.mode(0).size() == kWarpLanes && Filter(side.mode(0)).size() == 1;
+  };
+  if (is_whole_warps(traits.src) != is_whole_warps(traits.dst)) {
+    return "A warp gives one address, so this is tcgen05.ld or tcgen05.st; where it reaches in "
+           "tensor memory is not printed, so name the atom in a document.";
+  }
   std::vector<std::string> names;
   for (const InstructionPtr& match : MatchingInstructions(
            traits, options.architecture.empty() ? DefaultArchitecture()
                                                 : FindArchitecture(options.architecture)))
     names.push_back(match->name);
-  const bool is_box =
-      traits.threads.size() <= 2 && traits.src.mode(1).size() > kWidestLaneAccessBits;
-  out.Ask(Cat("A printed atom names no instruction, so its route is not checked. Which is it? ",
-              is_box ? Cat("One thread moves ", traits.src.mode(1).size() / kByteBits,
-                           " bytes, so this is TMA, a bulk copy or tcgen05.cp; a TMA copy's tensor "
-                           "map is not printed.")
-              : names.empty() ? "No bare instruction of the catalogue has this route; give "
-                                "--instruction to see where it differs."
-                              : Cat("These match: ", Join(names, "; "), ". Give --instruction.")));
+  if (!names.empty()) return Cat("These match: ", Join(names, "; "), ". Give --instruction.");
+  return "No bare instruction of the catalogue has this route; give --instruction to see where it "
+         "differs.";
+}
+
+std::string AtomName(const BlockSetting& setting) { return "printed" + setting.suffix; }
+
+void ImportAtom(const PrintedAtom& printed, const BlockSetting& setting, Draft& out) {
+  AtomDecl atom{.name = AtomName(setting), .traits = printed.traits};
+  out.document().Comment(
+      Cat("CuTe printed these in ", printed.element_bits, "-bit elements; here they count bits."));
+  if (setting.options.instruction.empty()) {
+    out.Ask("A printed atom names no instruction, so its route is not checked. Which is it? " +
+            InstructionHint(printed.traits, setting.options));
+  } else {
+    atom.runs = {Invocation{setting.options.instruction}};
+  }
+  out.document().Add(atom, {setting.origin});
 }
 
 // The text's first tensor in `space`, other than `taken`.
@@ -67,28 +78,30 @@ std::string TensorIn(Space space, const std::vector<PastedTensor>& tensors,
   return found == tensors.end() ? "" : found->name;
 }
 
-void WriteTiledCopy(const TvAndTiler& tiling, int64_t element_bits, const std::string& suffix,
-                    Location origin, const std::vector<PastedTensor>& tensors,
-                    const ImportOptions& options, Imported& out) {
-  const std::string keys =
-      Cat("tv = \"", tiling.tv, "\"\ntiler = [", Join(tiling.tiler, ", "), ']');
-  const std::vector<InstructionPtr> meanings = FindInstructions(options.instruction);
-  const std::string registers = "fragment" + suffix;
-  const std::string from =
-      meanings.empty() ? "" : TensorIn(meanings[0]->from.space, tensors, registers, "");
-  const std::string to =
-      meanings.empty() ? "" : TensorIn(meanings[0]->to.space, tensors, registers, from);
-  const bool is_step = !from.empty() && !to.empty();
-  if (!is_step || from == registers || to == registers)
-    out.Line(Cat("\n[registers.", registers, "]\n", TypeKey(options, element_bits), '\n', keys),
-             origin);
-  if (is_step)
-    return out.Line(Cat("\n[[step]]\nfrom = \"", from, "\"\nto = \"", to, "\"\natom = \"printed",
-                        suffix, "\"\n", keys),
-                    origin);
-  out.Ask(
-      "Only that the tiling covers its tile is checked, not addresses, alignment or banks. Which "
-      "tensors are copied? Paste them too, whole and not partitioned, and give --instruction.");
+// The result is whether it became a step.
+bool ImportTiledCopy(const TvAndTiler& tiling, int64_t element_bits, const BlockSetting& setting,
+                     Draft& out) {
+  const std::string registers = "fragment" + setting.suffix;
+  StepDecl step{.action = CopyStep{.atom = {.name = AtomName(setting)}, .tiling = tiling}};
+  if (const auto meanings = FindInstructions(setting.options.instruction); !meanings.empty()) {
+    step.from = TensorIn(meanings[0]->from.space, setting.tensors, registers, "");
+    step.to = TensorIn(meanings[0]->to.space, setting.tensors, registers, step.from);
+  }
+  const bool is_step = !step.from.empty() && !step.to.empty();
+  if (!is_step) {
+    out.Ask(
+        "Only that the tiling covers its tile is checked, not addresses, alignment or banks. Which "
+        "tensors are copied? Paste them too, whole and not partitioned, and give --instruction.");
+  }
+  if (!is_step || step.from == registers || step.to == registers) {
+    out.document().Add(TensorDecl{.name = registers,
+                                  .space = Space::kRegisters,
+                                  .type = TypeOf(setting.options, element_bits),
+                                  .tiling = tiling},
+                       {setting.origin});
+  }
+  if (is_step) out.document().Add(step, {setting.origin});
+  return is_step;
 }
 
 // The catalogue's name for an MMA with this fragment, and its inputs' width.
@@ -107,31 +120,27 @@ std::optional<std::pair<std::string, int64_t>> KnownMma(const MmaFragment& fragm
   return std::nullopt;
 }
 
-void WriteFragment(const TiledMma& mma, std::string_view block, const std::string& suffix,
-                   Location origin, const ImportOptions& options, Imported& out) {
-  const MmaOperand operand = mma.fragment.operand;
-  if (Filter(mma.fragment.tv.mode(0)).size() == 1 && mma.fragment.tv.mode(0).size() > 1)
-    return out.Comment(Cat("Operand ", operand, " stays in shared memory."));
+void ImportFragment(std::string_view block, MmaOperand operand, const BlockSetting& setting,
+                    Draft& out) {
+  TiledMma mma = *ReadPrintedMma(block, operand);
+  const Layout& threads = mma.fragment.tv.mode(0);
+  if (threads.size() > 1 && Filter(threads).size() == 1)
+    return out.document().Comment(Cat("Operand ", operand, " stays in shared memory."));
   const auto known = KnownMma(mma.fragment);
-  const std::string type =
-      operand == MmaOperand::kC ? "type = \"f32\"" : TypeKey(options, known ? known->second : 16);
-  out.Line(Cat("\n[registers.r", operand, suffix, "]\n", type, "\noperand = \"", operand, '"'),
-           origin);
+  mma.name = known ? known->first : std::string(block);
   if (!known) {
     out.Ask(Cat("Operand ", operand,
                 " is not a fragment that the catalogue has for this shape, so it is taken as "
                 "printed. Is it right?"));
-    return out.Line("mma = " + Quoted(block), origin);
   }
-  std::vector<std::string> tile;
-  for (const Layout& mode : mma.tile)
-    tile.push_back(mode.is_leaf() && mode == Layout(mode.size(), 1) ? ToString(mode.size())
-                                                                    : Quoted(ToString(mode)));
-  out.Line(
-      Cat("mma = ", Quoted(known->first),
-          tile.empty() ? ""
-                       : Cat("\nwarps = \"", mma.warps, "\"\ntile = [", Join(tile, ", "), ']')),
-      origin);
+  const ElementType& type = operand == MmaOperand::kC
+                                ? FindType("f32")
+                                : TypeOf(setting.options, known ? known->second : 16);
+  out.document().Add(TensorDecl{.name = Cat('r', operand, setting.suffix),
+                                .space = Space::kRegisters,
+                                .type = type,
+                                .tiling = mma},
+                     {setting.origin});
 }
 
 }  // namespace
@@ -157,23 +166,20 @@ std::vector<InstructionPtr> MatchingInstructions(const Traits& traits, const Arc
   return matches;
 }
 
-void WritePastedBlock(std::string_view block, Location origin, const std::string& suffix,
-                      const std::vector<PastedTensor>& tensors, const ImportOptions& options,
-                      Imported& out) {
+bool ImportPrintedBlock(std::string_view block, const BlockSetting& setting, Draft& out) {
+  if (ReadPrintedMma(block, MmaOperand::kC)) {
+    out.Ask(
+        "A printed MMA gives no types, so those below are guesses, and only that each fragment "
+        "covers its tile is checked. Which copies fill them? Add them as steps.");
+    for (const MmaOperand operand : {MmaOperand::kA, MmaOperand::kB, MmaOperand::kC})
+      ImportFragment(block, operand, setting, out);
+    return false;
+  }
   const std::optional<PrintedAtom> atom = ReadPrintedAtom(block);
+  if (!atom) throw InputError("this printed block is cut short: its atom's layouts are missing");
+  ImportAtom(*atom, setting, out);
   const std::optional<TvAndTiler> tiling = ReadPrintedTiling(block);
-  const bool is_mma = ReadPrintedMma(block, MmaOperand::kC).has_value();
-  if (!atom && !is_mma)
-    throw InputError("this printed block is cut short: its atom's layouts are missing");
-  if (atom) WriteAtom(*atom, "printed" + suffix, origin, options, out);
-  if (atom && tiling)
-    WriteTiledCopy(*tiling, atom->element_bits, suffix, origin, tensors, options, out);
-  if (!is_mma) return;
-  out.Ask(
-      "A printed MMA gives no types, so those below are guesses, and only that each fragment "
-      "covers its tile is checked. Which copies fill them? Add them as steps.");
-  for (const MmaOperand operand : {MmaOperand::kA, MmaOperand::kB, MmaOperand::kC})
-    WriteFragment(*ReadPrintedMma(block, operand), block, suffix, origin, options, out);
+  return tiling && ImportTiledCopy(*tiling, atom->element_bits, setting, out);
 }
 
 std::string UsualTypeOf(int64_t bits) {

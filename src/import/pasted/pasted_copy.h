@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/document/printed_copy.h"
-#include "src/import/imported/imported.h"
+#include "src/import/imported/draft.h"
 
 namespace atomcheck {
 
@@ -15,11 +15,16 @@ struct PastedTensor {
   Space space;
 };
 
-// `suffix` tells several blocks' names apart. With --instruction and fitting tensors, a TiledCopy
-// becomes a step.
-void WritePastedBlock(std::string_view block, Location origin, const std::string& suffix,
-                      const std::vector<PastedTensor>& tensors, const ImportOptions& options,
-                      Imported& out);
+// What a printed block is read with.
+struct BlockSetting {
+  Location origin;
+  std::string suffix;  // Tells several blocks' names apart.
+  const std::vector<PastedTensor>& tensors;
+  const ImportOptions& options;
+};
+
+// With --instruction and fitting tensors a TiledCopy becomes a step. The result is whether it did.
+bool ImportPrintedBlock(std::string_view block, const BlockSetting& setting, Draft& out);
 
 // "f16" for 16.
 std::string UsualTypeOf(int64_t bits);

@@ -4,6 +4,7 @@
 #include "sim/bits.h"
 #include "src/base/files.h"
 #include "src/base/process.h"
+#include "src/import/header/detours.h"
 #include "src/review/review.h"
 #include "src/trial/own_operations.h"
 #include "tests/support/commands.h"
@@ -70,6 +71,73 @@ TEST(Headers, TheCodeDecidesAndNotItsMnemonic) {
       Verdict::kRefuted);
   EXPECT_EQ(Summary(Atomcheck({"import", kOwn}).out), "refuted wrong-route");
   EXPECT_EQ(Summary(Checked(kOwn, {.atoms = {"mine::Plain<double>"}})), "proved");
+}
+
+TEST(Headers, CodeThatIsNotFollowedIsNeverProved) {
+  constexpr const char* kDetours = "tests/data/detours.hpp";
+  const Report report = Checked(kDetours);
+  for (const char* name : {"mine::Load", "mine::WithUnusedMember", "mine::WithUnchosenFriend"})
+    EXPECT_EQ(VerdictOf(report, name), Verdict::kProved) << name;
+  for (const char* name :
+       {"mine::WithFriend", "mine::WithInheritedFriend", "mine::WithOwnNamespace",
+        "mine::WithFreeOverload", "mine::WithPredicate", "mine::WithConstOverload"})
+    EXPECT_EQ(VerdictOf(report, name), Verdict::kUndecided) << name;
+  EXPECT_EQ(VerdictOf(report, "mine::WithOtherCallee"), Verdict::kRefuted);
+  EXPECT_EQ(VerdictOf(Checked(kDetours, {.instruction = "ldmatrix.x2.m8n8.shared.b16"}),
+                      "mine::WithFriend"),
+            Verdict::kUndecided);
+}
+
+// Why an atom for which the compiler sees nothing special may still take another way.
+std::string DetourBeside(const std::string& code) {
+  const Compiled reduced = Reduce("# 7 \"/absent/ops.hpp\"\n" + code + '\n', "/absent/other.hpp");
+  return DetourOf({}, FindOverrides(TranslationUnit::From(reduced.result))).value_or("");
+}
+
+TEST(Detours, WhatDependsOnTheTensorsCountsAgainstEveryAtom) {
+  const std::string head = "template <class E, class L, class F, class M";
+  const std::string unpack = " void copy_unpack(Traits const&, Tensor<E, L> const&, Tensor<F, M>&)";
+  EXPECT_EQ(DetourBeside(Cat(head, '>', unpack, " {}")), "");
+  for (const std::string& code : std::vector<std::string>{
+           Cat(head, "> requires is_smem<E>::value", unpack, " {}"),
+           Cat(head, ", enable_if_t<is_smem<E>::value>* = nullptr>", unpack, ';'),
+           Cat(head, '>', Changed(unpack, "<E, L>", "<ViewEngine<smem_ptr<E*>>, L>"), " {}"),
+           Cat(head, '>', Changed(unpack, "<F, M>", "<F, L>"), " {}"),
+           Cat(head, '>', Changed(unpack, "void", "enable_if_t<rank_v<L> == 2>"), " {}"),
+           Cat("struct T { ", head, "> friend", unpack, " requires (sizeof(E) > 8) {} };"),
+           "template <> void cute::copy_unpack<Traits>(Traits const&, Rows const&, Fragment&) {}",
+           "namespace cute { using mine::copy_unpack; }"})
+    EXPECT_THAT(DetourBeside(code), HasSubstr("ops.hpp:7 declares a copy_unpack")) << code;
+  EXPECT_THAT(
+      DetourBeside(head + "> void copy(Copy_Atom<Op, E> const&, Tensor<E, L>, Tensor<F, M>);"),
+      HasSubstr("overloads CuTe's copy"));
+  EXPECT_THAT(DetourBeside("template <class T> struct cute::Copy_Atom<Op, T> {};"),
+              HasSubstr("specialises Copy_Atom"));
+  for (const char* harmless :
+       {"void f(Traits t, Tensor<E, L> a) { copy_unpack(t, a, a); copy(Copy_Atom<Op, E>{}, a, a); "
+        "}",
+        "using Atom = Copy_Atom<Op, half_t>;", "const char* name = \"copy_unpack(\";",
+        "void copy(TiledCopy, Tensor<E, L>, Tensor<E, L>, Tensor<E, L>, int rows = 0);"})
+    EXPECT_EQ(DetourBeside(harmless), "") << harmless;
+}
+
+TEST(Headers, AreReadAsTheyArePasted) {
+  const std::string traits =
+      "struct Load : cute::SM75_U32x1_LDSM_N {};\ntemplate <> struct cute::Copy_Traits<Load> : "
+      "cute::Copy_Traits<cute::SM75_U32x1_LDSM_N> {};\n";
+  for (const std::string& text : {traits, Cat(kByteOrderMark, "#include <ops.hpp>\n// Copy_Traits"),
+                                  Cat("```cpp\n", traits, "```\n")})
+    EXPECT_EQ(KindOf("-", text), InputKind::kHeader) << text;
+  EXPECT_EQ(KindOf("-", "a.cu: In instantiation of 'struct cute::Copy_Traits<Op>':\nLayout<_8>"),
+            InputKind::kPasted);
+  // Only with CuTe included does the #ifdef let this overload through.
+  const std::string hidden =
+      "#ifdef CUTE_DEVICE\ntemplate <class E, class L> void copy_unpack(cute::Copy_Traits<Load> "
+      "const&, cute::Tensor<E, L> const&, cute::Tensor<E, L>&);\n#endif\n";
+  const Report report = Checked(Scratch(
+      "pasted.txt", Cat("```cpp\n", ReplaceAll(traits, " ", kNonBreakingSpace), hidden, "```\n")));
+  EXPECT_EQ(report.verdict, Verdict::kUndecided);
+  EXPECT_THAT(report.checks.back().reason, HasSubstr("a copy_unpack of their own"));
 }
 
 TEST(Headers, TheCacheSeesAChangeInAnIncludedFile) {

@@ -174,64 +174,83 @@ TEST(Pasted, ATiledCopyAndItsTensorMakeAStep) {
             "proved");
 }
 
-// The dumps' lines in turn, each behind its writer's prefix.
-std::string Interleaved(const std::vector<std::string>& dumps,
-                        const std::function<std::string(size_t, size_t)>& prefix) {
-  std::string log = "loading checkpoint, hidden dim 4096\n";
-  for (size_t line = 0; line < 13; ++line) {
-    for (size_t rank = 0; rank < dumps.size(); ++rank)
-      log += Cat(prefix(rank, line), Split(dumps[rank], '\n')[line], '\n');
-    if (line == 4) log += "step 7: format 2, swizzle 1\n";
+// Each rank's lines in turn, each behind its prefix, in which `@` is the rank and `$` the line.
+std::string Logged(const std::vector<std::string>& outputs, const std::string& prefix) {
+  std::string log;
+  for (size_t line = 0; line < 20; ++line) {
+    for (size_t rank = 0; rank < outputs.size(); ++rank) {
+      const std::vector<std::string_view> lines = Split(outputs[rank], '\n');
+      if (line >= lines.size()) continue;
+      log += Cat(ReplaceAll(ReplaceAll(prefix, "@", ToString(rank)), "$", ToString(10 + line)),
+                 lines[line], '\n');
+    }
   }
-  return log + "Aborted (core dumped)\n";
+  return log;
 }
 
-TEST(TmaDumps, AFailingOneGetsAVerifiedFix) {
-  const Report report = Checked(Pasted("cutlass_tma_dump_inner_256_bytes"));
-  const Finding& finding = FindingFor(report, Rule::kTmaSwizzleSpan);
-  EXPECT_EQ(finding.location.line, 7);
-  EXPECT_EQ(Summary(finding.fixes.at(0).document), "proved");
-  EXPECT_TRUE(report.advice.empty());
-  EXPECT_THAT(finding.fixes[0].document,
-              HasSubstr("dims = [1000, 1024]\nstrides = [2048]\nbox = [64, 64]"));
-}
-
-TEST(TmaDumps, ALegalOnePointsElsewhere) {
-  const std::string dump = Pasted("cutlass_tma_dump_valid");
-  EXPECT_THAT(Checked(dump).advice,
-              testing::ElementsAre(
-                  testing::AllOf(HasSubstr("fault lies elsewhere"), HasSubstr("no driver"))));
-  EXPECT_THAT(Checked(Changed(dump, "999", "700")).advice.at(0), HasSubstr("earlier kernel"));
-  EXPECT_THAT(Checked(Changed(dump, "9900", "9910")).advice.at(0),
-              HasSubstr("not 64-byte aligned"));
-  // What lies beyond the rank is not the driver's business.
-  EXPECT_EQ(Summary(Checked(Changed(dump, "(64,128,1,1,1)", "(64,128,999,0,1)"))), "proved");
-  EXPECT_EQ(Summary(Checked(Changed(dump, "(2,2048,", "(2,18446744073709549568,"))),
-            "refuted tma-stride");
-}
-
-TEST(TmaDumps, AreFoundInLogs) {
-  const std::string good = Pasted("cutlass_tma_dump_valid");
-  const std::string bad = Pasted("cutlass_tma_dump_inner_256_bytes");
-  const auto none = [](size_t, size_t) { return std::string(); };
-  const auto timed = [](size_t rank, size_t line) {
-    return Cat("2026-03-01 10:00:0", line / 3, '.', line, rank, " [rank", rank, "]: ");
-  };
-  EXPECT_EQ(Document(Interleaved({bad}, timed)), Document(bad));
-  EXPECT_EQ(Document(Interleaved({bad, bad, bad}, none)), Document(bad));
-  EXPECT_EQ(Document(Cat("{\"log\": \"", ReplaceAll(bad, "\n", "\\n"), "\"}")), Document(bad));
-  for (const std::string& log : {Interleaved({good, bad, good}, timed), good + bad}) {
-    const Report report = Checked(log);
-    EXPECT_EQ(FindingFor(report, Rule::kTmaSwizzleSpan).subject, Subject::OfMap("map2"));
-    EXPECT_EQ(report.advice.size(), 1);
+TEST(Pasted, ALogsPrefixChangesNothing) {
+  for (const char* prefix :
+       {"[rank@]: ", "[1,@]<stdout>:", "@: ", "node-@: ", "worker-@  | ",
+        "[12.0$] [default@]:", "(Worker_TP@ pid=6@) ERROR 12-03 10:23:$ [executor.py:6$] ",
+        "[2026-03-01 10:00:$ TP@] ", "2026-03-01T10:00:$.5Z [rank@] "}) {
+    for (const char* name : {"cute_tiled_copy", "cute_tiled_mma", "cute_print_layout", "cute_dsl",
+                             "triton_linear_layout", "gcc_type_composed", "mlir_tensormap_type"}) {
+      const std::string text = Pasted(name);
+      EXPECT_EQ(Document(Logged({text, text}, prefix)), Document(text)) << prefix << name;
+    }
   }
-  EXPECT_THAT(Summary(Checked(Interleaved({good, bad}, none))),
-              HasSubstr("interleaved beyond repair"));
-  EXPECT_THAT(
-      Summary(Checked(Changed(bad, "dim            2", "dim            dim            22"))),
-      HasSubstr("interleaved beyond repair"));
-  EXPECT_THAT(Summary(Checked(bad.substr(0, bad.find("interleave")))),
-              HasSubstr("no `interleave` line"));
+  const std::string copy = Pasted("cute_tiled_copy");
+  EXPECT_EQ(Document(Logged({copy}, "I1203 10:23:$.5 77 gemm.cu:$] ")), Document(copy));
+  const std::string bases = Pasted("gluon_linear_layout");
+  EXPECT_EQ(Document(ReplaceAll(bases, "], ", "],\n")), Document(bases));
+  EXPECT_EQ(Document(Logged({Changed(bases, "[0, 16], ", "\n[0, 16],\n")}, "[rank@] ")),
+            Document(bases));
+  EXPECT_EQ(Document("[rank0]: tiled_copy: " + copy), Document(copy));
+  EXPECT_EQ(Document(Logged({copy, copy}, "")), Document(copy));
+}
+
+TEST(Pasted, RanksBlocksAreNeverMixed) {
+  const std::string right = Pasted("cute_tiled_copy");
+  const std::string wrong = Changed(right, "(_128,_1,_16)", "(_128,_1,_8)");
+  EXPECT_EQ(Document(Logged({right, wrong}, "[rank@]: ")), Document(right + wrong));
+  EXPECT_EQ(Summary(Checked(Logged({right, wrong}, "[rank@]: "))), "refuted not-bijective");
+  EXPECT_THAT(Summary(Checked(Logged({right, wrong}, ""))),
+              HasSubstr("two different `TiledLayout_TV` lines"));
+}
+
+TEST(Pasted, SettingsDoNotMakeADocument) {
+  const std::string layout = "sA: (_8,_64):(_64,_1)\n";
+  for (const char* setting :
+       {"type = 'bf16'\n", "arch = sm_90\n", "step = [3/100]\n", "[step 3] ok\n",
+        "cluster = (2,1,1)\n", "name = \"gemm\"\n", "making the tiled copy\n"}) {
+    EXPECT_EQ(Summary(Checked(setting + layout)), "proved") << setting;
+    EXPECT_EQ(Summary(Checked(Changed(layout, "(_64,", "(_8,") + setting)),
+              "refuted not-bijective");
+  }
+  for (const char* document : {"typ = 'f16'", "shared.s = (8,64):(64,1)", "[[step]]\n(8,8):(8,1)",
+                               "# (8,8):(8,1)\ntype = 'f16'", "step = [\n(8,8):(8,1)"})
+    EXPECT_EQ(KindOf("-", document), InputKind::kDocument) << document;
+}
+
+// What CuTe prints for make_tmem_copy with 16dp256b1x over 128 x 64: each warp takes 16 of its 32
+// lanes of tensor memory at a time.
+TEST(Pasted, ATilerMayPermuteAndSkip) {
+  const std::string text = R"(TiledCopy
+  Tiler_MN:       ((_4,_16):(_32,_1),_8:_1)
+  TiledLayout_TV: ((_32,_4),(_8,_16)):((_0,_1),(_64,_4))
+Copy_Atom
+  ThrID:        _32:_1
+  ValLayoutSrc: (_32,_128):(_0,_1)
+  ValLayoutDst: ((_4,_8),(_2,_2)):((_2,_8),(_1,_64))
+  ValLayoutRef: (_32,_128):(_0,_1)
+  ValueType:    32b)";
+  EXPECT_THAT(Document(text),
+              HasSubstr("tv = \"((32,4),((8,16),2)):((0,32),((128,1),16))\"\ntiler = [128, 8]"));
+  EXPECT_EQ(Summary(Checked(text)), "proved");
+  EXPECT_EQ(Summary(Checked(Changed(text, "((_0,_1),(_64", "((_0,_0),(_64"))),
+            "refuted not-bijective");
+  EXPECT_THAT(Summary(Checked(Changed(text, "(_32,_1),_8", "(_0,_1),_8"))), HasSubstr("twice"));
+  EXPECT_THAT(Summary(Checked(Changed(text, "(_64,_4))", "(_64,_1))"))), HasSubstr("does not fit"));
 }
 
 TEST(Pasted, LabelsNameTensorsAndOtherLinesAreOwnedUpTo) {

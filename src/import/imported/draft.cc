@@ -1,0 +1,42 @@
+#include "src/import/imported/draft.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace atomcheck {
+
+void Draft::Ask(const std::string& question) {
+  if (std::ranges::contains(notes_.unchecked, question)) return;
+  writer_.Comment("TODO: " + question);
+  LeaveUnchecked(question);
+}
+
+void Draft::LeaveUnchecked(std::string note) { notes_.unchecked.push_back(std::move(note)); }
+
+void Draft::Miss(Gap gap) {
+  writer_.Comment(Cat("TODO: ", gap.subject, ": ", gap.reason));
+  notes_.gaps.push_back(std::move(gap));
+}
+
+void Draft::AdviseIfSound(Subject subject, std::string advice) {
+  notes_.advice_if_sound.emplace_back(std::move(subject), std::move(advice));
+}
+
+void Draft::RestOn(Evidence evidence) {
+  notes_.evidence = std::min(notes_.evidence.value_or(evidence), evidence);
+}
+
+void Draft::AddAtom(const Subject& atom, const DocumentWriter& declarations) {
+  notes_.atom_documents[atom] = declarations.Text();
+  writer_.Append(declarations);
+}
+
+Imported Draft::Finish() const {
+  Imported imported = notes_;
+  WrittenDocument written = writer_.Written();
+  imported.document = std::move(written.text);
+  imported.origins = std::move(written.origins);
+  return imported;
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,199 @@
+#include "src/review/review.h"
+#include "tests/support/commands.h"
+
+namespace atomcheck {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kTensorRtDump =
+    R"(Error: Failed to initialize the TMA descriptor due to misaligned address
+tmaFormat: 9 dim: 3 gmem: 0x7f0000001000
+Shape: 128 40 6 0 77
+Stride: 256 10240 3 49
+tileShapes: 64 8 1 0 4096
+tileStrides: 1 1 1 99 4096
+swizzleType: 3
+)";
+
+std::string Pasted(const std::string& name) {
+  return Contents("tests/data/pasted/" + name + ".txt");
+}
+
+Report Checked(const std::string& text) {
+  static Solver solver;
+  return ReviewInput("-", text, {}, {}, solver);
+}
+
+std::string Document(const std::string& text) { return Import("-", text, {}).document; }
+
+// The legal dump, with another value after this label.
+std::string DumpWith(const std::string& label, const std::string& value) {
+  std::string dump = Pasted("cutlass_tma_dump_valid");
+  const size_t first = dump.find_first_not_of(' ', dump.find(label + ' ') + label.size());
+  return dump.replace(first, dump.find('\n', first) - first, value);
+}
+
+// The dumps' lines in turn, each behind its writer's prefix.
+std::string Interleaved(const std::vector<std::string>& dumps,
+                        const std::function<std::string(size_t, size_t)>& prefix) {
+  std::string log = "loading checkpoint, hidden dim 4096\n";
+  for (size_t line = 0; line < Split(Trim(dumps[0]), '\n').size(); ++line) {
+    for (size_t rank = 0; rank < dumps.size(); ++rank)
+      log += Cat(prefix(rank, line), Split(dumps[rank], '\n')[line], '\n');
+    if (line == 4) log += "step 7: format 2, swizzle 1\n";
+  }
+  return log + "Aborted (core dumped)\n";
+}
+
+TEST(TmaDumps, AFailingOneGetsAVerifiedFix) {
+  const Report report = Checked(Pasted("cutlass_tma_dump_inner_256_bytes"));
+  const Finding& finding = FindingFor(report, Rule::kTmaSwizzleSpan);
+  EXPECT_EQ(finding.location.line, 7);
+  EXPECT_EQ(Summary(finding.fixes.at(0).document), "proved");
+  EXPECT_TRUE(report.advice.empty());
+  EXPECT_THAT(finding.fixes[0].document,
+              HasSubstr("dims = [1000, 1024]\nstrides = [2048]\nbox = [64, 64]"));
+}
+
+TEST(TmaDumps, ALegalOnePointsElsewhere) {
+  const std::string dump = Pasted("cutlass_tma_dump_valid");
+  EXPECT_THAT(Checked(dump).advice,
+              testing::ElementsAre(
+                  testing::AllOf(HasSubstr("fault lies elsewhere"), HasSubstr("no driver"))));
+  EXPECT_THAT(Checked(Changed(dump, "999", "700")).advice.at(0), HasSubstr("earlier kernel"));
+  EXPECT_THAT(Checked(Changed(dump, "9900", "9910")).advice.at(0),
+              HasSubstr("not 64-byte aligned"));
+  // What lies beyond the rank is not the driver's business.
+  EXPECT_EQ(Summary(Checked(Changed(dump, "(64,128,1,1,1)", "(64,128,999,0,1)"))), "proved");
+  EXPECT_EQ(Summary(Checked(Changed(dump, "(2,2048,", "(2,18446744073709549568,"))),
+            "refuted tma-stride");
+}
+
+TEST(TmaDumps, AreFoundInLogs) {
+  const std::string good = Pasted("cutlass_tma_dump_valid");
+  const std::string bad = Pasted("cutlass_tma_dump_inner_256_bytes");
+  const auto none = [](size_t, size_t) { return std::string(); };
+  const auto timed = [](size_t rank, size_t line) {
+    return Cat("2026-03-01 10:00:0", line / 3, '.', line, rank, " [rank", rank, "]: ");
+  };
+  EXPECT_EQ(Document(Interleaved({bad}, timed)), Document(bad));
+  EXPECT_EQ(Document(Interleaved({bad, bad, bad}, none)), Document(bad));
+  EXPECT_EQ(Document(Cat("{\"log\": \"", ReplaceAll(bad, "\n", "\\n"), "\"}")), Document(bad));
+  for (const std::string& log : {Interleaved({good, bad, good}, timed), good + bad}) {
+    const Report report = Checked(log);
+    EXPECT_EQ(FindingFor(report, Rule::kTmaSwizzleSpan).subject, Subject::OfMap("map2"));
+    EXPECT_EQ(report.advice.size(), 1);
+  }
+  EXPECT_THAT(Summary(Checked(Interleaved({good, bad}, none))),
+              HasSubstr("interleaved beyond repair"));
+  EXPECT_THAT(
+      Summary(Checked(Changed(bad, "dim            2", "dim            dim            22"))),
+      HasSubstr("interleaved beyond repair"));
+  EXPECT_THAT(Summary(Checked(bad.substr(0, bad.find("interleave")))),
+              HasSubstr("no `interleave` line"));
+}
+
+TEST(TmaDumps, PointersAreReadAsEachCompilerPrintsThem) {
+  for (const char* pointer : {"0x1306400010", "0000001306400010", "0X1306400010", "81709236240"})
+    EXPECT_THAT(Document(DumpWith("gmem_address", pointer)), HasSubstr("0x001306400010"))
+        << pointer;
+  // Read as decimal, this one would be aligned.
+  EXPECT_EQ(Summary(Checked(DumpWith("gmem_address", "0000001306400016"))), "refuted tma-address");
+  EXPECT_THAT(Checked(DumpWith("gmem_address", "CDCDCDCDCDCDCDC0")).findings.at(0).message,
+              HasSubstr("is 14829735431805717952, but an address is below 2^57"));
+}
+
+TEST(TmaDumps, AHugeNumberIsQuotedAsItStands) {
+  for (const char* stride : {"18446744073709549568", "-2048", "2305843009213691904"}) {
+    const Report report = Checked(DumpWith("globalStrides", Cat("(2,", stride, ",0,0,0)")));
+    ASSERT_EQ(report.findings.size(), 1);
+    EXPECT_THAT(report.findings[0].message, HasSubstr(Cat("strides[0] is ", stride, ',')));
+  }
+  const std::string most = "18446744073709551615";
+  EXPECT_THAT(
+      FindingFor(Checked(DumpWith("globalDim", Cat("(64,", most, ",1,1,1)"))), Rule::kTmaDims)
+          .message,
+      HasSubstr(most));
+  EXPECT_THAT(
+      FindingFor(Checked(DumpWith("boxDim", Cat('(', most, ',', most, ",1,1,1)"))), Rule::kTmaBox)
+          .message,
+      HasSubstr(most));
+}
+
+TEST(TmaDumps, ANullAddressIsNamed) {
+  for (const char* pointer : {"0", "(nil)", "0x0", "0000000000000000"}) {
+    const std::string dump = DumpWith("gmem_address", pointer);
+    const Report refused = Checked(Changed(dump, "999", "1"));
+    EXPECT_EQ(refused.verdict, Verdict::kUndecided);
+    EXPECT_THAT(refused.checks.back().reason, HasSubstr("null"));
+    EXPECT_TRUE(refused.advice.empty());
+    EXPECT_THAT(Checked(Changed(dump, "999", "700")).advice.at(0),
+                testing::AllOf(HasSubstr("null"), HasSubstr("earlier kernel"),
+                               Not(HasSubstr("elsewhere"))));
+  }
+  EXPECT_THAT(Checked(DumpWith("gmem_address", "0x400")).advice.at(0),
+              HasSubstr("1024 bytes past null"));
+  // One rank's null is not lost among the others' good addresses.
+  EXPECT_EQ(
+      Checked(ReplaceAll(DumpWith("gmem_address", "0x7f0000000000") + DumpWith("gmem_address", "0"),
+                         "999", "1"))
+          .verdict,
+      Verdict::kUndecided);
+}
+
+TEST(TmaDumps, TensorRtLlmsHaveNoFirstStrideAndJunkBeyondTheRank) {
+  const std::string dump = kTensorRtDump;
+  EXPECT_THAT(Document(dump),
+              HasSubstr("dims = [128, 40, 6]\nstrides = [256, 10240]\nbox = [64, 8, 1]"));
+  for (const char* error : {" due to misaligned address", ". misaligned address", " 716"}) {
+    EXPECT_THAT(Checked(Changed(dump, " due to misaligned address", error)).advice,
+                testing::ElementsAre(HasSubstr("Error 716 is left over")));
+  }
+  const std::string bad =
+      Changed(Changed(dump, "10240", "10248"), "misaligned address", "invalid argument");
+  EXPECT_EQ(FindingFor(Checked(bad), Rule::kTmaStride).location.line, 4);
+  EXPECT_EQ(Document("Shape: 4 5\nhidden dim: 7\n" + dump + "Stride: 3\nShape: torch.Size([2])"),
+            Document(dump));
+  EXPECT_EQ(
+      Document(Interleaved({dump, Changed(dump, " 49", " 81")}, [](size_t, size_t) { return ""; })),
+      Document(dump));
+  const auto ranked = [](size_t rank, size_t) { return Cat("(Worker pid=", rank, ") "); };
+  for (const std::string& log : {Interleaved({bad, dump}, ranked), bad + dump}) {
+    const Report report = Checked(log);
+    EXPECT_EQ(FindingFor(report, Rule::kTmaStride).subject, Subject::OfMap("map1"));
+    EXPECT_THAT(report.advice, testing::ElementsAre(HasSubstr("Error 716")));
+  }
+  EXPECT_EQ(Summary(Checked(Pasted("cutlass_tma_dump_valid") + bad)), "refuted tma-stride");
+  EXPECT_EQ(Summary(Checked(
+                "tmaFormat: 0 dim: 1 gmem: 0x7f0000001000\nShape: 64 \nStride: \ntileShapes: 64 \n"
+                "tileStrides: 1 \nswizzleType: 0")),
+            "proved");
+  EXPECT_THAT(Summary(Checked(Changed(dump, "128 40 6 0 77", "128 40"))),
+              HasSubstr("too few entries"));
+}
+
+TEST(TmaDumps, TileLangsHaveSquareBracketsAndTheErrorFirst) {
+  const std::string dump = Pasted("cutlass_tma_dump_valid");
+  const std::string fields = dump.substr(0, dump.find("Error"));
+  const std::string own = ReplaceAll(ReplaceAll(ReplaceAll(fields, "(", "["), ")", "]"), ",", ", ");
+  const std::string log = "Failed to initialize the TMA descriptor 700\n" + own;
+  EXPECT_EQ(Document(log), Document(dump));
+  EXPECT_THAT(Checked(Changed(Changed(log, "700", "201"), "[64, 128", "[64, 64") + log).advice,
+              testing::ElementsAre(HasSubstr("Error 201"), HasSubstr("Error 700")));
+  EXPECT_EQ(Summary(Checked(own + "Error: Failed to initialize the TMA descriptor A_desc")),
+            "proved");
+  EXPECT_THAT(Summary(Checked(DumpWith("globalDim", "0x7fc24e6b5e40"))),
+              HasSubstr("address of `globalDim`"));
+}
+
+TEST(TmaDumps, AProgressBarsRedrawsAreNotLines) {
+  std::string log = "loading\n";
+  for (int i = 0; i < 1'100'000; ++i) log += i % 1000 == 0 ? " 7%|##   |\r" : "\r";
+  const Report report = Checked(log + '\n' + Pasted("cutlass_tma_dump_inner_256_bytes"));
+  EXPECT_EQ(FindingFor(report, Rule::kTmaSwizzleSpan).location.line, 9);
+}
+
+}  // namespace
+}  // namespace atomcheck
