@@ -32,13 +32,14 @@ constexpr std::string_view kPrologue = R"(
   mov.u64 %shared, dynamic_shared; mad.wide.u32 %barrier, %size, 1, %shared;
 )";
 
-std::string CopyShared(bool inwards) {
-  const std::string label = inwards ? "copy_in" : "copy_out";
+std::string CopyShared(Direction direction) {
+  const std::string label = direction == Direction::kLoad ? "copy_in" : "copy_out";
   return Cat("  mul.lo.u32 %at, %thread, 4;\n", label, ":\n  setp.ge.u32 %p, %at, %size; @%p bra ",
              label, "_end;\n",
              "  mad.wide.u32 %near, %at, 1, %shared; mad.wide.u32 %far, %at, 1, %image;\n",
-             inwards ? "  ld.global.u32 %value, [%far]; st.shared.u32 [%near], %value;\n"
-                     : "  ld.shared.u32 %value, [%near]; st.global.u32 [%far], %value;\n",
+             direction == Direction::kLoad
+                 ? "  ld.global.u32 %value, [%far]; st.shared.u32 [%near], %value;\n"
+                 : "  ld.shared.u32 %value, [%near]; st.global.u32 [%far], %value;\n",
              "  mad.lo.u32 %at, %threads, 4, %at; bra ", label, ";\n", label, "_end:\n");
 }
 
@@ -120,13 +121,14 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
           launch.cluster_ctas > 1 ? "  barrier.cluster.arrive; barrier.cluster.wait;\n"
                                   : "  barrier.sync 0;\n",
           uses_tmem ? "  tcgen05.fence::after_thread_sync;\n" : "");
-  launch.ptx =
-      Cat(".version 8.8\n.target ", target, "\n.address_size 64", kPrologue, CopyShared(true));
+  launch.ptx = Cat(".version 8.8\n.target ", target, "\n.address_size 64", kPrologue,
+                   CopyShared(Direction::kLoad));
   if (uses_engine)
     launch.ptx +=
         "  setp.eq.u32 %p, %thread, 0; @%p mbarrier.init.shared::cta.b64 [%barrier], 1;\n";
   if (uses_tmem)
-    launch.ptx += AllocateTensorMemory(CtaGroup(program), barrier) + CopyTensorMemory(true);
+    launch.ptx +=
+        AllocateTensorMemory(CtaGroup(program), barrier) + CopyTensorMemory(Direction::kLoad);
   launch.ptx += barrier;
   for (size_t i = 0; i < program.steps.size(); ++i) {
     const std::string label = Cat("step", i + 1);
@@ -140,8 +142,9 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
     launch.essence += step.instruction + '\n';
   }
   if (uses_tmem)
-    launch.ptx += CopyTensorMemory(false) + barrier + FreeTensorMemory(CtaGroup(program));
-  launch.ptx += CopyShared(false) + "  ret;\n}\n";
+    launch.ptx +=
+        CopyTensorMemory(Direction::kStore) + barrier + FreeTensorMemory(CtaGroup(program));
+  launch.ptx += CopyShared(Direction::kStore) + "  ret;\n}\n";
   return launch;
 }
 
@@ -154,12 +157,12 @@ Launch PrepareCall(const std::string& module, const std::string& function, Space
   };
   const int64_t threads = std::ssize(addresses) / 2;
   // The operation may be asynchronous, and the one kind that needs no barrier is cp.async.
-  return {.ptx = Cat(module, kPrologue, CopyShared(true),
+  return {.ptx = Cat(module, kPrologue, CopyShared(Direction::kLoad),
                      "  barrier.sync 0;\n  mad.wide.u32 %step, %thread, 16, %table;\n  {\n",
                      argument("source", from, 0), argument("destination", to, 8), "  call.uni ",
                      function, ", (source, destination);\n  }\n",
                      module.contains("cp.async") ? "  cp.async.wait_all;\n" : "",
-                     "  barrier.sync 0;\n", CopyShared(false), "  ret;\n}\n"),
+                     "  barrier.sync 0;\n", CopyShared(Direction::kStore), "  ret;\n}\n"),
           .table = addresses,
           .threads = threads,
           .launched_threads = threads};

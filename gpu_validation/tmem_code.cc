@@ -23,7 +23,7 @@ std::string FreeTensorMemory(int64_t ctas) {
              ".sync.aligned.b32 %tmem, ", kTmemColumns, ";\n");
 }
 
-std::string CopyTensorMemory(bool inwards) {
+std::string CopyTensorMemory(Direction direction) {
   return Cat("  { .reg .b32 %cell, %column;\n  setp.ge.u32 %p, %thread, ", kTmemThreads,
              "; @%p bra done;\n",
              "  ld.param.u64 %far, [tmem_images]; mov.u32 %at, %ctaid.x; mad.lo.u32 %at, %at, ",
@@ -32,10 +32,11 @@ std::string CopyTensorMemory(bool inwards) {
              "  and.b32 %cell, %thread, 96; shl.b32 %cell, %cell, 16; add.u32 %cell, %cell, %tmem; "
              "mov.u32 %column, 0;\n",
              "column:\n",
-             inwards ? "  ld.global.u32 %value, [%far]; tcgen05.st.sync.aligned.32x32b.x1.b32 "
-                       "[%cell], {%value}; tcgen05.wait::st.sync.aligned;\n"
-                     : "  tcgen05.ld.sync.aligned.32x32b.x1.b32 {%value}, [%cell]; "
-                       "tcgen05.wait::ld.sync.aligned; st.global.u32 [%far], %value;\n",
+             direction == Direction::kLoad
+                 ? "  ld.global.u32 %value, [%far]; tcgen05.st.sync.aligned.32x32b.x1.b32 "
+                   "[%cell], {%value}; tcgen05.wait::st.sync.aligned;\n"
+                 : "  tcgen05.ld.sync.aligned.32x32b.x1.b32 {%value}, [%cell]; "
+                   "tcgen05.wait::ld.sync.aligned; st.global.u32 [%far], %value;\n",
              "  add.u64 %far, %far, 4; add.u32 %cell, %cell, 1; add.u32 %column, %column, 1;\n",
              "  setp.lt.u32 %p, %column, ", kTmemColumns, "; @%p bra column;\ndone:\n  }\n");
 }

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "src/ir/side.h"
+
 namespace atomcheck {
 
 // It takes a warpgroup to reach every lane.
@@ -14,7 +16,7 @@ inline constexpr int64_t kTmemThreads = 128;
 std::string AllocateTensorMemory(int64_t ctas, const std::string& barrier);
 std::string FreeTensorMemory(int64_t ctas);
 // Between tensor memory and this CTA's image.
-std::string CopyTensorMemory(bool inwards);
+std::string CopyTensorMemory(Direction direction);
 // After a tcgen05.cp, by the thread that issued it. The wait is bounded.
 std::string AwaitMatrixCopy(int64_t ctas);
 

@@ -5,40 +5,60 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstring>
 #include <deque>
+#include <optional>
+#include <span>
 #include <system_error>
 #include <utility>
 
 namespace atomcheck {
 namespace {
 
-bool Transfer(int descriptor, void* data, size_t bytes, bool writes) {
-  for (char* at = static_cast<char*>(data); bytes > 0;) {
-    const ssize_t count = writes ? write(descriptor, at, bytes) : read(descriptor, at, bytes);
+// `move` is read or write, either of which may do only a part.
+template <typename Byte, typename Move>
+bool MoveAll(int descriptor, std::span<Byte> bytes, Move move) {
+  while (!bytes.empty()) {
+    const ssize_t count = move(descriptor, bytes.data(), bytes.size());
     if (count < 0 && errno == EINTR) continue;
     if (count <= 0) return false;
-    at += count;
-    bytes -= count;
+    bytes = bytes.subspan(count);
   }
   return true;
 }
 
-// Sends or receives, so that the two cannot disagree about the format.
-bool Transfer(int descriptor, CaseResult& result, bool writes) {
-  std::array<size_t, 2> header = {result.fields.size(), result.spoils_process};
-  if (!Transfer(descriptor, header.data(), sizeof header, writes)) return false;
-  result.fields.resize(header[0]);
-  result.spoils_process = header[1] != 0;
-  for (std::string& field : result.fields) {
-    size_t bytes = field.size();
-    if (!Transfer(descriptor, &bytes, sizeof bytes, writes)) return false;
-    field.resize(bytes);
-    if (!Transfer(descriptor, field.data(), bytes, writes)) return false;
+template <typename T>
+bool Send(int descriptor, std::span<const T> items) {
+  return MoveAll(descriptor, std::as_bytes(items), write);
+}
+
+template <typename T>
+bool Receive(int descriptor, std::span<T> items) {
+  return MoveAll(descriptor, std::as_writable_bytes(items), read);
+}
+
+// The count of fields, whether the process is spoiled, each field's size, and then the fields.
+bool SendResult(int descriptor, const CaseResult& result) {
+  std::vector<size_t> numbers = {result.fields.size(), result.spoils_process};
+  for (const std::string& field : result.fields) numbers.push_back(field.size());
+  return Send<size_t>(descriptor, numbers) &&
+         std::ranges::all_of(result.fields, [&](const std::string& field) {
+           return Send<char>(descriptor, field);
+         });
+}
+
+std::optional<CaseResult> ReceiveResult(int descriptor) {
+  std::array<size_t, 2> header{};
+  if (!Receive<size_t>(descriptor, header)) return std::nullopt;
+  std::vector<size_t> sizes(header[0]);
+  if (!Receive<size_t>(descriptor, sizes)) return std::nullopt;
+  CaseResult result{.spoils_process = header[1] != 0};
+  for (const size_t bytes : sizes) {
+    if (!Receive<char>(descriptor, result.fields.emplace_back(bytes, '\0'))) return std::nullopt;
   }
-  return true;
+  return result;
 }
 
 // Takes the cases first, first + stride, ...
@@ -56,8 +76,7 @@ class Worker {
   int descriptor() const { return descriptor_; }
 
   std::pair<int64_t, std::vector<std::string>> Take() {
-    CaseResult result;
-    if (!Transfer(descriptor_, result, false)) result = {{}, true};
+    CaseResult result = ReceiveResult(descriptor_).value_or(CaseResult{.spoils_process = true});
     const int64_t finished = std::exchange(next_, next_ + stride_);
     if (result.spoils_process || next_ >= end_) {
       Stop();
@@ -81,8 +100,8 @@ class Worker {
   [[noreturn]] void Serve(int descriptor) const noexcept {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int64_t i = next_; i < end_; i += stride_) {
-      CaseResult result = run_(i);
-      if (!Transfer(descriptor, result, true) || result.spoils_process) break;
+      const CaseResult result = run_(i);
+      if (!SendResult(descriptor, result) || result.spoils_process) break;
     }
     _exit(0);
   }

@@ -6,11 +6,10 @@
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <unordered_set>
 
+#include "solver/answer_memory.h"
 #include "solver/encoder.h"
 #include "src/expr/digits.h"
-#include "src/expr/fingerprint.h"
 #include "src/expr/sweep.h"
 #include "src/expr/tighten.h"
 
@@ -19,8 +18,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kMostRememberedBytes = 8 << 20;
 constexpr std::chrono::milliseconds kFullDeadline{20000};
+constexpr std::chrono::milliseconds kMostMinimizingTime{2000};
 
 // Z3 does not count every kind of work against its resource limit, so a clock stands behind it.
 class Watchdog {
@@ -116,20 +115,15 @@ class Query {
 
 class Solver::State {
  public:
-  explicit State(const Deadline& deadline) : deadline_(deadline) { context_.set("ctrl_c", false); }
+  explicit State(const Deadline& deadline) : deadline_(deadline) {}
 
   // Steps repeat each other's claims, and a fix leaves most of a document's as they were.
-  Answer Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
-    std::string fingerprint = Fingerprint(condition);
-    if (unsolvable_.contains(fingerprint)) return NoSolution{};
-    Answer answer = Ask(condition, order, effort);
-    if (!std::holds_alternative<NoSolution>(answer)) return answer;
-    remembered_bytes_ += fingerprint.size() + sizeof(std::string);
-    if (remembered_bytes_ > kMostRememberedBytes) {
-      unsolvable_.clear();
-      remembered_bytes_ = 0;
-    }
-    unsolvable_.insert(std::move(fingerprint));
+  Answer Solve(const Question& question) {
+    const AnswerMemory::Key key(question);
+    if (std::optional<Answer> known = memory_.Recall(key)) return *known;
+    was_stopped_ = false;
+    Answer answer = Ask(question);
+    if (!was_stopped_) memory_.Keep(key, answer);
     return answer;
   }
 
@@ -142,11 +136,20 @@ class Solver::State {
   z3::context& context() { return context_; }
 
  private:
-  Answer Ask(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
+  // Left to itself, Z3 takes Ctrl-C to mean only that one query should be given up.
+  z3::solver LeavingSignalsAlone(z3::solver solver) {
+    z3::params parameters(context_);
+    parameters.set("ctrl_c", false);
+    solver.set(parameters);
+    return solver;
+  }
+
+  Answer Ask(const Question& question) {
+    const auto& [condition, order, effort, otherwise] = question;
     if (const std::optional<Answer> answer = SolveClosed(condition)) return *answer;
     const Query query(context_, condition);
     // The general solver costs least to start, but a SAT solver is far quicker on bit-vectors.
-    solver_ = query.uses_bit_vectors() ? z3::solver(context_, "QF_BV") : general_;
+    solver_ = query.uses_bit_vectors() ? LeavingSignalsAlone({context_, "QF_BV"}) : general_;
     // It blasts whatever it is given, so what rewriting can settle is settled first.
     const Frame frame(solver_,
                       query.uses_bit_vectors() ? query.Assertion().simplify() : query.Assertion());
@@ -156,16 +159,23 @@ class Solver::State {
       return Unknown{Clock::now() > deadline_ ? std::string(kOutOfTime)
                                               : "Z3 gave up within its limit of effort"};
     Assignment best = query.Read(solver_.get_model());
+    if (MinimizeAll(query, order, std::min(effort, kQuickEffort), best) ||
+        otherwise == IfNotLeast::kAnySolution)
+      return best;
+    return Unknown{"Z3 gave up on the least solution"};
+  }
+
+  // False if it gave up, which leaves a solution that may not be the least.
+  bool MinimizeAll(const Query& query, const std::vector<Expr>& order, unsigned effort,
+                   Assignment& best) {
+    const Deadline stop = Clock::now() + kMostMinimizingTime;
     for (const Expr& wanted : order) {
       for (const auto& [variable, digits] : query.variables()) {
-        if (variable.id() != wanted.id() ||
-            Minimize(query, variable, digits, std::min(effort, kQuickEffort), best))
-          continue;
-        // Whoever asks for so little effort has another way to the least solution.
-        return effort < kQuickEffort ? Answer(Unknown{"Z3 gave up on the least solution"}) : best;
+        if (variable.id() != wanted.id()) continue;
+        if (Clock::now() > stop || !Minimize(query, variable, digits, effort, best)) return false;
       }
     }
-    return best;
+    return true;
   }
 
   // With one value for each variable there is nothing to search, and Z3's evaluator is enough.
@@ -182,14 +192,16 @@ class Solver::State {
 
   z3::check_result Check(unsigned effort) {
     if (effort != effort_) context_.set("rlimit", static_cast<int>(effort_ = effort));
-    watchdog_.Set(std::min(Clock::now() + kFullDeadline * effort / Solver::kFullEffort, deadline_));
+    const Deadline stop =
+        std::min(Clock::now() + kFullDeadline * effort / Solver::kFullEffort, deadline_);
+    watchdog_.Set(stop);
     const z3::check_result result = solver_.check();
     watchdog_.Set(std::nullopt);
+    was_stopped_ |= result == z3::unknown && Clock::now() > deadline_;
     return result;
   }
 
   // Counterexamples are mostly small, so the search gallops upwards before it bisects.
-  // False if Z3 gave up, which leaves a solution that may not be the least.
   bool Minimize(const Query& query, const Expr& variable, const Expr& digits, unsigned effort,
                 Assignment& best) {
     const Int step = variable.variable().step;
@@ -207,13 +219,13 @@ class Solver::State {
   }
 
   z3::context context_;
-  z3::solver general_{context_, z3::solver::simple()};
+  z3::solver general_ = LeavingSignalsAlone({context_, z3::solver::simple()});
   z3::solver solver_ = general_;  // That of the query in hand.
   z3::model no_values_{context_};
   const Deadline& deadline_;
   unsigned effort_ = 0;
-  std::unordered_set<std::string> unsolvable_;
-  size_t remembered_bytes_ = 0;
+  bool was_stopped_ = false;  // By the time limit, so that another try might do better.
+  AnswerMemory memory_;
   Watchdog watchdog_{context_};
 };
 
@@ -227,10 +239,11 @@ Solver::State& Solver::state() {
 
 void Solver::Start() { state(); }
 
-Answer Solver::Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort) {
+Answer Solver::Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort,
+                     IfNotLeast otherwise) {
   if (IsOutOfTime()) return Unknown{std::string(kOutOfTime)};
   try {
-    return state().Solve(condition, order, effort);
+    return state().Solve({condition, order, effort, otherwise});
   } catch (const z3::exception& error) {
     state_.reset();
     return Unknown{std::string("Z3 failed: ") + error.msg()};

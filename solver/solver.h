@@ -21,6 +21,12 @@ using Deadline = std::chrono::steady_clock::time_point;
 
 inline constexpr std::string_view kOutOfTime = "the time limit was reached; --time-limit raises it";
 
+// What to answer when a solution is found, but the least one is too hard to find.
+enum class IfNotLeast : uint8_t {
+  kAnySolution,
+  kUnknown,  // For a caller that has another way to the least.
+};
+
 // One Z3 context: use a solver from one thread at a time.
 class Solver {
  public:
@@ -35,8 +41,10 @@ class Solver {
 
   // Values within the variables' bounds that make `condition` true. They are the least, taking the
   // variables of `order` one at a time.
-  Answer Solve(const Expr& condition, const std::vector<Expr>& order,
-               unsigned effort = kFullEffort);
+  Answer Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort = kFullEffort,
+               IfNotLeast otherwise = IfNotLeast::kAnySolution);
+
+  Deadline deadline() const { return deadline_; }
 
   // Sets Z3 up now, which takes some milliseconds, and not at the first query.
   void Start();
@@ -56,6 +64,22 @@ class Solver {
 
   Deadline deadline_ = Deadline::max();
   std::unique_ptr<State> state_;
+};
+
+// While it lives, the solver has at most this much of its time.
+class TimeShare {
+ public:
+  TimeShare(Solver& solver, std::chrono::milliseconds most)
+      : solver_(solver), whole_(solver.deadline()) {
+    solver.SetDeadline(std::min(whole_, std::chrono::steady_clock::now() + most));
+  }
+  TimeShare(const TimeShare&) = delete;
+  TimeShare& operator=(const TimeShare&) = delete;
+  ~TimeShare() { solver_.SetDeadline(whole_); }
+
+ private:
+  Solver& solver_;
+  Deadline whole_;
 };
 
 std::string SolverVersion();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "gpu_validation/workers.h"
+#include "src/document/writer.h"
 #include "src/generate/probes.h"
 #include "src/trial/campaign.h"
 #include "src/trial/shrink.h"
@@ -44,7 +45,8 @@ TEST(Replay, HardwareEvidenceMeansARecording) {
     EXPECT_EQ(found != recordings.end(), instruction->evidence == Evidence::kHardware)
         << instruction->name;
     if (found == recordings.end()) continue;
-    EXPECT_EQ(found->document, ProbeDocument(*instruction));
+    EXPECT_EQ(DocumentText(ReadDocument(found->document)),
+              DocumentText(ReadDocument(ProbeDocument(*instruction))));
     EXPECT_FALSE(found->device.empty() || found->driver.empty() || found->error != 0);
     for (const Space space : kSpaces)
       EXPECT_TRUE(found->ignored_bytes[space].empty()) << instruction->name;

@@ -17,7 +17,6 @@ folder_library(
         "//src/report",
         "//src/review",
         "//src/simulate",
-        "//src/toml",
         "//src/trial",
         "//src/verify",
     ],

@@ -96,6 +96,12 @@ int Replay(const GpuFlags& flags, const Console& console) {
   return ExitStatus(worst);
 }
 
+// What a drawn case that agrees is counted under.
+std::string LabelOf(const std::string& mode, Ending ending) {
+  if (ending == Ending::kKernelFinished) return mode;
+  return Cat(mode, ": ", ending);
+}
+
 // Prints results as they come, and sums them up.
 class Tally {
  public:
@@ -106,7 +112,7 @@ class Tally {
   // False once it is no use going on.
   bool Add(int64_t number, const GpuCase& gpu_case, const std::string& mode,
            const CaseReport& report) {
-    if (skips_ && report.outcome == Outcome::kNoDevice && report.message.starts_with("needs")) {
+    if (skips_ && report.ending == Ending::kNeedsMore) {
       ++modes_["skipped: " + report.message];
       return true;
     }
@@ -115,9 +121,7 @@ class Tally {
     if (!report.recording.empty()) recordings_[number] = report.recording;
     ++outcomes_[report.outcome];
     if (report.outcome == Outcome::kAgrees && !mode.empty()) {
-      ++modes_[mode.ends_with("descriptor")       ? Cat(mode, "s: ", report.message)
-               : report.message.contains("fault") ? mode + ": it faults"
-                                                  : mode];
+      ++modes_[LabelOf(mode, report.ending)];
     } else {
       console_.out(Printable(
           Cat(report.outcome, "  ", gpu_case.name, ": ", report.message, '\n', report.document)));
@@ -128,7 +132,7 @@ class Tally {
                        console_.shows_progress ? '\r' : '\n'));
     }
     const bool has_no_device = report.outcome == Outcome::kNoDevice && device_.empty() &&
-                               !report.message.starts_with("needs");
+                               report.ending != Ending::kNeedsMore;
     return !has_no_device &&
            (!gpu_case.is_drawn || outcomes_[Outcome::kDiffers] < kMostDifferences);
   }

@@ -1,14 +1,14 @@
 #include "src/cli/inputs.h"
 
 #include "src/base/files.h"
-#include "src/document/edits.h"
+#include "src/document/writer.h"
 #include "src/import/input.h"
 
 namespace atomcheck {
 
 std::string ReadArgument(const std::string& argument) {
   if (argument != "-" && !FileExists(argument) && FindCuteAtom(argument)) {
-    return Cat("[atom.", Quoted(argument), "]\ncute = ", Quoted(argument), '\n');
+    return LoneAtomText(argument);
   }
   return ReadFile(argument, kLargestInputTextBytes);
 }

@@ -1,13 +1,14 @@
 #include "src/base/files.h"
 #include "src/catalogue/atom.h"
+#include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
+#include "src/document/writer.h"
 #include "src/import/input.h"
 #include "src/layout/parse.h"
 #include "src/picture/draw.h"
 #include "src/picture/render.h"
-#include "src/toml/quoted.h"
 
 namespace atomcheck {
 namespace {
@@ -19,8 +20,8 @@ std::string TextOf(const ShowFlags& flags) {
   const std::string& subject = flags.subject;
   if (IsFile(subject)) return ReadFile(subject, kLargestInputTextBytes);
   if (FindCuteAtom(subject) || !FindInstructions(subject).empty()) {
-    return Cat(flags.input.type.empty() ? "" : Cat("type = ", Quoted(flags.input.type), '\n'),
-               "[atom.", Quoted(subject), "]\ncute = ", Quoted(subject), '\n');
+    const std::string& type = flags.input.type;
+    return LoneAtomText(subject, type.empty() ? std::nullopt : std::optional(FindType(type)));
   }
   if (subject.find_first_of("(:<") != std::string::npos)
     return subject.contains(':') || subject.contains('<') || subject.contains('=')

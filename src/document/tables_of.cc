@@ -200,12 +200,15 @@ Node OperandTable(const Operand& operand) {
 
 }  // namespace
 
+bool IsAnySize(const Expr& symbol) {
+  const VariableInfo& info = symbol.variable();
+  return info.bounds.low == info.step && info.bounds.high + info.step > kLargestSymbol;
+}
+
 Node SymbolValue(const Expr& symbol) {
   if (symbol.constant()) return ValueOf(symbol);
   const VariableInfo& info = symbol.variable();
-  const bool is_any_size =
-      info.bounds.low == info.step && info.bounds.high + info.step > kLargestSymbol;
-  if (!is_any_size) return ValueOf(Cat(info.bounds.low, "..", info.bounds.high));
+  if (!IsAnySize(symbol)) return ValueOf(Cat(info.bounds.low, "..", info.bounds.high));
   return ValueOf(info.step == 1 ? "?" : Cat("?{div=", info.step, '}'));
 }
 

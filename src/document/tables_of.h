@@ -7,6 +7,8 @@
 
 namespace atomcheck {
 
+// Whether it is declared as "?" or "?{div=8}".
+bool IsAnySize(const Expr& symbol);
 // "?", "?{div=8}", "0..3" or a number.
 Node SymbolValue(const Expr& symbol);
 

@@ -3,6 +3,8 @@ load("//tools:rules.bzl", "folder_library")
 folder_library(
     name = "fix",
     deps = [
+        "//solver",
+        "//src/base",
         "//src/catalogue",
         "//src/document",
         "//src/expr",
@@ -10,6 +12,7 @@ folder_library(
         "//src/layout",
         "//src/lower",
         "//src/semantics",
+        "//src/toml",
         "//src/verify",
     ],
 )

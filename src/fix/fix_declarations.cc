@@ -2,75 +2,66 @@
 #include <algorithm>
 
 #include "src/catalogue/traits.h"
-#include "src/fix/fixes.h"
+#include "src/document/tables_of.h"
+#include "src/document/writer.h"
+#include "src/fix/narrowing.h"
+#include "src/fix/proposals.h"
 
 namespace atomcheck {
 namespace {
 
-// Declares `name % divisor == 0` where the name's own declaration can say it.
-bool DeclareMultiple(const Faulty& faulty, const Expr& condition, Editor& editor,
-                     std::vector<std::string>& said) {
-  if (condition.op() != Op::kEqual || condition.operands()[0].op() != Op::kMod) return false;
-  const std::span<const Expr> operands = condition.operands()[0].operands();
-  if (operands[0].op() != Op::kVariable || !operands[1].constant()) return false;
-  const VariableInfo& info = operands[0].variable();
-  const Int divisor = *operands[1].constant() / Gcd(*operands[1].constant(), info.step) * info.step;
-  if (info.period != 0) {
-    const TensorDecl& tensor = *faulty.TensorNamed(info.name.substr(0, info.name.rfind('.')));
-    editor.SetOnTensor(tensor.source, {{"align", ToString(divisor)}});
-    said.push_back(Cat("align ", tensor.name, " to ", divisor, " bytes"));
-    return true;
+const Tensor* TensorBasedAt(const Program& program, const Expr& symbol) {
+  const auto found = std::ranges::find_if(program.tensors, [&](const Tensor& tensor) {
+    return Contains(VariablesIn({tensor.base_bytes}), symbol);
+  });
+  return found == program.tensors.end() ? nullptr : &*found;
+}
+
+// In the declaration of a tensor or a symbol where that can say it, and else as an assumption.
+Change Declare(const Version& faulty, const Expr& condition) {
+  const std::optional<Divisibility> multiple = AsDivisibility(condition);
+  if (multiple && multiple->value.op() == Op::kVariable) {
+    const VariableInfo& info = multiple->value.variable();
+    const Int divisor = multiple->divisor / Gcd(multiple->divisor, info.step) * info.step;
+    if (const Tensor* tensor = TensorBasedAt(faulty.program, multiple->value))
+      return Align(tensor->name, Narrow(divisor));
+    if (IsAnySize(multiple->value)) {
+      return {Cat("make ", info.name, " a multiple of ", divisor),
+              [name = info.name, divisor](Draft& draft) {
+                draft.document().scope[name] = SizeSymbol(name, divisor);
+              }};
+    }
   }
-  const Node* symbols = faulty.document.source.Find("symbols");
-  const Node* declaration = symbols ? symbols->Find(info.name) : nullptr;
-  if (!declaration || !declaration->text.contains('?')) return false;
-  editor.Replace(*declaration, Quoted(Cat("?{div=", divisor, '}')));
-  said.push_back(Cat("make ", info.name, " a multiple of ", divisor));
-  return true;
+  return {Cat("require ", condition),
+          [condition](Draft& draft) { draft.document().assumptions.push_back({condition}); }};
 }
 
 }  // namespace
 
-void ProposeConditions(const Faulty& faulty, const Finding& finding, Candidates& out) {
-  if (finding.conditions.empty()) return;
-  Editor editor = faulty.Edit();
-  std::vector<std::string> said, assumed;
-  for (const Expr& condition : finding.conditions) {
-    if (DeclareMultiple(faulty, condition, editor, said)) continue;
-    said.push_back(Cat("require ", condition));
-    assumed.push_back(Quoted(ToString(condition)));
-  }
-  if (!assumed.empty()) {
-    const Node* assume = faulty.document.source.Find("assume");
-    if (!assume) {
-      editor.AddTopLevelLine(faulty.document.source, Cat("assume = [", Join(assumed, ", "), ']'));
-    } else if (assume->kind == Node::Kind::kArray && !assume->children.empty()) {
-      const Node& last = assume->children.back();
-      editor.Replace(last, Cat(editor.TextOf(last), ", ", Join(assumed, ", ")));
-    } else {
-      if (assume->kind != Node::Kind::kArray)
-        assumed.insert(assumed.begin(), editor.TextOf(*assume));
-      editor.Replace(*assume, Cat('[', Join(assumed, ", "), ']'));
-    }
-  }
-  out.push_back({Join(said, " and "), editor.Result()});
+Change Align(const std::string& tensor, int64_t bytes) {
+  return {Cat("align ", tensor, " to ", bytes, " bytes"),
+          [=](Draft& draft) { draft.tensor(tensor).align_bytes = bytes; }};
 }
 
-void ProposeTrueTraits(const Faulty& faulty, const Finding& finding, Candidates& out) {
-  const auto is_subject = [&](const Atom& atom) {
-    return finding.subject == Subject::OfAtom(atom.name);
-  };
-  const auto atom = std::ranges::find_if(faulty.document.atoms, is_subject);
-  if (atom == faulty.document.atoms.end() || !atom->source.Find("src")) return;
-  for (const auto& [side, layout] : TrueLayouts(*atom, *faulty.program.architecture)) {
-    Editor editor = faulty.Edit();
-    editor.Set(atom->source, ToString(side), Quoted(ToString(layout)));
-    const Node* ref = atom->source.Find("ref");
-    if (ref && ref->text.contains(':')) {
-      editor.Replace(
-          *ref, Quoted(ToString(atom->traits->ref == atom->traits->dst ? Side::kDst : Side::kSrc)));
+void ProposeConditions(const Version& faulty, const Finding& finding, Proposals& out) {
+  Changes changes;
+  for (const Expr& condition : finding.conditions) changes.push_back(Declare(faulty, condition));
+  if (!changes.empty()) out.Add({changes});
+}
+
+void ProposeTrueTraits(const Version& faulty, const Finding& finding, Proposals& out) {
+  for (size_t i = 0; i < faulty.document.atoms.size(); ++i) {
+    const Atom& atom = faulty.document.atoms[i];
+    const bool has_own_layouts = atom.source.Find("src");
+    if (finding.subject != Subject::OfAtom(atom.name) || !has_own_layouts) continue;
+    for (const auto& [side, layout] : TrueLayouts(atom, *faulty.program.architecture)) {
+      out.Add(Cat("use ", side, " = ", layout), [=](Draft& draft) {
+        Traits& traits = *draft.document().atoms[i].traits;
+        const Side reference = traits.ref == traits.dst ? Side::kDst : Side::kSrc;
+        OnSide(side, traits.src, traits.dst) = layout;
+        traits.ref = traits.of(reference);
+      });
     }
-    out.push_back({Cat("use ", side, " = ", layout), editor.Result()});
   }
 }
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "src/fix/fixes.h"
+#include "src/fix/proposals.h"
 #include "src/lower/lower.h"
 
 namespace atomcheck {
@@ -43,9 +43,9 @@ TensorLayout Unswizzled(TensorLayout layout) {
 }
 
 // Every access to one shared tensor, were it to have another layout.
-class Accesses {
+class BankAccesses {
  public:
-  Accesses(const Faulty& faulty, const TensorDecl& tensor, const TensorLayout& layout) {
+  BankAccesses(const Version& faulty, const TensorDecl& tensor, const TensorLayout& layout) {
     Document document = faulty.document;
     std::ranges::find(document.tensors, tensor.name, &TensorDecl::name)->layout = layout;
     const Program program = Lower(document);
@@ -76,7 +76,7 @@ class Accesses {
 };
 
 // The fewest bits first. A swizzle must leave the widest access whole.
-std::optional<Swizzle> FindSwizzle(const Accesses& accesses, int64_t element_bits) {
+std::optional<Swizzle> FindSwizzle(const BankAccesses& accesses, int64_t element_bits) {
   const int least_base = BitLength(accesses.widest_bits() / element_bits / 2);
   for (int bits = 1; bits <= kMostSwizzleBits; ++bits) {
     for (int base = least_base; element_bits << (base + bits) <= 2 * kBankRowBits; ++base) {
@@ -89,56 +89,73 @@ std::optional<Swizzle> FindSwizzle(const Accesses& accesses, int64_t element_bit
   return std::nullopt;
 }
 
-Candidate WithPitch(const Faulty& faulty, const TensorDecl& tensor, const TensorLayout& layout,
-                    int64_t pitch, int64_t new_pitch) {
+// The least multiple of `step` above `pitch` under which no access has a conflict.
+std::optional<int64_t> FindPitch(const Version& faulty, const TensorDecl& tensor,
+                                 const TensorLayout& layout, int64_t pitch, int64_t step) {
+  const int64_t element_bits = tensor.type.pitch_bits;
+  for (int64_t padded = RoundUp(pitch + 1, step); (padded - pitch) * element_bits <= kBankRowBits;
+       padded += step) {
+    if (BankAccesses(faulty, tensor, Repitched(layout, pitch, padded))
+            .AreConflictFree({}, element_bits))
+      return padded;
+  }
+  return std::nullopt;
+}
+
+Change Pad(const std::string& tensor, const TensorLayout& layout, int64_t pitch,
+           int64_t new_pitch) {
   const TensorLayout padded = Repitched(layout, pitch, new_pitch);
-  return {Cat("pad the stride of ", tensor.name, " from ", pitch, " to ", new_pitch, ": ", padded),
-          WithLayout(faulty.Edit(), tensor, padded).Result()};
+  return {Cat("pad the stride of ", tensor, " from ", pitch, " to ", new_pitch, ": ", padded),
+          [=](Draft& draft) { draft.tensor(tensor).layout = padded; }};
+}
+
+Change Reswizzle(const std::string& tensor, const Swizzle& swizzle) {
+  return {swizzle.bits == 0 ? Cat("drop the swizzle of ", tensor)
+                            : Cat("swizzle ", tensor, " with ", swizzle),
+          [=](Draft& draft) {
+            TensorLayout& layout = draft.tensor(tensor).layout;
+            layout = Unswizzled(layout);
+            layout.swizzle = swizzle;
+          }};
+}
+
+bool HasCountableBanks(const TensorDecl& tensor) {
+  return tensor.space == Space::kShared && tensor.layout.Concrete();
 }
 
 }  // namespace
 
-Editor WithLayout(Editor editor, const TensorDecl& tensor, const TensorLayout& layout,
-                  Entries more) {
-  more.insert(more.begin(), {"layout", Quoted(ToString(layout))});
-  return editor.SetOnTensor(tensor.source, more);
+Change LayOut(const std::string& tensor, const TensorLayout& layout) {
+  return {Cat("lay out ", tensor, " as ", layout),
+          [=](Draft& draft) { draft.tensor(tensor).layout = layout; }};
 }
 
-void ProposeForBanks(const Faulty& faulty, const TensorDecl& tensor, Candidates& out) {
-  if (tensor.space != Space::kShared || !tensor.layout.Concrete()) return;
+void ProposeForBanks(const Version& faulty, const TensorDecl& tensor, Proposals& out) {
+  if (!HasCountableBanks(tensor)) return;
   const TensorLayout plain = Unswizzled(tensor.layout);
   const int64_t element_bits = tensor.type.pitch_bits;
-  const Accesses accesses(faulty, tensor, plain);
-  if (accesses.AreConflictFree({}, element_bits)) {
-    out.push_back({Cat("drop the swizzle of ", tensor.name),
-                   WithLayout(faulty.Edit(), tensor, plain).Result()});
-    return;
-  }
-  if (const std::optional<Swizzle> swizzle = FindSwizzle(accesses, element_bits)) {
-    TensorLayout swizzled = plain;
-    swizzled.swizzle = *swizzle;
-    out.push_back({Cat("swizzle ", tensor.name, " with ", *swizzle),
-                   WithLayout(faulty.Edit(), tensor, swizzled).Result()});
-  }
+  const BankAccesses accesses(faulty, tensor, plain);
+  if (accesses.AreConflictFree({}, element_bits)) return out.Add({{Reswizzle(tensor.name, {})}});
+  if (const std::optional<Swizzle> swizzle = FindSwizzle(accesses, element_bits))
+    out.Add({{Reswizzle(tensor.name, *swizzle)}});
   const int64_t step = CeilDiv(accesses.widest_bits(), element_bits);
   for (const int64_t pitch : Pitches(plain)) {
-    for (int64_t padded = RoundUp(pitch + 1, step); (padded - pitch) * element_bits <= kBankRowBits;
-         padded += step) {
-      if (!Accesses(faulty, tensor, Repitched(plain, pitch, padded))
-               .AreConflictFree({}, element_bits))
-        continue;
-      out.push_back(WithPitch(faulty, tensor, plain, pitch, padded));
-      return;
-    }
+    if (const std::optional<int64_t> padded = FindPitch(faulty, tensor, plain, pitch, step))
+      return out.Add({{Pad(tensor.name, plain, pitch, *padded)}});
   }
 }
 
-void ProposePitch(const Faulty& faulty, const TensorDecl& tensor, int64_t align_bits,
-                  Candidates& out) {
+// The nearest aligned pitch is often a whole row of banks, so one with no conflicts goes beside it.
+void ProposePitch(const Version& faulty, const TensorDecl& tensor, int64_t align_bits,
+                  Proposals& out) {
   const int64_t multiple = align_bits / Narrow(Gcd(align_bits, tensor.type.pitch_bits));
   for (const int64_t pitch : Pitches(tensor.layout)) {
-    if (pitch % multiple != 0)
-      out.push_back(WithPitch(faulty, tensor, tensor.layout, pitch, RoundUp(pitch, multiple)));
+    if (pitch % multiple == 0) continue;
+    out.Add({{Pad(tensor.name, tensor.layout, pitch, RoundUp(pitch, multiple))}});
+    if (!HasCountableBanks(tensor)) continue;
+    if (const std::optional<int64_t> padded =
+            FindPitch(faulty, tensor, tensor.layout, pitch, multiple))
+      out.Add({{Pad(tensor.name, tensor.layout, pitch, *padded)}});
   }
 }
 

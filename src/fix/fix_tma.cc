@@ -2,25 +2,31 @@
 #include <algorithm>
 
 #include "src/catalogue/tma_tables.h"
-#include "src/fix/fixes.h"
+#include "src/fix/intent.h"
+#include "src/fix/proposals.h"
+#include "src/layout/algebra.h"
 
 namespace atomcheck {
 namespace {
 
+constexpr int64_t kMostAddedBoxes = 16;
+
 int64_t AlignBytes(const TensorMap& map) {
-  return map.interleave == Interleave::k32Bytes || map.type->bits != map.type->shared_bits ? 32
-                                                                                           : 16;
+  const bool is_padded = map.type->bits != map.type->shared_bits;
+  return map.interleave == Interleave::k32Bytes || is_padded ? 32 : 16;
 }
 
 Expr RoundedUp(const Expr& value, int64_t multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
-void ProposeStrides(const Faulty& faulty, const MapDecl& decl, const TensorMap& map,
-                    Candidates& out) {
-  if (const TensorDecl* tensor = faulty.TensorNamed(decl.tensor)) {
-    return ProposePitch(faulty, *tensor, AlignBytes(map) * kByteBits, out);
-  }
+template <typename T>
+Change SetOnMap(const TensorMap& map, std::string words, T TensorMap::* member, T value) {
+  return {std::move(words),
+          [=, name = map.name](Draft& draft) { draft.map(name).map.*member = value; }};
+}
+
+Change PadStrides(const TensorMap& map) {
   const std::vector<int64_t> old = ConcreteValues(map.strides_bytes, "a stride");
   std::vector<Expr> strides;
   for (size_t i = 0; i < old.size(); ++i) {
@@ -29,140 +35,207 @@ void ProposeStrides(const Faulty& faulty, const MapDecl& decl, const TensorMap& 
     strides.push_back(counts_rows ? strides.back() * (old[i] / old[i - 1])
                                   : RoundedUp(old[i], AlignBytes(map)));
   }
-  out.push_back({Cat("pad the tensor so that its strides are ", TomlList(strides), " bytes"),
-                 faulty.Edit().Set(decl.source, "strides", TomlList(strides)).Result()});
+  return SetOnMap(map, Cat("pad the tensor so that its strides are ", ListText(strides), " bytes"),
+                  &TensorMap::strides_bytes, strides);
 }
 
-void ProposeForMap(const Faulty& faulty, Rule rule, size_t index, Candidates& out) {
-  const MapDecl& decl = faulty.document.maps[index];
+void ProposeForMap(const Version& faulty, Rule rule, size_t index, Proposals& out) {
   const TensorMap& map = faulty.program.tensor_maps[index];
-  const auto set = [&](const std::string& summary, std::string_view key, const std::string& toml) {
-    out.push_back({summary, faulty.Edit().Set(decl.source, key, toml).Result()});
-  };
-  if (rule == Rule::kTmaBox || rule == Rule::kTmaSwizzleSpan)
-    ProposeSmallerBoxes(faulty, index, out);
-  if (rule == Rule::kTmaStride) ProposeStrides(faulty, decl, map, out);
-  if (rule == Rule::kTmaFill) set("fill with zero", "oob_fill", Quoted("zero"));
-  if (!decl.tensor.empty()) return;
-  if (rule == Rule::kTmaAddress) {
-    set(Cat("align the tensor to ", AlignBytes(map), " bytes"), "address",
-        TomlValue(RoundedUp(map.address_bytes, AlignBytes(map))));
-  }
-  if (rule == Rule::kTmaInnerBox && map.mode == TmaMode::kTiled && faulty.document.steps.empty()) {
-    std::vector<Expr> box = map.box;
-    box[0] = RoundedUp(box[0], 128 / map.type->shared_bits);
-    set(Cat("widen the box to ", TomlList(box), ", which moves more than before"), "box",
-        TomlList(box));
+  const TensorDecl* tensor = faulty.FindTensor(faulty.document.maps[index].tensor);
+  switch (rule) {
+    case Rule::kTmaBox:
+    case Rule::kTmaSwizzleSpan:
+      return ProposeSmallerBoxes(faulty, index, out);
+    case Rule::kTmaStride:
+      if (tensor) return ProposePitch(faulty, *tensor, AlignBytes(map) * kByteBits, out);
+      return out.Add({{PadStrides(map)}});
+    case Rule::kTmaFill:
+      return out.Add({{SetOnMap(map, "fill with zero", &TensorMap::fill, Fill::kZero)}});
+    case Rule::kTmaAddress:
+      if (tensor) return;
+      return out.Add(
+          {{SetOnMap(map, Cat("align the tensor to ", AlignBytes(map), " bytes"),
+                     &TensorMap::address_bytes, RoundedUp(map.address_bytes, AlignBytes(map)))}});
+    case Rule::kTmaInnerBox: {
+      if (tensor || map.mode != TmaMode::kTiled) return;
+      std::vector<Expr> box = map.box;
+      box[0] = RoundedUp(box[0], kChunkBits / map.type->shared_bits);
+      return out.Add({{SetOnMap(map, "widen the box to " + ListText(box), &TensorMap::box, box)}});
+    }
+    default:
+      return;
   }
 }
 
-// Makes the map's swizzle and the shared tensor's agree: by changing the map, the tensor, or both.
-void ProposeSwizzles(const Faulty& faulty, const MapDecl& decl, const TensorDecl& shared,
-                     Candidates& out) {
-  for (const bool keeps_layout : {true, false}) {
-    for (const TmaSwizzle& swizzle : AllTmaSwizzles()) {
-      if (!std::ranges::contains(swizzle.architectures, faulty.program.architecture)) continue;
-      Editor editor = faulty.Edit();
-      std::vector<std::string> said;
-      if (&swizzle != decl.map.swizzle) {
-        editor.Set(decl.source, "swizzle", Quoted(swizzle.name));
-        said.push_back(Cat("use swizzle = \"", swizzle.name, "\" in ", decl.map.name));
-      }
-      TensorLayout layout = shared.layout;
-      layout.pointer_bits = 0;
-      layout.swizzle = swizzle.pattern;
-      layout.swizzle.base += BitLength(kByteBits) - BitLength(shared.type.pitch_bits);
-      Entries aligned;
-      if (!shared.address_bytes && shared.align_bytes < swizzle.pattern.period()) {
-        aligned.emplace_back("align", ToString(swizzle.pattern.period()));
-      }
-      if (!keeps_layout) {
-        editor = WithLayout(editor, shared, layout, aligned);
-        said.push_back(Cat("lay out ", shared.name, " as ", layout));
-      } else if (said.empty()) {
-        continue;
-      } else if (!aligned.empty() && shared.layout.pointer_bits == 0) {
-        editor.SetOnTensor(shared.source, aligned);
-      } else {
-        aligned.clear();
-      }
-      if (!aligned.empty())
-        said.push_back(Cat("align ", shared.name, " to ", aligned[0].second, " bytes"));
-      out.push_back({Join(said, " and "), editor.Result()});
+class TransferRemedies {
+ public:
+  TransferRemedies(const Version& faulty, size_t index, Proposals& out)
+      : faulty_(faulty),
+        id_(faulty.step_ids[index]),
+        tma_(std::get<TmaStep>(faulty.document.steps[index].action)),
+        decl_(faulty.document.maps[faulty.IndexOfMap(tma_.map)]),
+        shared_(faulty.FindTensor(faulty.document.steps[index].tensor(SharedSide(tma_.direction)))),
+        out_(out) {}
+
+  void For(Rule rule) {
+    switch (rule) {
+      case Rule::kTmaSharedAddress:
+        OffsetsInBytes();
+        return AlignedBuffer();
+      case Rule::kWrongElement:
+        AlignedBuffer();
+        [[fallthrough]];
+      case Rule::kOutOfBounds:
+        OffsetsInBytes();
+        [[fallthrough]];
+      case Rule::kBankConflict:
+        return Swizzles();
+      case Rule::kNotCovered:
+        OffsetsInBytes();
+        return RestOfTile();
+      case Rule::kTmaStoreOverrun:
+        return OwnedPadding();
+      default:
+        return;
     }
   }
-}
 
-void ProposeAlignedBuffer(const Faulty& faulty, const StepDecl& decl, const TmaStep& tma,
-                          const TensorDecl* shared, int64_t align_bytes, Candidates& out) {
-  const std::string summary = Cat("align the buffer to ", align_bytes, " bytes");
-  if (shared && shared->address_bytes) {
-    const std::string address = ToString(RoundUp(*shared->address_bytes, align_bytes));
-    out.push_back(
-        {summary, faulty.Edit().SetOnTensor(shared->source, {{"address", address}}).Result()});
-  } else if (!shared && tma.shared_bytes.constant()) {
-    const std::string address = TomlValue(RoundedUp(tma.shared_bytes, align_bytes));
-    out.push_back({summary, faulty.Edit().Set(decl.source, "smem", address).Result()});
+ private:
+  void AlignedBuffer() {
+    const int64_t bytes = std::max(kTmaSharedAlignBytes, decl_.map.swizzle->pattern.period());
+    const std::string words = Cat("align the buffer to ", bytes, " bytes");
+    if (shared_ && shared_->address_bytes) {
+      out_.Add(words, [bytes, name = shared_->name](Draft& draft) {
+        std::optional<int64_t>& address = draft.tensor(name).address_bytes;
+        address = RoundUp(*address, bytes);
+      });
+    } else if (!shared_ && tma_.shared_bytes.constant()) {
+      out_.Add(words, [bytes, id = id_](Draft& draft) {
+        Expr& address = draft.action<TmaStep>(id).shared_bytes;
+        address = RoundedUp(address, bytes);
+      });
+    }
   }
-}
 
-void ProposeForTransfer(const Faulty& faulty, Rule rule, const StepDecl& decl, const TmaStep& tma,
-                        Candidates& out) {
-  const MapDecl& map = faulty.document.MapNamed(decl.source.Get(Cat("tma_", tma.direction)));
-  const TensorDecl* shared = faulty.TensorNamed(decl.tensor(SharedSide(tma.direction)));
-  if (rule == Rule::kTmaSharedAddress || rule == Rule::kWrongElement) {
-    ProposeAlignedBuffer(faulty, decl, tma, shared,
-                         std::max(kTmaSharedAlignBytes, map.map.swizzle->pattern.period()), out);
+  void OwnedPadding() {
+    if (!decl_.tensor.empty() || !decl_.map.dims[0].constant()) return;
+    const std::vector<Expr> dims = DimsAsStored(decl_.map);
+    out_.Add({{SetOnMap(decl_.map, Cat("own the padding: make dims[0] ", dims[0]), &TensorMap::dims,
+                        dims)}});
   }
-  if (shared &&
-      (rule == Rule::kWrongElement || rule == Rule::kOutOfBounds || rule == Rule::kBankConflict)) {
-    ProposeSwizzles(faulty, map, *shared, out);
+
+  // For offsets that were given in elements.
+  void OffsetsInBytes() {
+    const int64_t element_bytes = shared_ ? shared_->type.pitch_bits / kByteBits : 0;
+    if (element_bytes < 2) return;
+    out_.Add(Cat("count each offset into ", shared_->name, " in bytes, multiplying it by ",
+                 element_bytes),
+             [element_bytes, name = shared_->name](Draft& draft) {
+               for (StepDecl& step : draft.document().steps) {
+                 auto* tma = std::get_if<TmaStep>(&step.action);
+                 if (tma && step.tensor(SharedSide(tma->direction)) == name)
+                   tma->shared_bytes = tma->shared_bytes * element_bytes;
+               }
+             });
   }
-  if (rule == Rule::kTmaStoreOverrun && map.tensor.empty() && map.map.dims[0].constant()) {
-    std::vector<Expr> dims = map.map.dims;
-    dims[0] = RoundedUp(dims[0], 128 / map.map.type->bits);
-    out.push_back({Cat("own the padding: make dims[0] ", dims[0]),
-                   faulty.Edit().Set(map.source, "dims", TomlList(dims)).Result()});
+
+  // For a tile that is several boxes, of which only the first is loaded.
+  void RestOfTile() {
+    const bool is_lone_load =
+        tma_.direction == Direction::kLoad && faulty_.UsesOfMap(tma_.map).size() == 1;
+    if (!is_lone_load || !shared_ || !tma_.at || decl_.tile.empty()) return;
+    const std::vector<int64_t> box = ConcreteValues(decl_.tile, "a tile");
+    const std::vector<int64_t> shape = ConcreteValues(shared_->layout.shape(), "an extent");
+    if (shape.size() < box.size() || std::ranges::min(box) < 1) return;
+    std::vector<int64_t> counts(box.size());
+    std::ranges::transform(box, shape, counts.begin(),
+                           [](int64_t b, int64_t s) { return CeilDiv(s, b); });
+    const int64_t boxes = Product(counts);
+    if (boxes > kMostAddedBoxes) return;
+    std::vector<TmaStep> rest;
+    for (int64_t number = 1; number < boxes; ++number) {
+      TmaStep& load = rest.emplace_back(tma_);
+      std::vector<Expr> corner = Unflatten(number, counts);
+      for (size_t i = 0; i < box.size(); ++i) {
+        corner[i] = corner[i] * box[i];
+        (*load.at)[i] = (*load.at)[i] + corner[i];
+      }
+      corner.resize(shape.size());
+      load.shared_bytes = load.shared_bytes + shared_->layout.PlainOffset(corner) *
+                                                  shared_->type.pitch_bits / kByteBits;
+    }
+    out_.Add(Cat("load the rest of ", shared_->name, " too"),
+             [rest, id = id_](Draft& draft) { draft.RepeatTransfer(id, rest); });
   }
-}
+
+  // Makes the map's swizzle and the shared tensor's agree: by changing the map, the tensor, or
+  // both.
+  void Swizzles() {
+    if (!shared_) return;
+    std::vector<const TmaSwizzle*> swizzles;
+    for (const TmaSwizzle& swizzle : AllTmaSwizzles()) {
+      if (std::ranges::contains(swizzle.architectures, faulty_.program.architecture))
+        swizzles.push_back(&swizzle);
+    }
+    for (const TmaSwizzle* swizzle : swizzles) {
+      if (swizzle == decl_.map.swizzle) continue;
+      // A swizzle of the address itself is the same wherever the tensor lies.
+      Changes changes = {UseSwizzle(*swizzle)};
+      if (shared_->layout.pointer_bits == 0) AddAlignment(*swizzle, changes);
+      out_.Add({changes});
+    }
+    std::ranges::stable_sort(swizzles, std::greater(), &TmaSwizzle::span_bytes);
+    for (const TmaSwizzle* swizzle : swizzles) {
+      Changes changes;
+      if (swizzle != decl_.map.swizzle) changes.push_back(UseSwizzle(*swizzle));
+      changes.push_back(LayOut(shared_->name, SwizzledBy(*swizzle)));
+      AddAlignment(*swizzle, changes);
+      out_.Add({changes, Rule::kTmaSwizzleSpan});
+    }
+  }
+
+  Change UseSwizzle(const TmaSwizzle& swizzle) const {
+    return SetOnMap(decl_.map, Cat("use swizzle = \"", swizzle.name, "\" in ", decl_.map.name),
+                    &TensorMap::swizzle, &swizzle);
+  }
+
+  TensorLayout SwizzledBy(const TmaSwizzle& swizzle) const {
+    TensorLayout layout = shared_->layout;
+    layout.pointer_bits = 0;
+    layout.swizzle = swizzle.pattern;
+    layout.swizzle.base += BitLength(kByteBits) - BitLength(shared_->type.pitch_bits);
+    return layout;
+  }
+
+  void AddAlignment(const TmaSwizzle& swizzle, Changes& changes) const {
+    const int64_t period_bytes = swizzle.pattern.period();
+    if (!shared_->address_bytes && shared_->align_bytes < period_bytes)
+      changes.push_back(Align(shared_->name, period_bytes));
+  }
+
+  const Version& faulty_;
+  StepId id_;
+  const TmaStep& tma_;
+  const MapDecl& decl_;
+  const TensorDecl* shared_;
+  Proposals& out_;
+};
 
 }  // namespace
 
-void ProposeForTma(const Faulty& faulty, const Finding& finding, Candidates& out) {
-  const Document& document = faulty.document;
-  for (size_t i = 0; i < document.maps.size(); ++i) {
-    if (finding.subject == Subject::OfMap(document.maps[i].map.name))
-      ProposeForMap(faulty, finding.rule, i, out);
-  }
+void ProposeForTma(const Version& faulty, const Finding& finding, Proposals& out) {
+  if (finding.subject.kind == Subject::Kind::kTensorMap)
+    return ProposeForMap(faulty, finding.rule, faulty.IndexOfMap(finding.subject.name), out);
   const std::optional<size_t> index = finding.subject.step();
   if (!index) return;
-  const StepDecl& decl = document.steps[*index];
-  if (std::holds_alternative<WaitStep>(decl.action)) {
-    const int64_t bytes = faulty.program.steps[*index].tx_bytes;
-    out.push_back({Cat("expect ", bytes, " bytes"),
-                   faulty.Edit().Set(decl.source, "expect_tx", ToString(bytes)).Result()});
-  }
-  int64_t unawaited_bytes = 0;
-  for (size_t i = 0; i < document.steps.size(); ++i) {
-    const StepDecl& other = document.steps[i];
-    if (i < *index) {
-      unawaited_bytes = std::holds_alternative<WaitStep>(other.action)
-                            ? 0
-                            : unawaited_bytes + faulty.program.steps[i].tx_bytes;
-    }
-    // A reader's bank conflict is mended in the transfer that writes its tensor.
+  const std::vector<StepDecl>& steps = faulty.document.steps;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    // A step's bank conflict is mended in the transfer that writes or reads its tensor.
     const bool shares_tensor =
-        finding.rule == Rule::kBankConflict && (other.to == decl.from || other.from == decl.to);
-    const auto* tma = std::get_if<TmaStep>(&other.action);
-    if (tma && (i == *index || shares_tensor))
-      ProposeForTransfer(faulty, finding.rule, other, *tma, out);
-  }
-  if (finding.rule == Rule::kMissingBarrier && unawaited_bytes > 0) {
-    out.push_back({Cat("wait for ", unawaited_bytes, " bytes before step ", *index + 1),
-                   faulty.Edit()
-                       .AddStepAfter(document.steps[*index - 1].source,
-                                     {{"expect_tx", ToString(unawaited_bytes)}})
-                       .Result()});
+        steps[i].to == steps[*index].from || steps[i].from == steps[*index].to;
+    const bool is_concerned = i == *index || (finding.rule == Rule::kBankConflict && shares_tensor);
+    if (is_concerned && std::holds_alternative<TmaStep>(steps[i].action))
+      TransferRemedies(faulty, i, out).For(finding.rule);
   }
 }
 

@@ -1,11 +1,11 @@
-// Looks for changes that mend a finding. Candidates are cheap guesses; each is verified against the
-// whole document before it is offered.
+// Looks for changes that mend a document's findings.
+//
+// A fix is offered only if the whole changed text is proved, if it still does what the author meant
+// (intent.h), and if none of its changes can be left out. The cheapest comes first (cost.h).
 #pragma once
 
-#include <string>
-#include <vector>
+#include <string_view>
 
-#include "src/document/edits.h"
 #include "src/ir/program.h"
 #include "src/verify/verify.h"
 
@@ -16,33 +16,10 @@ struct Faulty {
   std::string_view text;
   const Document& document;
   const Program& program;
-
-  Editor Edit() const { return Editor(text); }
-  const TensorDecl* TensorNamed(const std::string& name) const;
 };
 
-struct Candidate {
-  std::string summary;
-  std::string text;
-  // It changes how TMA moves a box, and must be shown to leave the same bytes.
-  bool reshapes_transfers = false;
-};
-using Candidates = std::vector<Candidate>;
-
+// A fix for an error mends every error, so they all get the same ones. Warnings get fixes only
+// where there is no error.
 void AddFixes(const Faulty& faulty, const VerifyOptions& options, Solver& solver, Report& report);
-
-// The guesses, most welcome first.
-void ProposeConditions(const Faulty& faulty, const Finding& finding, Candidates& out);
-void ProposeTrueTraits(const Faulty& faulty, const Finding& finding, Candidates& out);
-void ProposeForSteps(const Faulty& faulty, const Finding& finding, Candidates& out);
-void ProposeForBanks(const Faulty& faulty, const TensorDecl& tensor, Candidates& out);
-void ProposePitch(const Faulty& faulty, const TensorDecl& tensor, int64_t align_bits,
-                  Candidates& out);
-void ProposeForTma(const Faulty& faulty, const Finding& finding, Candidates& out);
-void ProposeSmallerBoxes(const Faulty& faulty, size_t map_index, Candidates& out);
-
-// A candidate that gives a tensor another layout.
-Editor WithLayout(Editor editor, const TensorDecl& tensor, const TensorLayout& layout,
-                  Entries more = {});
 
 }  // namespace atomcheck

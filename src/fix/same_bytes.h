@@ -1,14 +1,16 @@
-// Checks that a repaired TMA transfer moves what the refused one meant to.
+// Comparing what two programs' tensor copies move.
 #pragma once
 
-#include "src/fix/fixes.h"
+#include "src/ir/program.h"
 
 namespace atomcheck {
 
-// A transfer with a shared tensor is held to that tensor when the candidate is verified. Any other
-// is compared here, byte by byte, with the box that it replaces. A map that no step uses is tried
-// with a load from its first corner and one across its last.
-bool LeavesSameBytes(const Faulty& faulty, const Finding& finding, const Candidate& candidate,
-                     const ReadOptions& options);
+// Whether the transfers with no shared tensor leave each byte with the same source. False if that
+// depends on a symbol.
+bool LeavesSameBytes(const Program& before, const Program& after);
+
+// Whether the transfers with a shared tensor still touch every global byte that they did, at the
+// symbols' least values. Where in the tensor each belongs is for verification to prove.
+bool ReachesSameGlobalBytes(const Program& before, const Program& after);
 
 }  // namespace atomcheck

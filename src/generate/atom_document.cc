@@ -4,8 +4,7 @@
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
-#include "src/document/document.h"
-#include "src/document/edits.h"
+#include "src/document/writer.h"
 #include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/parse.h"
@@ -15,28 +14,33 @@ namespace atomcheck {
 namespace {
 
 constexpr int64_t kMatrixRows = 8;
+constexpr int64_t kSwizzledAlignBytes = 1024;
 
-// Number of a row, and place within it -> column-major index in the tile, whose extents go to
-// `tiler`.
-Layout LayRows(const std::vector<int64_t>& shape, int along, int64_t row_elements, int64_t rows,
-               bool is_matrix, std::vector<int64_t>& tiler) {
-  if (shape.size() == 1) {
-    tiler = {row_elements * rows};
-    return {tiler[0], 1};
-  }
-  const int64_t fitting = std::max<int64_t>(shape[along] / row_elements, 1);
+// How the runs of memory that one instruction moves are laid over a tensor.
+struct Rows {
+  int64_t elements = 0;  // Of each.
+  int along = 0;         // The tensor's mode.
+  bool form_matrices = false;
+};
+
+// Place within a row, and number of the row -> column-major index in the tile.
+TvAndTiler LayRows(const std::vector<int64_t>& shape, const Rows& rows, int64_t count) {
+  if (shape.size() == 1) return {Layout(rows.elements * count, 1), {rows.elements * count}};
+  const int64_t fitting = std::max<int64_t>(shape[rows.along] / rows.elements, 1);
   // As in an MMA's A operand, matrices go down before they go across, two at most.
   const int64_t matrix_down =
-      std::min(rows, shape[1 - along] >= 2 * kMatrixRows ? 2 * kMatrixRows : kMatrixRows);
-  const int64_t across = std::gcd(is_matrix ? rows / matrix_down : rows, fitting);
-  const int64_t down = rows / across;
-  tiler = {row_elements * across, down};
-  if (along == 1) std::swap(tiler[0], tiler[1]);
-  const int64_t step = along == 0 ? 1 : tiler[0];
-  const Leaf downwards{down, along == 0 ? tiler[0] : 1};
-  const Leaf sideways{across, step * row_elements};
-  return Layout::FromLeaves(
-      {{row_elements, step}, is_matrix ? downwards : sideways, is_matrix ? sideways : downwards});
+      std::min(count, shape[1 - rows.along] >= 2 * kMatrixRows ? 2 * kMatrixRows : kMatrixRows);
+  const int64_t across = std::gcd(rows.form_matrices ? count / matrix_down : count, fitting);
+  const int64_t down = count / across;
+  std::vector<int64_t> tiler = {rows.elements * across, down};
+  if (rows.along == 1) std::swap(tiler[0], tiler[1]);
+  const int64_t step = rows.along == 0 ? 1 : tiler[0];
+  const Leaf downwards{down, rows.along == 0 ? tiler[0] : 1};
+  const Leaf sideways{across, step * rows.elements};
+  const Leaf in_row{rows.elements, step};
+  return {rows.form_matrices ? Layout::FromLeaves({in_row, downwards, sideways})
+                             : Layout::FromLeaves({in_row, sideways, downwards}),
+          tiler};
 }
 
 Layout InElements(const Layout& bits, int64_t element_bits, const std::string& name) {
@@ -54,81 +58,118 @@ Layout InElements(const Layout& bits, int64_t element_bits, const std::string& n
   return *layout;
 }
 
-// The layout is that of the tensor in tensor memory, or of tcgen05.cp's source, whose rows go to
-// lanes and whose columns to columns.
-std::string TensorMemoryDocument(const std::string& atom, const Instruction& instruction,
-                                 const std::string& layout, const std::vector<int64_t>& shape,
-                                 const ElementType& type) {
-  const std::string head = Cat("type = ", Quoted(type.name), '\n');
-  const std::string step =
-      Cat("step = [{ from = \"src\", to = \"dst\", atom = ", Quoted(atom), " }]\n");
-  if (instruction.reads_descriptor()) {
-    if (shape.size() != 2) throw InputError("the layout must have two modes: lanes and columns");
-    const int64_t bits = instruction.by_element ? kByteBits : type.bits;
-    const Layout rows = Layout::FromLeaves({{shape[0], kTmemLanePitchBits / bits}, {shape[1], 1}});
-    return Cat(head, "shared.src = { layout = ", Quoted(layout),
-               ", align = 1024 }\ntmem.dst = { layout = \"", rows, '"',
-               instruction.by_element ? ", type = \"u8\"" : "", " }\n", step);
-  }
-  const bool loads = instruction.from.in_memory();
-  const char* const tmem = loads ? "src" : "dst";
-  return Cat(head, "tmem.", tmem, " = ", Quoted(layout), "\nregisters.", loads ? "dst" : "src",
-             " = { atom = ", Quoted(atom), ", tensor = \"", tmem, "\" }\n", step);
+Atom AtomWithInstructions(const std::string& name, int64_t element_bits) {
+  Atom atom = Document().AtomNamed({.kind = Node::Kind::kString, .key = "--atom", .text = name});
+  if (!atom.is_assignment) return atom;
+  atom.instructions = FindAssignments(Space::kShared, Space::kRegisters,
+                                      atom.traits ? atom.traits->src.size() : element_bits);
+  if (atom.instructions.empty())
+    throw InputError(Cat("no instruction moves as many bits as ", name));
+  return atom;
 }
+
+// Its two tensors are named after the atom's sides.
+class AtomTrial {
+ public:
+  AtomTrial(const std::string& atom, const std::string& layout, const ElementType& type)
+      : printed_layout_(layout),
+        layout_(ParseTensorLayout(ReadPrintedLayout(layout).CuteText(type.pitch_bits))),
+        shape_(ConcreteValues(layout_.shape(), "an extent")),
+        atom_(AtomWithInstructions(atom, type.bits)),
+        instruction_(InstructionOf(atom_, DefaultArchitecture())),
+        // An instruction that unpacks gives each element a byte.
+        unpacked_type_(instruction_->by_element ? FindType("u8") : type) {
+    out_.SetType(type);
+  }
+
+  std::string Text() {
+    CopyStep copy{.atom = {.name = atom_.name}};
+    if (instruction_->reads_descriptor()) {
+      DeclareMatrixCopy();
+    } else if (const std::optional<Side> side = TensorMemorySide(*instruction_)) {
+      DeclareTensorMemoryAccess(*side);
+    } else {
+      const Traits traits =
+          atom_.traits ? *atom_.traits
+                       : TrueTraits(*instruction_, instruction_->ParameterValues(atom_.operands));
+      for (const Side each : kSides) Declare(each, traits);
+      copy.tiling = TilingOf(traits.ref);
+    }
+    out_.Add(StepDecl{.from = ToString(Side::kSrc), .to = ToString(Side::kDst), .action = copy});
+    return out_.Text();
+  }
+
+ private:
+  TensorDecl TensorOn(Side side) const {
+    return {.name = ToString(side), .space = instruction_->operand(side).space};
+  }
+
+  // The layout is that of tcgen05.cp's source, whose rows go to lanes and whose columns to columns.
+  void DeclareMatrixCopy() {
+    if (shape_.size() != 2) throw InputError("the layout must have two modes: lanes and columns");
+    TensorDecl source = TensorOn(Side::kSrc);
+    source.align_bytes = kSwizzledAlignBytes;
+    out_.AddPrinted(source, printed_layout_);
+    TensorDecl lanes = TensorOn(Side::kDst);
+    lanes.type = unpacked_type_;
+    lanes.layout = TensorLayout::From(Layout::FromLeaves(
+        {{shape_[0], kTmemLanePitchBits / unpacked_type_.bits}, {shape_[1], 1}}));
+    out_.Add(lanes);
+  }
+
+  void DeclareTensorMemoryAccess(Side in_memory) {
+    out_.AddPrinted(TensorOn(in_memory), printed_layout_);
+    TensorDecl registers = TensorOn(Opposite(in_memory));
+    registers.tiling = TmemCopy{.atom = atom_, .tensor = ToString(in_memory)};
+    out_.Add(registers);
+  }
+
+  void Declare(Side side, const Traits& traits) {
+    TensorDecl tensor = TensorOn(side);
+    if (tensor.space != Space::kRegisters) return out_.AddPrinted(tensor, printed_layout_);
+    tensor.type = unpacked_type_;
+    tensor.tiling = TilingOf(traits.of(side));
+    tensor.register_shape = shape_;
+    out_.Add(tensor);
+  }
+
+  Rows RowsOfInstruction() const {
+    const Operand& from = instruction_->from;
+    const Operand& row =
+        instruction_->to.in_memory() && !from.in_memory() ? instruction_->to : from;
+    const bool is_matrix = instruction_->lanes > 1;
+    const bool is_column_major = layout_.modes[0][0].stride.Is(1) && shape_[0] > 1;
+    return {CeilDiv(row.in_memory() || !is_matrix ? row.bits : kChunkBits, unpacked_type_.bits),
+            shape_.size() > 1 && !is_column_major ? 1 : 0, is_matrix};
+  }
+
+  // `bits` is one of the traits' layouts.
+  TvAndTiler TilingOf(const Layout& bits) const {
+    const Rows rows = RowsOfInstruction();
+    Layout tv = InElements(bits, unpacked_type_.bits, atom_.name);
+    if (!rows.form_matrices) {
+      const int64_t threads = std::gcd(instruction_->architectures[0]->warp_lanes,
+                                       CeilDiv(Product(shape_), rows.elements));
+      tv = Layout({Layout(threads, rows.elements), tv.mode(1)});
+    }
+    const TvAndTiler laid = LayRows(shape_, rows, CeilDiv(tv.cosize(), rows.elements));
+    return {CoalesceModes(Composition(laid.tv, tv)), laid.tiler};
+  }
+
+  std::string printed_layout_;
+  TensorLayout layout_;
+  std::vector<int64_t> shape_;
+  Atom atom_;
+  InstructionPtr instruction_;
+  ElementType unpacked_type_;
+  DocumentWriter out_;
+};
 
 }  // namespace
 
-std::string AtomDocument(const std::string& atom_name, const std::string& layout_text,
+std::string AtomDocument(const std::string& atom, const std::string& layout,
                          const std::string& type) {
-  int64_t element_bits = FindType(type).bits;
-  const TensorLayout layout =
-      ParseTensorLayout(ReadPrintedLayout(layout_text).CuteText(FindType(type).pitch_bits));
-  const std::vector<int64_t> shape = ConcreteValues(layout.shape(), "an extent");
-  Atom atom =
-      Document().AtomNamed({.kind = Node::Kind::kString, .key = "--atom", .text = atom_name});
-  if (atom.is_assignment) {
-    atom.instructions = FindAssignments(Space::kShared, Space::kRegisters,
-                                        atom.traits ? atom.traits->src.size() : element_bits);
-    if (atom.instructions.empty())
-      throw InputError(Cat("no instruction moves as many bits as ", atom_name));
-  }
-  const Instruction& instruction = *InstructionOf(atom, DefaultArchitecture());
-  if (TensorMemorySide(instruction))
-    return TensorMemoryDocument(atom_name, instruction, layout_text, shape, FindType(type));
-  if (instruction.by_element) element_bits = kByteBits;
-  const Traits traits = atom.traits
-                            ? *atom.traits
-                            : TrueTraits(instruction, instruction.ParameterValues(atom.operands));
-  const bool stores = instruction.to.in_memory() && !instruction.from.in_memory();
-  const Operand& rows = stores ? instruction.to : instruction.from;
-  const bool is_matrix = instruction.lanes > 1;
-  const int64_t row_elements =
-      CeilDiv(rows.in_memory() || !is_matrix ? rows.bits : 128, element_bits);
-  const int along = shape.size() > 1 && !(layout.modes[0][0].stride.Is(1) && shape[0] > 1) ? 1 : 0;
-  const auto tiling = [&](const Layout& side) {
-    Layout tv = InElements(side, element_bits, atom_name);
-    if (!is_matrix) {
-      const int64_t threads =
-          std::gcd(instruction.architectures[0]->warp_lanes, CeilDiv(Product(shape), row_elements));
-      tv = Layout({Layout(threads, row_elements), tv.mode(1)});
-    }
-    std::vector<int64_t> tiler;
-    tv = CoalesceModes(Composition(
-        LayRows(shape, along, row_elements, CeilDiv(tv.cosize(), row_elements), is_matrix, tiler),
-        tv));
-    return Cat("tv = ", Quoted(ToString(tv)), ", tiler = [", Join(tiler, ", "), ']');
-  };
-  const auto declare = [&](Side side) {
-    const Operand& operand = instruction.operand(side);
-    const std::string value =
-        operand.in_memory() ? Quoted(layout_text)
-                            : Cat("{ ", tiling(traits.of(side)), ", shape = [", Join(shape, ", "),
-                                  ']', instruction.by_element ? ", type = \"u8\" }" : " }");
-    return Cat(operand.space, '.', side, " = ", value, '\n');
-  };
-  return Cat("type = ", Quoted(type), '\n', declare(Side::kSrc), declare(Side::kDst),
-             "step = [{ from = \"src\", to = \"dst\", atom = ", Quoted(atom_name), ", ",
-             tiling(traits.ref), " }]\n");
+  return AtomTrial(atom, layout, FindType(type)).Text();
 }
 
 }  // namespace atomcheck

@@ -4,7 +4,8 @@
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
-#include "src/document/edits.h"
+#include "src/document/rewrite.h"
+#include "src/document/writer.h"
 
 namespace atomcheck {
 namespace {
@@ -12,62 +13,89 @@ namespace {
 constexpr int64_t kProbeThreads = 64;
 
 // Raw addresses count bytes, so these need tensors.
-std::string SubByteProbe(const Instruction& instruction) {
-  const auto tensor = [](const Operand& operand, std::string_view name, std::string_view strides) {
-    return Cat(operand.space, '.', name, " = ",
-               operand.in_memory() ? Cat("\"(64,8):", strides, '"')
-                                   : "{ tv = \"(64,8):(1,64)\", tiler = [64, 8] }",
-               '\n');
+void WriteSubByteProbe(const Instruction& instruction, DocumentWriter& out) {
+  constexpr int64_t kValues = 8;
+  const TvAndTiler tiling{Layout::ColumnMajor({kProbeThreads, kValues}), {kProbeThreads, kValues}};
+  const auto declare = [&](std::string name, Space space, int64_t down, int64_t across) {
+    TensorDecl tensor{.name = std::move(name), .space = space};
+    if (space == Space::kRegisters) {
+      tensor.tiling = tiling;
+    } else {
+      tensor.layout =
+          TensorLayout::From(Layout::FromLeaves({{kProbeThreads, down}, {kValues, across}}));
+    }
+    out.Add(tensor);
   };
-  return Cat("type = \"u", instruction.to.bits, "\"\n", tensor(instruction.from, "a", "(1,67)"),
-             tensor(instruction.to, "b", "(24,1)"),
-             "[[step]]\nfrom = \"a\"\nto = \"b\"\natom = ", Quoted(instruction.name),
-             "\ntv = \"(64,8):(1,64)\"\ntiler = [64, 8]\n");
+  out.SetType(FindType(Cat('u', instruction.to.bits)));
+  declare("a", instruction.from.space, 1, 67);
+  declare("b", instruction.to.space, 24, 1);
+  out.Add(StepDecl{.from = "a", .to = "b", .action = CopyStep{{.name = instruction.name}, tiling}});
 }
 
 // Each of four warps works in its own lanes, on columns of its own.
-std::string TensorMemoryProbe(const Instruction& instruction) {
-  const std::string head = Cat("[[step]]\ninstruction = ", Quoted(instruction.name), '\n');
-  if (!instruction.reads_descriptor())
-    return head + "launched_threads = 128\naddresses = \"32 * warp << 16 | 3 + 5 * warp\"\n";
-  return head +
-         "calls = 4\nfrom_addresses = \"1024 * call + 32 * (call / 3)\"\nto_addresses = \"16 * "
-         "call\"\n"
-         "operands = { swizzle_bytes = \"call == 0 ? 0 : 16 << call\", leading_bytes = 384, "
-         "stride_bytes = 2048 }\n";
+RawStep TensorMemoryProbe(const Instruction& instruction) {
+  constexpr int64_t kLaneUnit = 1 << 16;
+  RawStep raw = RawStep::Of(instruction.name);
+  raw.launched_threads = 4 * kWarpLanes;
+  raw.addresses = raw.warp * kWarpLanes * kLaneUnit + raw.warp * 5 + 3;
+  return raw;
 }
 
-}  // namespace
+// One call for each swizzle.
+RawStep MatrixCopyProbe(const Instruction& instruction) {
+  RawStep raw = RawStep::Of(instruction.name, 4);
+  raw.from_addresses = raw.call * 1024 + raw.call / 3 * 32;
+  raw.to_addresses = raw.call * 16;
+  raw.operands = {{"swizzle_bytes", Expr::Lookup({0, 32, 64, 128}, raw.call)},
+                  {"leading_bytes", 384},
+                  {"stride_bytes", 2048}};
+  return raw;
+}
 
-std::string ProbeDocument(const Instruction& instruction) {
-  if (TensorMemorySide(instruction)) return TensorMemoryProbe(instruction);
-  if (instruction.to.bits < kByteBits) return SubByteProbe(instruction);
+RawStep ScatteredProbe(const Instruction& instruction) {
   const int64_t calls = instruction.parameters.empty() ? 2 : 16;
   const int64_t slots = 2 * calls * kProbeThreads;
-  std::string text = Cat("[[step]]\ninstruction = ", Quoted(instruction.name),
-                         "\nlaunched_threads = ", kProbeThreads, "\ncalls = ", calls, '\n');
+  RawStep raw = RawStep::Of(instruction.name, calls);
+  raw.launched_threads = kProbeThreads;
   int64_t region_bytes = 0;
   for (const Side side : kSides) {
     const Operand& operand = instruction.operand(side);
     if (!operand.in_memory()) continue;
     const int64_t pitch_bytes = RoundUp(operand.bits, operand.align_bits) / kByteBits;
     // 2x^2 + odd * x permutes the numbers below a power of two.
-    const std::string x = Cat("(thread + ", kProbeThreads, " * call)");
-    text += Cat(KeyOf(side), "_addresses = \"", region_bytes, " + (", x, " * (2 * ", x, " + ",
-                side == Side::kDst ? 37 : 91, ") + 11) % ", slots, " * ", pitch_bytes, "\"\n");
+    const Expr x = raw.thread + kProbeThreads * raw.call;
+    const Expr slot = (x * (2 * x + (side == Side::kDst ? 37 : 91)) + 11) % slots;
+    OnSide(side, raw.from_addresses, raw.to_addresses) = region_bytes + slot * pitch_bytes;
     if (instruction.from.space == instruction.to.space) region_bytes += slots * pitch_bytes;
   }
   int64_t salt = 40503;
   for (const Parameter& parameter : instruction.parameters) {
     const VariableInfo& info = parameter.variable.variable();
     // On even calls the whole warp has one value, and on odd calls each lane its own.
-    text += Cat("operands.", info.name, " = \"", info.bounds.low,
-                " + (call + 1) * (2654435761 + thread * ", salt, " * (call % 2)) / 7 % ",
-                info.bounds.high - info.bounds.low + 1, "\"\n");
+    const Expr scrambled = (raw.call + 1) * (2654435761 + raw.thread * salt * (raw.call % 2)) / 7;
+    raw.operands[info.name] =
+        info.bounds.low + scrambled % (info.bounds.high - info.bounds.low + 1);
     salt = salt * 3 + 2;
   }
-  return text;
+  return raw;
 }
+
+std::string WithProbe(DocumentWriter out, const Instruction& instruction) {
+  if (instruction.reads_descriptor()) {
+    out.Add(StepDecl{.action = MatrixCopyProbe(instruction)});
+  } else if (TensorMemorySide(instruction)) {
+    out.Add(StepDecl{.action = TensorMemoryProbe(instruction)});
+  } else if (instruction.to.bits < kByteBits) {
+    WriteSubByteProbe(instruction, out);
+  } else {
+    out.Add(StepDecl{.action = ScatteredProbe(instruction)});
+  }
+  return out.Text();
+}
+
+}  // namespace
+
+std::string ProbeDocument(const Instruction& instruction) { return WithProbe({}, instruction); }
 
 std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::string& text,
                                                                    const Settings& settings) {
@@ -83,21 +111,29 @@ std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::st
   }
   if (instructions.empty())
     throw InputError("there is nothing to run: no step, tensor map or instruction");
+  DocumentWriter own;
+  if (document.architecture) own.SetArchitecture(*document.architecture);
+  own.AddOwnOf(document);
   std::vector<std::pair<std::string, std::string>> probes;
   for (const InstructionPtr& instruction : instructions) {
     const bool is_own = instruction->evidence == Evidence::kUser || instruction->is_wrapper;
     probes.emplace_back(": " + instruction->name,
-                        (is_own ? text + '\n' : "") + ProbeDocument(*instruction));
+                        WithProbe(is_own ? own : DocumentWriter(), *instruction));
   }
   return probes;
 }
 
 std::string WithWait(const std::string& text) {
-  const Program program = Place(ReadConcrete(text, "", {}), {});
+  const Document document = ReadConcrete(text, "", {});
+  if (document.steps.empty()) return text;
+  const Program program = Place(document, {});
   int64_t bytes = 0;
   for (const Step& step : program.steps)
     bytes = std::holds_alternative<WaitIssue>(step.issue) ? 0 : bytes + step.tx_bytes;
-  return bytes == 0 ? text : Cat(text, "[[step]]\nexpect_tx = ", bytes, '\n');
+  if (bytes == 0) return text;
+  Document awaited = document;
+  awaited.steps.push_back({.action = WaitStep{bytes}});
+  return Rewritten(text, document, awaited);
 }
 
 }  // namespace atomcheck

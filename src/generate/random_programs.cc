@@ -3,10 +3,37 @@
 
 #include "src/base/random.h"
 #include "src/base/text.h"
+#include "src/catalogue/tables.h"
+#include "src/document/writer.h"
 #include "src/generate/random_cases.h"
 
 namespace atomcheck {
 namespace {
+
+enum class Major : uint8_t { kRow, kColumn };
+
+// An extent of 1 has the stride 0, as in CuTe.
+Layout Matrix(int64_t rows, int64_t columns, Major major) {
+  if (major == Major::kRow) return Layout::FromLeaves({{rows, columns}, {columns, 1}});
+  return Layout::FromLeaves({{rows, rows == 1 ? 0 : 1}, {columns, columns == 1 ? 0 : rows}});
+}
+
+struct TileDraw {
+  int64_t rows = 0, columns = 0;
+  int64_t vector = 0;  // How many elements one access moves.
+  Major major = Major::kRow;
+};
+
+// Threads in a grid, each with some rows of one vector.
+struct ThreadGrid {
+  int64_t vector = 0, across = 0, down = 0, value_rows = 0;
+};
+
+// `direction` is as seen from the memory that is farther from the registers.
+StepDecl StepBetween(const std::string& far, const std::string& near, Direction direction) {
+  return direction == Direction::kLoad ? StepDecl{.from = far, .to = near}
+                                       : StepDecl{.from = near, .to = far};
+}
 
 class ProgramDraw {
  public:
@@ -16,139 +43,171 @@ class ProgramDraw {
   std::string Text() {
     const int64_t kind = random_.Between(0, 9);
     bits_ = kind < 5 ? random_.Pick({4, 8, 16, 16, 32}) : 16;
-    if (kind < 5) {
-      ThreadCopy();
-    } else if (kind < 9) {
-      Fragments();
-    } else {
-      RawLoad();
-    }
-    return Cat("type = \"u", bits_, "\"\n", head_, steps_);
+    out_.SetType(FindType(Cat('u', bits_)));
+    out_.Add(kind < 5 ? ThreadCopy() : kind < 9 ? FragmentCopy() : RawMatrixCopy());
+    return out_.Text();
   }
 
  private:
   bool Slips() { return random_.OneIn(9); }
-
-  std::string Symbol(const std::string& name, int64_t least, int64_t step) {
-    if (!symbolic_ || !random_.OneIn(2)) return ToString(least);
-    head_ += Cat("symbols.", name, " = \"0..2\"\n");
-    return Cat(least, '+', step, '*', name);
+  Direction StoresOnceIn(int64_t odds) {
+    return random_.OneIn(odds) ? Direction::kStore : Direction::kLoad;
   }
 
-  // Mode 1 is contiguous unless `turned`.
-  std::string MemoryLayout(const std::string& name, int64_t rows, int64_t columns, int64_t vector,
-                           bool turned, bool is_global) {
-    if (Slips()) turned = !turned;
-    const int64_t inner = turned ? rows : columns;
+  Expr PerhapsSymbolic(const std::string& name, int64_t least, int64_t step) {
+    if (!symbolic_ || !random_.OneIn(2)) return least;
+    const Expr symbol = Expr::Index(name, 3);
+    out_.AddSymbol(symbol);
+    return least + step * symbol;
+  }
+
+  TensorLayout PitchedLayout(const std::string& name, Space space, const TileDraw& tile) {
+    const bool is_row_major = (tile.major == Major::kRow) != Slips();
     const int64_t padding =
-        Slips() ? random_.Pick({1, 2, 4, -vector}) : vector * random_.Pick({0, 0, 1});
-    const std::string pitch =
-        Symbol(name + "_pitch", std::max<int64_t>(inner + padding, 0), Slips() ? 1 : vector);
-    std::string text =
-        Cat('(', is_global ? Symbol(name + "_rows", rows, Slips() ? 1 : rows) : ToString(rows), ',',
-            columns, "):", turned ? Cat("(1,", pitch, ')') : Cat('(', pitch, ",1)"));
-    if (is_global || !random_.OneIn(2)) return text;
-    const int64_t bits = random_.Between(1, 3);
-    const int64_t base = std::max<int64_t>(BitLength(vector) - 1 - (Slips() ? 1 : 0), 0);
-    const int64_t shift = random_.Between(bits, 4);
-    if (random_.OneIn(3)) return Cat("Sw<", bits, ",4,3> o smem_ptr[", bits_, "b](unset) o ", text);
-    return Cat("Sw<", bits, ',', base, ',', shift, "> o ", text);
+        Slips() ? random_.Pick({1, 2, 4, -tile.vector}) : tile.vector * random_.Pick({0, 0, 1});
+    const int64_t least_pitch =
+        std::max<int64_t>((is_row_major ? tile.columns : tile.rows) + padding, 0);
+    const Expr pitch = PerhapsSymbolic(name + "_pitch", least_pitch, Slips() ? 1 : tile.vector);
+    const Expr rows = space == Space::kGlobal
+                          ? PerhapsSymbolic(name + "_rows", tile.rows, Slips() ? 1 : tile.rows)
+                          : tile.rows;
+    return {
+        .modes = {{{rows, is_row_major ? pitch : 1}}, {{tile.columns, is_row_major ? 1 : pitch}}}};
   }
 
-  void Declare(std::string_view space, const std::string& name, const std::string& layout) {
-    const std::string align =
-        Slips() && random_.OneIn(3) ? Cat(", align = ", random_.Pick({4, 8})) : "";
-    head_ += Cat(space, '.', name, " = { layout = \"", layout, '"', align, " }\n");
+  void DrawSwizzle(int64_t vector, TensorLayout& layout) {
+    const auto bits = static_cast<int>(random_.Between(1, 3));
+    const int base = std::max(BitLength(vector) - 1 - (Slips() ? 1 : 0), 0);
+    const auto shift = static_cast<int>(random_.Between(bits, 4));
+    const bool is_on_addresses = random_.OneIn(3);
+    layout.swizzle = is_on_addresses ? Swizzle{bits, 4, 3} : Swizzle{bits, base, shift};
+    layout.pointer_bits = is_on_addresses ? bits_ : 0;
   }
 
-  void Step(std::string_view from, std::string_view to, const std::string& rest) {
-    steps_ += Cat("[[step]]\nfrom = \"", from, "\"\nto = \"", to, "\"\n", rest);
+  void Declare(const std::string& name, Space space, const TensorLayout& layout) {
+    const int64_t align_bytes = Slips() && random_.OneIn(3) ? random_.Pick({4, 8}) : 0;
+    out_.Add(
+        TensorDecl{.name = name, .space = space, .layout = layout, .align_bytes = align_bytes});
   }
 
-  void ThreadCopy() {
-    const int64_t run_bits = std::max(bits_, random_.Pick({4, 16, 32, 64, 128, 128}));
-    const int64_t vector = run_bits / bits_;
-    const int64_t across = random_.Pick({1, 2, 3, 4, 8});
-    const int64_t down = random_.Pick({2, 4, 6, 8});
-    const int64_t value_rows = random_.Pick({1, 1, 2});
-    const int64_t rows = down * value_rows * random_.Pick({1, 1, 2}) + (Slips() ? 1 : 0);
-    const int64_t columns = across * vector * random_.Pick({1, 2});
-    const bool stores = random_.OneIn(3);
-    int64_t global_rows = rows * random_.Pick({1, 1, 2});
-    if (random_.OneIn(4)) global_rows += random_.Between(1, 3);
-    Declare("global", "g",
-            MemoryLayout("g", global_rows, columns + (Slips() ? random_.Pick({1, vector}) : 0),
-                         vector, false, true));
-    Declare("shared", "s", MemoryLayout("s", rows, columns, vector, false, false));
-    const bool is_async = !stores && run_bits >= 32 && !random_.OneIn(3);
+  void DeclareTile(const std::string& name, Space space, const TileDraw& tile) {
+    TensorLayout layout = PitchedLayout(name, space, tile);
+    if (space == Space::kShared && random_.OneIn(2)) DrawSwizzle(tile.vector, layout);
+    Declare(name, space, layout);
+  }
+
+  TilingDecl DrawTiling(const ThreadGrid& grid) {
+    if (!random_.OneIn(4)) {
+      const Layout threads =
+          Matrix(grid.down, grid.across, random_.OneIn(3) ? Major::kColumn : Major::kRow);
+      return ThreadsAndValues{
+          threads, Matrix(grid.value_rows, grid.vector, Slips() ? Major::kColumn : Major::kRow)};
+    }
+    const int64_t tile_rows = grid.down * grid.value_rows;
+    const int64_t row_stride = Slips() ? random_.Pick({0, 2, 3}) : grid.value_rows;
+    const Layout threads =
+        Layout::FromLeaves({{grid.across, grid.vector * tile_rows}, {grid.down, row_stride}});
+    const Layout values = Layout::FromLeaves({{grid.vector, tile_rows}, {grid.value_rows, 1}});
+    return TvAndTiler{Layout({threads, values}), {tile_rows, grid.across * grid.vector}};
+  }
+
+  std::string DrawRunAtom(Direction direction, int64_t run_bits) {
+    const bool is_async = direction == Direction::kLoad && run_bits >= 32 && !random_.OneIn(3);
     const std::string family = !is_async          ? "UniversalCopy"
                                : random_.OneIn(2) ? "SM80_CP_ASYNC_CACHEALWAYS"
                                                   : "SM80_CP_ASYNC_CACHEALWAYS_ZFILL";
-    std::string rest = Cat("atom = \"", family, "<uint", run_bits, "_t>\"\n");
-    if (random_.OneIn(4)) {
-      const int64_t tile_rows = down * value_rows;
-      const int64_t row_stride = Slips() ? random_.Pick({0, 2, 3}) : value_rows;
-      rest += Cat("tv = \"((", across, ',', down, "),(", vector, ',', value_rows, ")):((",
-                  vector * tile_rows, ',', row_stride, "),(", tile_rows, ",1))\"\ntiler = [",
-                  tile_rows, ", ", across * vector, "]\n");
-    } else {
-      rest += Cat("threads = \"(", down, ',', across, ')',
-                  random_.OneIn(3) ? "" : Cat(":(", across, ",1)"), "\"\n");
-      rest += Cat("values = \"(", value_rows, ',', vector, ')',
-                  Slips() ? "" : Cat(":(", vector, ",1)"), "\"\n");
-    }
-    if (random_.OneIn(3)) rest += "predicated = true\n";
-    if (Slips())
-      rest += Cat("launched_threads = ", down * across + random_.Pick({-1, across, down * across}),
-                  '\n');
-    Step(stores ? "s" : "g", stores ? "g" : "s", rest);
+    return Cat(family, "<uint", run_bits, "_t>");
   }
 
-  void Fragments() {
-    const bool stores = random_.OneIn(3);
-    const std::string operand = stores ? "C" : random_.OneIn(2) ? "A" : "B";
-    const int64_t warps_m = random_.Pick({1, 1, 2});
-    const int64_t warps_n = random_.Pick({1, 2});
-    const int64_t warps_k = stores && Slips() ? 2 : 1;
-    const int64_t rows =
-        (operand == "B" ? 16 * warps_n : 16 * warps_m) * random_.Pick({1, 1, 2, 3}) +
-        (Slips() ? 8 : 0);
-    const int64_t columns = (stores ? 16 * warps_n : 16) * random_.Pick({1, 2});
-    const bool turned = random_.OneIn(2);
-    Declare("shared", "s", MemoryLayout("s", rows, columns, 8, turned, false));
-    head_ += Cat("registers.r = { mma = \"SM80_16x8x16_F16F16F16F16_TN\", operand = \"", operand,
-                 "\", warps = [", warps_m, ", ", warps_n, ", ", warps_k, "], tile = [",
-                 16 * warps_m, ", ", 16 * warps_n, ", ", 16 * warps_k, "] }\n");
+  StepDecl ThreadCopy() {
+    const int64_t run_bits = std::max(bits_, random_.Pick({4, 16, 32, 64, 128, 128}));
+    const ThreadGrid grid{.vector = run_bits / bits_,
+                          .across = random_.Pick({1, 2, 3, 4, 8}),
+                          .down = random_.Pick({2, 4, 6, 8}),
+                          .value_rows = random_.Pick({1, 1, 2})};
+    TileDraw tile{.rows = grid.down * grid.value_rows * random_.Pick({1, 1, 2}),
+                  .vector = grid.vector};
+    if (Slips()) ++tile.rows;
+    tile.columns = grid.across * grid.vector * random_.Pick({1, 2});
+    const Direction direction = StoresOnceIn(3);
+    TileDraw whole = tile;
+    whole.rows *= random_.Pick({1, 1, 2});
+    if (random_.OneIn(4)) whole.rows += random_.Between(1, 3);
+    if (Slips()) whole.columns += random_.Pick({1, grid.vector});
+    DeclareTile("g", Space::kGlobal, whole);
+    DeclareTile("s", Space::kShared, tile);
+    CopyStep copy{.atom = {.name = DrawRunAtom(direction, run_bits)},
+                  .tiling = DrawTiling(grid),
+                  .predicated = random_.OneIn(3)};
+    const int64_t threads = grid.down * grid.across;
+    if (Slips()) copy.launched_threads = threads + random_.Pick({-1, grid.across, threads});
+    StepDecl step = StepBetween("g", "s", direction);
+    step.action = copy;
+    return step;
+  }
+
+  std::string DrawMatrixAtom(Direction direction, Major major) {
     const int64_t matrices = random_.Pick({1, 2, 4});
-    std::string atom =
-        Cat(stores ? "SM90_" : "SM75_", turned ? Cat("U16x", 2 * matrices) : Cat("U32x", matrices),
-            stores ? "_STSM_" : "_LDSM_", turned ? 'T' : 'N');
-    if (random_.OneIn(6)) atom = turned ? "UniversalCopy<uint16_t>" : "UniversalCopy<uint32_t>";
-    Step(stores ? "r" : "s", stores ? "s" : "r", Cat("atom = \"", atom, "\"\n"));
+    const bool transposes = major == Major::kColumn;
+    if (random_.OneIn(6)) return transposes ? "UniversalCopy<uint16_t>" : "UniversalCopy<uint32_t>";
+    const std::string size = transposes ? Cat("U16x", 2 * matrices) : Cat("U32x", matrices);
+    return Cat(direction == Direction::kStore ? Cat("SM90_", size, "_STSM_")
+                                              : Cat("SM75_", size, "_LDSM_"),
+               transposes ? 'T' : 'N');
   }
 
-  void RawLoad() {
+  StepDecl FragmentCopy() {
+    constexpr int64_t kWarpTile = 16;
+    const Direction direction = StoresOnceIn(3);
+    const MmaOperand operand = direction == Direction::kStore ? MmaOperand::kC
+                               : random_.OneIn(2)             ? MmaOperand::kA
+                                                              : MmaOperand::kB;
+    const std::vector<int64_t> warps = {random_.Pick({1, 1, 2}), random_.Pick({1, 2}),
+                                        operand == MmaOperand::kC && Slips() ? 2 : 1};
+    const auto [row_mode, column_mode] = ModesOf(operand);
+    TileDraw tile{.rows = kWarpTile * warps[row_mode] * random_.Pick({1, 1, 2, 3}), .vector = 8};
+    if (Slips()) tile.rows += 8;
+    tile.columns = kWarpTile * warps[column_mode] * random_.Pick({1, 2});
+    tile.major = random_.OneIn(2) ? Major::kColumn : Major::kRow;
+    DeclareTile("s", Space::kShared, tile);
+    TiledMma mma{.fragment = {operand},
+                 .warps = Layout::ColumnMajor(warps),
+                 .name = "SM80_16x8x16_F16F16F16F16_TN"};
+    for (const int64_t count : warps) mma.tile.emplace_back(kWarpTile * count, 1);
+    out_.Add(TensorDecl{.name = "r", .space = Space::kRegisters, .tiling = mma});
+    StepDecl step = StepBetween("s", "r", direction);
+    step.action = CopyStep{.atom = {.name = DrawMatrixAtom(direction, tile.major)}};
+    return step;
+  }
+
+  StepDecl RawMatrixCopy() {
     const int64_t pitch = random_.Pick({16, 24, 32, 64});
     const bool swizzled = pitch == 64 && random_.OneIn(2);
-    const bool stores = random_.OneIn(2);
-    Declare("shared", "s", Cat(swizzled ? "Sw<3,3,3> o " : "", "(16,16):(", pitch, ",1)"));
-    head_ += "registers.r = { mma = \"m16n8k16\", operand = \"A\" }\n";
-    const std::string row = Slips()   ? "(lane % 8 + lane / 16 * 8)"
-                            : Slips() ? "(lane % 8)"
-                                      : "(lane % 16)";
-    const std::string chunk = swizzled != Slips() ? "(lane / 16 ^ lane % 8)" : "(lane / 16)";
-    const int64_t offset = Slips() ? random_.Pick({8, 16}) : 0;
+    const Direction direction = StoresOnceIn(2);
+    TensorLayout layout = TensorLayout::From(Layout::FromLeaves({{16, pitch}, {16, 1}}));
+    if (swizzled) layout.swizzle = {3, 3, 3};
+    Declare("s", Space::kShared, layout);
+    out_.Add(TensorDecl{.name = "r",
+                        .space = Space::kRegisters,
+                        .tiling = TiledMma{.fragment = {MmaOperand::kA}, .name = "m16n8k16"}});
+    RawStep raw = RawStep::Of("");
+    const Expr& lane = raw.lane;
+    const Expr row = Slips() ? lane % 8 + lane / 16 * 8 : Slips() ? lane % 8 : lane % 16;
+    const Expr chunk = swizzled != Slips() ? (lane / 16) ^ (lane % 8) : lane / 16;
+    const int64_t offset_bytes = Slips() ? random_.Pick({8, 16}) : 0;
+    raw.addresses = row * (2 * pitch) + chunk * kChunkBytes + offset_bytes;
     const std::string form = Slips() ? (random_.OneIn(2) ? "x2" : "x4.trans") : "x4";
-    Step(stores ? "r" : "s", stores ? "s" : "r",
-         Cat("instruction = \"", stores ? "st" : "ld", "matrix.m8n8.", form,
-             ".shared.b16\"\naddresses = \"", row, " * ", 2 * pitch, " + ", chunk, " * 16 + ",
-             offset, "\"\n"));
+    raw.mnemonic =
+        Cat(direction == Direction::kStore ? "st" : "ld", "matrix.m8n8.", form, ".shared.b16");
+    StepDecl step = StepBetween("s", "r", direction);
+    step.action = raw;
+    return step;
   }
 
   Random random_;
   bool symbolic_;
   int64_t bits_ = 0;
-  std::string head_, steps_;
+  DocumentWriter out_;
 };
 
 }  // namespace

@@ -4,7 +4,9 @@
 
 #include "src/base/random.h"
 #include "src/base/text.h"
+#include "src/catalogue/tables.h"
 #include "src/catalogue/tma_tables.h"
+#include "src/document/writer.h"
 #include "src/generate/random_cases.h"
 #include "src/layout/layout.h"
 
@@ -18,12 +20,26 @@ constexpr int kHopperTypes = 13;
 
 using Numbers = std::vector<int64_t>;
 
-std::string Line(std::string_view key, const Numbers& values) {
-  return Cat(key, " = [", Join(values, ", "), "]\n");
-}
-std::string Line(std::string_view key, int64_t value) { return Cat(key, " = ", value, '\n'); }
-std::string Line(std::string_view key, const std::string& word) {
-  return Cat(key, " = \"", word, "\"\n");
+constexpr const char* kMapName = "m";
+
+std::vector<Expr> AsExprs(const Numbers& numbers) { return {numbers.begin(), numbers.end()}; }
+
+// The draws pick these by number.
+enum class TensorMistake : uint8_t {
+  kNone,
+  kSharedAddress,
+  kInnerCoordinate,
+  kNegativeCoordinate,
+  kStoreCorners,
+  kOutsideCorners,
+  kAnyReduction,
+};
+enum class BulkMistake : uint8_t { kNone, kSourceAddress, kDestinationAddress };
+
+template <typename Mistake>
+Mistake DrawMistake(Random& random, RandomKind kind, Mistake last) {
+  if (kind != RandomKind::kFaults) return Mistake::kNone;
+  return static_cast<Mistake>(random.Between(1, static_cast<int64_t>(last)));
 }
 
 struct MapDraw {
@@ -40,15 +56,20 @@ struct MapDraw {
   size_t first_pixel_dimension() const { return interleave == Interleave::kNone ? 1 : 0; }
   int64_t pixels(size_t corner) const { return dims[corner + first_pixel_dimension()]; }
 
-  std::string Text() const {
-    std::string text = "[tensor_map.m]\n" + Line("dtype", type->name) + Line("address", address) +
-                       Line("dims", dims) + Line("strides", strides) +
-                       Line("element_strides", steps) + Line("interleave", ToString(interleave)) +
-                       Line("swizzle", swizzle->name) + Line("oob_fill", ToString(fill));
-    if (mode == TmaMode::kTiled) return text + Line("box", box);
-    return text + Line("mode", ToString(mode)) + Line("channels_per_pixel", box[0]) +
-           Line("pixels_per_column", box[1]) + Line("lower_corner", lower) +
-           Line("upper_corner", upper);
+  MapDecl Decl() const {
+    return {.map = {.name = kMapName,
+                    .mode = mode,
+                    .type = type,
+                    .address_bytes = address,
+                    .dims = AsExprs(dims),
+                    .strides_bytes = AsExprs(strides),
+                    .box = AsExprs(box),
+                    .element_strides = AsExprs(steps),
+                    .interleave = interleave,
+                    .swizzle = swizzle,
+                    .fill = fill,
+                    .lower_corner = AsExprs(lower),
+                    .upper_corner = AsExprs(upper)}};
   }
 };
 
@@ -161,18 +182,21 @@ RandomCase DrawDescriptor(Random& random) {
   const TmaMode mode = random.OneIn(4) ? TmaMode::kIm2col : TmaMode::kTiled;
   MapDraw map = DrawLegalMap(random, mode, random.OneIn(6));
   for (int64_t i = random.Between(0, 3); i > 0; --i) PushToLimit(random, map);
-  return {Cat(mode, " descriptor"), "arch = \"sm_90\"\n" + map.Text()};
+  DocumentWriter out;
+  out.SetArchitecture(FindArchitecture("sm_90"));
+  out.Add(map.Decl());
+  return {Cat(mode, " descriptor"), out.Text()};
 }
 
-// Gives a load some receivers. Returns the document's `cluster` line.
-std::string DrawCluster(Random& random, std::string& step) {
+Delivery DrawMulticast(Random& random, DocumentWriter& out) {
   const int64_t ctas = random.Pick({2, 2, 4});
-  step += Line("cta", random.Between(0, ctas - 1));
-  step += Line("multicast", random.Between(1, (1 << ctas) - 1));
-  return Line("cluster", ctas);
+  out.SetCluster(ctas);
+  const int64_t issuer = random.Between(0, ctas - 1);
+  return {.cta = issuer, .multicast = random.Between(1, (1 << ctas) - 1)};
 }
 
-Numbers DrawCoords(Random& random, const MapDraw& map, bool is_load) {
+Numbers DrawCoords(Random& random, const MapDraw& map, Direction direction) {
+  const int64_t least_units = direction == Direction::kLoad ? -2 : 0;
   Numbers coords;
   for (size_t i = 0; i < map.dims.size(); ++i) {
     const size_t corner = i - map.first_pixel_dimension();
@@ -182,78 +206,102 @@ Numbers DrawCoords(Random& random, const MapDraw& map, bool is_load) {
     }
     const int64_t unit = i == 0 && map.interleave == Interleave::kNone ? map.chunk() : 1;
     coords.push_back(
-        random.OneIn(2) ? 0 : unit * random.Between(is_load ? -2 : 0, CeilDiv(map.dims[i], unit)));
+        random.OneIn(2) ? 0 : unit * random.Between(least_units, CeilDiv(map.dims[i], unit)));
   }
   return coords;
 }
 
-RandomCase DrawTensorTransfer(Random& random, bool faulty) {
-  const bool is_load = random.OneIn(2);
-  const TmaMode mode = random.OneIn(3) ? TmaMode::kIm2col : TmaMode::kTiled;
-  const bool interleaved = random.OneIn(5);
-  MapDraw map = DrawLegalMap(random, mode, interleaved);
-  const int64_t mistake = faulty ? random.Between(1, 6) : 0;
-  for (size_t i = 0; i < map.lower.size() && !is_load && mistake != 4; ++i) {
+// As a store needs them.
+void MoveCornersInside(MapDraw& map) {
+  for (size_t i = 0; i < map.lower.size(); ++i) {
     map.lower[i] = std::max<int64_t>(map.lower[i], 0);
     map.upper[i] = std::clamp<int64_t>(map.upper[i], map.lower[i] + 1 - map.pixels(i), 0);
   }
-  Numbers coords = DrawCoords(random, map, is_load);
-  int64_t smem = 128 * random.Between(0, 12);
-  if (mistake == 1) smem += random.Pick({16, 32, 64});
-  if (mistake == 2) coords[0] += random.Between(1, map.chunk() - 1);
-  if (mistake == 3) coords[random.Between(0, std::ssize(coords) - 1)] = -map.chunk();
-  if (mistake == 5 && !map.lower.empty())
-    coords[map.first_pixel_dimension()] =
-        random.OneIn(2) ? map.lower[0] - 1 : map.pixels(0) + map.upper[0];
-  RandomCase drawn{Cat(interleaved ? "interleaved " : "", mode, is_load ? " load" : " store")};
-  std::string step =
-      Line(is_load ? "tma_load" : "tma_store", "m") + Line("coords", coords) + Line("smem", smem);
-  if (is_load && mode == TmaMode::kIm2col) {
-    Numbers offsets(map.lower.size());
-    for (int64_t& offset : offsets) offset = random.Between(0, 3);
-    step += Line("im2col_offsets", offsets);
-  }
-  if (is_load && random.OneIn(4)) {
-    drawn.text = DrawCluster(random, step);
-    drawn.mode += ", multicast";
-  } else if (!is_load &&
-             (mistake == 6 || (random.OneIn(2) && !map.type->tensor_reductions.empty()))) {
-    step += Line("reduce", ToString(mistake == 6 ? static_cast<Reduction>(random.Between(0, 7))
-                                                 : random.Among(map.type->tensor_reductions)));
-    drawn.mode += ", reducing";
-  }
-  drawn.text += map.Text() + "[[step]]\n" + step;
-  return drawn;
 }
 
-RandomCase DrawBulkTransfer(Random& random, bool faulty) {
-  const int64_t direction = random.Between(0, 2);
-  const bool from_global = direction == 0;
-  const bool to_global = direction == 1;
-  RandomCase drawn{from_global ? "bulk load" : to_global ? "bulk store" : "bulk copy between CTAs"};
-  std::string step =
-      Line("from", from_global ? "global" : "shared") + Line("to", to_global ? "global" : "shared");
-  step += Line("bulk_copy", 16 * random.Between(1, 256));
-  const int64_t mistake = faulty ? random.Between(1, 2) : 0;
-  step += Line("from_offset", 16 * random.Between(0, 64) + (mistake == 1 ? 8 : 0));
-  step += Line("to_offset", 16 * random.Between(0, 64) + (mistake == 2 ? 4 : 0));
-  if (from_global && random.OneIn(2)) {
-    drawn.text = DrawCluster(random, step);
-    drawn.mode += ", multicast";
-  } else if (!from_global && !to_global) {
-    const int64_t cta = random.Between(0, 3);
-    step += Line("cta", cta) + Line("to_cta", (cta + random.Between(1, 3)) % 4);
-    drawn.text = Line("cluster", 4);
+TmaStep DrawPlaces(Random& random, const MapDraw& map, Direction direction, TensorMistake mistake) {
+  Numbers coords = DrawCoords(random, map, direction);
+  int64_t shared_bytes = kTmaSharedAlignBytes * random.Between(0, 12);
+  if (mistake == TensorMistake::kSharedAddress) shared_bytes += random.Pick({16, 32, 64});
+  if (mistake == TensorMistake::kInnerCoordinate) coords[0] += random.Between(1, map.chunk() - 1);
+  if (mistake == TensorMistake::kNegativeCoordinate)
+    coords[random.Between(0, std::ssize(coords) - 1)] = -map.chunk();
+  if (mistake == TensorMistake::kOutsideCorners && !map.lower.empty()) {
+    coords[map.first_pixel_dimension()] =
+        random.OneIn(2) ? map.lower[0] - 1 : map.pixels(0) + map.upper[0];
   }
-  const TmaType& type = AllTmaTypes()[random.Between(0, kHopperTypes - 1)];
+  return {.map = kMapName,
+          .direction = direction,
+          .coords = AsExprs(coords),
+          .shared_bytes = shared_bytes};
+}
+
+std::optional<Reduction> DrawReduction(Random& random, const TmaType& type, TensorMistake mistake) {
+  if (mistake == TensorMistake::kAnyReduction) return static_cast<Reduction>(random.Between(0, 7));
+  if (!random.OneIn(2) || type.tensor_reductions.empty()) return std::nullopt;
+  return random.Among(type.tensor_reductions);
+}
+
+std::string ModeOf(const std::string& transfer, const Delivery& delivery) {
+  return Cat(transfer, delivery.multicast ? ", multicast" : "",
+             delivery.reduction ? ", reducing" : "");
+}
+
+RandomCase DrawTensorTransfer(Random& random, RandomKind kind) {
+  const Direction direction = random.OneIn(2) ? Direction::kLoad : Direction::kStore;
+  const TmaMode mode = random.OneIn(3) ? TmaMode::kIm2col : TmaMode::kTiled;
+  const bool interleaved = random.OneIn(5);
+  MapDraw map = DrawLegalMap(random, mode, interleaved);
+  const TensorMistake mistake = DrawMistake(random, kind, TensorMistake::kAnyReduction);
+  if (direction == Direction::kStore && mistake != TensorMistake::kStoreCorners)
+    MoveCornersInside(map);
+  TmaStep tma = DrawPlaces(random, map, direction, mistake);
+  DocumentWriter out;
+  if (direction == Direction::kLoad) {
+    for (size_t i = 0; i < map.lower.size(); ++i)
+      tma.im2col_offsets.emplace_back(random.Between(0, 3));
+    if (random.OneIn(4)) tma.delivery = DrawMulticast(random, out);
+  } else {
+    tma.delivery.reduction = DrawReduction(random, *map.type, mistake);
+  }
+  out.Add(map.Decl());
+  out.Add(StepDecl{.action = tma});
+  return {ModeOf(Cat(interleaved ? "interleaved " : "", mode, ' ', direction), tma.delivery),
+          out.Text()};
+}
+
+struct BulkRoute {
+  Space from, to;
+  const char* name;
+};
+constexpr std::array<BulkRoute, 3> kBulkRoutes = {
+    {{Space::kGlobal, Space::kShared, "bulk load"},
+     {Space::kShared, Space::kGlobal, "bulk store"},
+     {Space::kShared, Space::kShared, "bulk copy between CTAs"}}};
+
+RandomCase DrawBulkTransfer(Random& random, RandomKind kind) {
+  const BulkRoute& route = random.Among(kBulkRoutes);
+  BulkIssue issue{.from = route.from, .to = route.to, .size_bytes = 16 * random.Between(1, 256)};
+  const BulkMistake mistake = DrawMistake(random, kind, BulkMistake::kDestinationAddress);
+  issue.from_bytes = 16 * random.Between(0, 64) + (mistake == BulkMistake::kSourceAddress ? 8 : 0);
+  issue.to_bytes =
+      16 * random.Between(0, 64) + (mistake == BulkMistake::kDestinationAddress ? 4 : 0);
+  DocumentWriter out;
+  if (route.from == Space::kGlobal && random.OneIn(2)) {
+    issue.delivery = DrawMulticast(random, out);
+  } else if (route.from == route.to) {
+    constexpr int64_t kCtas = 4;
+    out.SetCluster(kCtas);
+    issue.delivery.cta = random.Between(0, kCtas - 1);
+    issue.to_cta = (issue.delivery.cta + random.Between(1, kCtas - 1)) % kCtas;
+  }
+  issue.type = &AllTmaTypes()[random.Between(0, kHopperTypes - 1)];
   const std::vector<Reduction>& reductions =
-      to_global ? type.bulk_reductions : type.cluster_reductions;
-  if (!from_global && !reductions.empty() && !random.OneIn(4)) {
-    step += Line("dtype", type.name) + Line("reduce", ToString(random.Among(reductions)));
-    drawn.mode += ", reducing";
-  }
-  drawn.text += "[[step]]\n" + step;
-  return drawn;
+      route.to == Space::kGlobal ? issue.type->bulk_reductions : issue.type->cluster_reductions;
+  if (route.from == Space::kShared && !reductions.empty() && !random.OneIn(4))
+    issue.delivery.reduction = random.Among(reductions);
+  out.Add(StepDecl{.action = BulkStep{issue}});
+  return {ModeOf(route.name, issue.delivery), out.Text()};
 }
 
 }  // namespace
@@ -267,10 +315,9 @@ RandomCase DrawCase(RandomKind kind, uint64_t seed, int64_t number) {
                                           : RandomKind::kDescriptors;
   }
   if (kind == RandomKind::kDescriptors) return DrawDescriptor(random);
-  const bool faulty = kind == RandomKind::kFaults;
   RandomCase drawn =
-      random.OneIn(6) ? DrawBulkTransfer(random, faulty) : DrawTensorTransfer(random, faulty);
-  if (faulty) drawn.mode = "transfer with a mistake";
+      random.OneIn(6) ? DrawBulkTransfer(random, kind) : DrawTensorTransfer(random, kind);
+  if (kind == RandomKind::kFaults) drawn.mode = "transfer with a mistake";
   return drawn;
 }
 

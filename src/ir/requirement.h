@@ -15,6 +15,7 @@
 #include "src/base/error.h"
 #include "src/expr/evaluate.h"
 #include "src/ir/rule.h"
+#include "src/ir/side.h"
 #include "src/ir/subject.h"
 
 namespace atomcheck {
@@ -91,6 +92,7 @@ struct Requirement {
   std::vector<Holds> lemmas;
   // It says nothing new once one of these rules is broken in the same part.
   std::vector<Rule> after;
+  std::optional<Side> side;  // Where it is about one of an atom's two layouts.
   // Where in atomcheck it is made, so that tests can drop each claim by itself.
   std::source_location site = std::source_location::current();
 };

@@ -196,7 +196,8 @@ class AtomChecks {
                                             {"bit", bit},
                                             {"other_thread", claim.other[0]},
                                             {"other_bit", claim.other[1]}},
-                                  .lemmas = lemmas});
+                                  .lemmas = lemmas,
+                                  .side = side});
   }
 
   void ValIdInjective(const Layout& val_id) {
@@ -235,7 +236,8 @@ class AtomChecks {
                           side == Side::kSrc ? "goes nowhere" : "comes from nowhere");
              },
          .shown = {{"thread", thread}, {"bit", bit}},
-         .after = {Rule::kNotBijective}});
+         .after = {Rule::kNotBijective},
+         .side = side});
   }
 
   const Atom& atom_;

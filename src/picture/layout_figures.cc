@@ -54,11 +54,10 @@ Grid DrawSide(Side side, const Traits& traits, int64_t element_bits, const Witne
     if (marked >= 0 && marked < threads && bit / element_bits < values)
       grid.cells[marked * values + bit / element_bits].is_marked = true;
   };
-  // A wrong route names a bit on each side, and any other fault two bits of the side that it starts
-  // with.
+  // A wrong route names a bit on each side, and any other fault two bits of one side.
   if (witness("source_thread")) {
     mark(side == Side::kSrc ? "source_" : "");
-  } else if (witness.finding && witness.finding->message.starts_with(ToString(side))) {
+  } else if (witness.finding && witness.finding->side == side) {
     mark("");
     mark("other_");
   }

@@ -33,6 +33,15 @@ Json CheckJson(const Check& check) {
   return json;
 }
 
+Json CostJson(const Cost& cost) { return {{"kind", ToString(cost.kind)}, {"message", cost.words}}; }
+
+Json FixJson(const Fix& fix) {
+  return {{"summary", fix.summary},
+          {"costs", List(fix.costs, CostJson)},
+          {"document", fix.document},
+          {"calls", fix.calls}};
+}
+
 Json FindingJson(const Finding& finding) {
   Json witness = Json::object();
   for (const auto& [name, value] : finding.witness) witness[name] = Number(value);
@@ -45,10 +54,7 @@ Json FindingJson(const Finding& finding) {
           {"witness", witness},
           {"holds_if",
            List(finding.conditions, [](const Expr& condition) { return ToString(condition); })},
-          {"fixes", List(finding.fixes, [](const Fix& fix) {
-             return Json{
-                 {"summary", fix.summary}, {"document", fix.document}, {"calls", fix.calls}};
-           })}};
+          {"fixes", List(finding.fixes, FixJson)}};
 }
 
 Json StepJson(const StepReport& step) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "src/expr/syntax.h"
 #include "src/report/verdicts.h"
@@ -102,7 +103,13 @@ std::string ReportLines(std::string_view file_name, const Report& report) {
 
 std::string ReportText(const SourceFile& file, const Report& report, bool colour) {
   std::string text;
-  for (const Finding& finding : report.findings) text += FindingText(file, finding, colour) + '\n';
+  std::set<std::string> shown_fixes;
+  for (Finding finding : report.findings) {
+    // A fix is of the whole document, so it is told once however many findings it mends.
+    std::erase_if(finding.fixes,
+                  [&](const Fix& fix) { return !shown_fixes.insert(fix.document).second; });
+    text += FindingText(file, finding, colour) + '\n';
+  }
   const Paint paint = report.verdict == Verdict::kProved      ? Paint::kGreen
                       : report.verdict == Verdict::kUndecided ? Paint::kYellow
                                                               : Paint::kRed;

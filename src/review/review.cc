@@ -14,7 +14,10 @@ namespace {
 std::vector<Fix> FixesOf(const Finding& finding, const std::string& document,
                          const ReviewOptions& options, Solver& solver) {
   const Report alone = ReviewDocument(document, options, solver);
-  const auto same = std::ranges::find(alone.findings, finding.message, &Finding::message);
+  const auto same = std::ranges::find_if(alone.findings, [&](const Finding& other) {
+    return other.rule == finding.rule && other.subject == finding.subject &&
+           other.side == finding.side;
+  });
   std::vector<Fix> fixes = same == alone.findings.end() ? std::vector<Fix>{} : same->fixes;
   const Traits before = *ReadDocument(document).atoms.at(0).traits;
   for (Fix& fix : fixes) {

@@ -11,13 +11,12 @@ Settings ChooseSettings(std::string_view text, const Settings& given) {
   if (document.symbols.empty()) return given;
   const Program program = Lower(document);
   Solver solver;
-  // The findings' conditions are over the variables of another reading, so they go by way of their
-  // text.
+  StartClock(options, solver);
   Expr mended = program.assumed;
-  for (const Finding& finding : Verify(text, options, solver).findings) {
+  for (const Finding& finding : Verify(document, program, options, solver).findings) {
     for (const Expr& condition : finding.conditions) {
-      const std::string words = ToString(condition);
-      if (!words.contains('.')) mended = mended && ParseExpr(words, document.scope);
+      // One on a base address is not for the sizes to meet.
+      if (!Mentioned(document.symbols, {condition}).empty()) mended = mended && condition;
     }
   }
   for (const Expr& wanted : {mended, program.assumed}) {

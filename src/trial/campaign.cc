@@ -17,21 +17,30 @@ constexpr int kTriesInProcess = 400;
 constexpr int kTriesAfterFault = 12;
 constexpr int kMostShrunk = 8;
 
+// What a case needs that this device is not.
+class UnfitDevice : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+Ending EndingOf(const Recording& recording) {
+  if (recording.error != 0) return Ending::kKernelFaulted;
+  if (!recording.launch_hash.empty()) return Ending::kKernelFinished;
+  return std::ranges::contains(recording.accepted, false) ? Ending::kMapRefused
+                                                          : Ending::kMapsAccepted;
+}
+
 CaseResult Pack(const CaseReport& report, bool spoils_process) {
   return {{ToString(report.outcome), report.message, report.device, report.recording,
-           report.document, report.launched ? "1" : ""},
+           report.document, ToString(report.ending)},
           spoils_process};
 }
 
 CaseReport Unpack(const std::vector<std::string>& fields) {
   if (fields.empty())
     return {Outcome::kDiffers, "the process that ran this case crashed, or ran out of time"};
-  return {ParseSpelling<Outcome>(fields[0], "outcome"),
-          fields[1],
-          fields[2],
-          fields[3],
-          fields[4],
-          !fields[5].empty()};
+  return {ParseSpelling<Outcome>(fields[0], "outcome"), fields[1], fields[2], fields[3], fields[4],
+          ParseSpelling<Ending>(fields[5], "ending")};
 }
 
 CaseReport InChild(const std::function<CaseResult()>& run) {
@@ -39,7 +48,8 @@ CaseReport InChild(const std::function<CaseResult()>& run) {
   RunInWorkers(
       1, 1, [&](int64_t) { return run(); },
       [&](int64_t, const std::vector<std::string>& fields) {
-        return (report = Unpack(fields)).launched;
+        report = Unpack(fields);
+        return true;
       });
   return report;
 }
@@ -66,9 +76,7 @@ class Runner {
  private:
   CaseReport Try(const GpuCase& gpu_case, bool may_fault) {
     try {
-      const std::string text = gpu_case.is_drawn && gpu_case.text.contains("[[step]]")
-                                   ? WithWait(gpu_case.text)
-                                   : gpu_case.text;
+      const std::string text = gpu_case.is_drawn ? WithWait(gpu_case.text) : gpu_case.text;
       const Trial trial(ReadConcrete(text, "", gpu_case.settings), gpu_case.settings);
       if (trial.expects_fault() && !may_fault) return {};
       OpenDevice(trial.program());
@@ -84,11 +92,13 @@ class Runner {
               Cat(device_->name(), ", driver ", device_->driver_version()),
               records_ ? ToJsonLine(result.recording) : "",
               agrees || !gpu_case.is_drawn ? "" : text,
-              !result.recording.launch_hash.empty()};
+              EndingOf(result.recording)};
     } catch (const InputError& error) {
       return {Outcome::kInvalid,
               Cat(error.location().line == 0 ? "" : Cat("line ", error.location().line, ": "),
                   error.what())};
+    } catch (const UnfitDevice& error) {
+      return CaseReport::Needs(error.what());
     } catch (const NoDevice& error) {
       return {Outcome::kNoDevice, error.what()};
     }
@@ -103,8 +113,8 @@ class Runner {
         if (!issue ||
             std::ranges::contains(issue->instruction->architectures, &DefaultArchitecture()))
           continue;
-        throw NoDevice(Cat("needs ", DescribeArchitectures(issue->instruction->architectures), "; ",
-                           error.what()));
+        throw UnfitDevice(
+            Cat(DescribeArchitectures(issue->instruction->architectures), "; ", error.what()));
       }
       throw;
     }
@@ -119,7 +129,7 @@ class Runner {
       throw NoDevice(Cat("atomcheck does not know ", device_->target()));
     const auto require = [&](const Architectures& available) {
       if (!std::ranges::contains(available, &*actual))
-        throw NoDevice("needs " + DescribeArchitectures(available));
+        throw UnfitDevice(DescribeArchitectures(available));
     };
     for (const Step& step : program.steps) {
       if (const auto* issue = std::get_if<LaneIssue>(&step.issue))
@@ -128,8 +138,8 @@ class Runner {
         require(ArchitecturesFrom(DefaultArchitecture()));
     }
     if (!program.tensor_maps.empty() && actual->generation != program.architecture->generation) {
-      throw NoDevice(Cat("needs ", program.architecture->name, "; set arch = \"", actual->name,
-                         "\" to run it here"));
+      throw UnfitDevice(
+          Cat(program.architecture->name, "; set arch = \"", actual->name, "\" to run it here"));
     }
   }
 
@@ -155,7 +165,7 @@ void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
       [&](int64_t i, const std::vector<std::string>& fields) {
         CaseReport report = Unpack(fields);
         // A case that faults takes its process with it, so it is shrunk from here, once.
-        if (!report.document.empty() && report.message.contains("CUDA error") &&
+        if (!report.document.empty() && report.ending == Ending::kKernelFaulted &&
             std::exchange(shrinks_faults, false)) {
           GpuCase smaller = case_of(i);
           Shrink(smaller.text, kTriesAfterFault, [&](const std::string& text) {

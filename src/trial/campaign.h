@@ -20,13 +20,37 @@ struct GpuCase {
 enum class Outcome : uint8_t { kAgrees, kNoDevice, kDiffers, kInvalid };
 constexpr auto Spellings(Outcome) { return std::array{"agrees", "not run", "DIFFERS", "invalid"}; }
 
+// How far a case got, whether or not the simulator expected that.
+enum class Ending : uint8_t {
+  kNone,
+  kNeedsMore,
+  kMapsAccepted,
+  kMapRefused,
+  kKernelFaulted,
+  kKernelFinished
+};
+constexpr auto Spellings(Ending) {
+  return std::array{"none",
+                    "it needs more than this device or these options give",
+                    "the driver accepts it",
+                    "the driver refuses it",
+                    "it faults",
+                    "it runs to its end"};
+}
+
 struct CaseReport {
   Outcome outcome = Outcome::kAgrees;
   std::string message;
   std::string device;
   std::string recording;  // A line of JSON, if one was asked for and the device ran.
   std::string document;   // Of a drawn case that differs.
-  bool launched = false;
+  Ending ending = Ending::kNone;
+
+  // Other cases may still run on this device.
+  static CaseReport Needs(const std::string& what) {
+    return {
+        .outcome = Outcome::kNoDevice, .message = "needs " + what, .ending = Ending::kNeedsMore};
+  }
 };
 
 struct CampaignOptions {

@@ -70,10 +70,9 @@ CaseReport RunOnDevice(const Operation& operation, bool in_place) {
   if (operation.detour)
     return {Outcome::kInvalid, "only copy() can be run, and " + *operation.detour};
   if (operation.source_bytes == 0) return {Outcome::kInvalid, operation.trace.failure};
-  if (operation.trace.traps)
-    return {Outcome::kNoDevice, "needs another GPU: " + operation.trace.failure};
+  if (operation.trace.traps) return CaseReport::Needs("another GPU: " + operation.trace.failure);
   if (traced.from.runs || traced.to.runs)
-    return {Outcome::kNoDevice, "needs tensor memory, which only a document's steps are given"};
+    return CaseReport::Needs("tensor memory, which only a document's steps are given");
   try {
     alarm(kMostSeconds);
     Device device;
@@ -146,7 +145,7 @@ void RunOwnOperations(const std::string& path, std::string_view text, ImportOpti
     collect(operation.declaration.name,
             RunInChild([&] { return RunOnDevice(operation, in_place); }));
   for (const Declaration& left_out : header.templates)
-    collect(left_out.name, {Outcome::kNoDevice, "needs --atom, since it is a template"});
+    collect(left_out.name, CaseReport::Needs("--atom, since it is a template"));
 }
 
 }  // namespace atomcheck

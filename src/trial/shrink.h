@@ -6,7 +6,7 @@
 
 namespace atomcheck {
 
-// The smallest document found, by dropping lines and lowering numbers, of which `still_fails` is
+// The smallest document found, by dropping keys and lowering numbers, of which `still_fails` is
 // true.
 std::string Shrink(std::string text, int most_tries,
                    const std::function<bool(const std::string&)>& still_fails);

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kHardwarePeriod = 1024;
 constexpr int64_t kLargestPeriod = int64_t{1} << 30;
 constexpr int kMostUndecided = 2;
+// Decisions times symbols, since each symbol makes a decision slower as well as needing some.
+constexpr size_t kMostWork = 2000;
 constexpr Int kLargestLowerBound = Int{1} << 20;
 
 // The least common multiple of the claim's divisors and tile widths.
@@ -46,8 +48,15 @@ class Search {
         symbols_(Mentioned(decider.domain.symbols, ExpressionsOf(requirement.claim))),
         divisors_(symbols_.size(), 1) {}
 
+  // What a search that was cut short has found may ask for more than it must.
   std::vector<Expr> Run() {
     if (symbols_.empty()) return {};
+    const std::vector<Expr> conditions = Find();
+    return work_ > kMostWork || decider_.solver.IsOutOfTime() ? std::vector<Expr>{} : conditions;
+  }
+
+ private:
+  std::vector<Expr> Find() {
     AssumeMultiples();
     if (Suffices()) {
       LowerDivisors();
@@ -67,7 +76,6 @@ class Search {
     return Conditions();
   }
 
- private:
   std::vector<Expr> Conditions() const {
     std::vector<Expr> conditions;
     for (size_t i = 0; i < symbols_.size(); ++i) {
@@ -98,7 +106,15 @@ class Search {
   // Conditions are a courtesy, so a claim that keeps defeating the solver is given up.
   bool Holds() {
     if (undecided_ == kMostUndecided) return false;
-    const Decision decision = Narrowed().Decide(requirement_);
+    const Decider narrowed = Narrowed();
+    const auto is_allowed = [&](const Assignment& failure) {
+      return failure(narrowed.domain.assumed) != 0;
+    };
+    if (std::ranges::any_of(failures_, is_allowed)) return false;
+    work_ += symbols_.size();
+    if (work_ > kMostWork) return false;
+    const Decision decision = narrowed.Decide(requirement_);
+    if (decision.refuted()) failures_.push_back(decision.refuted()->smallest);
     undecided_ += !decision.proved() && !decision.refuted();
     return decision.proved();
   }
@@ -192,7 +208,9 @@ class Search {
   std::vector<Expr> symbols_;
   std::vector<int64_t> divisors_;
   Expr bound_ = true;
+  std::vector<Assignment> failures_;  // Conditions that allow one of these need no query.
   int undecided_ = 0;
+  size_t work_ = 0;
 };
 
 }  // namespace

@@ -58,6 +58,21 @@ Answer SolveSmallFirst(const Decider& decider, const Expr& fails, const std::vec
   return decider.solver.Solve(fails, order, decider.effort);
 }
 
+// Among many symbols, the least counterexample mostly has all but the last few at their least. With
+// those put in, the query is small.
+std::optional<Assignment> FailureAmongLastSymbols(const Decider& decider, const Expr& fails,
+                                                  const std::vector<Expr>& order) {
+  constexpr size_t kManySymbols = 7, kLastSymbols = 3;
+  const std::vector<Expr> symbols = Mentioned(decider.domain.symbols, {fails});
+  if (order.empty() || symbols.size() < kManySymbols) return std::nullopt;
+  Substitution least;
+  for (size_t i = 0; i + kLastSymbols < symbols.size(); ++i)
+    least.emplace_back(symbols[i], symbols[i].bounds().low);
+  const Answer answer = decider.solver.Solve(Substitute(fails, least), order, Solver::kQuickEffort);
+  const auto* found = std::get_if<Assignment>(&answer);
+  return found ? std::optional(*found) : std::nullopt;
+}
+
 // Often only the premise speaks of the symbols, and the images reach every target without its help.
 bool CoversEvenUnowed(Covers claim, const Domain& domain) {
   claim.premise = true;
@@ -109,6 +124,16 @@ bool IsFewPairs(const Claim& claim, const Domain& domain) {
          CanEnumerate(claim, domain);
 }
 
+Answer SeekFailure(const Decider& decider, const Claim& claim, const Expr& fails,
+                   const std::vector<Expr>& order) {
+  if (IsFewPairs(claim, decider.domain))
+    return decider.solver.Solve(fails, order, kGlanceEffort, IfNotLeast::kUnknown);
+  if (std::holds_alternative<Distinct>(claim)) return SolveSmallFirst(decider, fails, order);
+  if (const std::optional<Assignment> found = FailureAmongLastSymbols(decider, fails, order))
+    return *found;
+  return decider.solver.Solve(fails, order, decider.effort);
+}
+
 // Symbols that the claim does not mention still need values that the assumptions allow; the solver
 // gives those, since the assumptions are part of every query.
 Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes) {
@@ -116,11 +141,7 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
   const Expr fails = decider.domain.assumed && query.premise && !query.conclusion;
   const std::vector<Expr> order =
       minimizes ? Concat(decider.domain.symbols, query.variables) : std::vector<Expr>{};
-  const Answer answer = IsFewPairs(claim, decider.domain)
-                            ? decider.solver.Solve(fails, order, kGlanceEffort)
-                        : std::holds_alternative<Distinct>(claim)
-                            ? SolveSmallFirst(decider, fails, order)
-                            : decider.solver.Solve(fails, order, decider.effort);
+  const Answer answer = SeekFailure(decider, claim, fails, order);
   const auto* covers = std::get_if<Covers>(&claim);
   Decision decision{Proved{}};
   if (const auto* unknown = std::get_if<Unknown>(&answer))

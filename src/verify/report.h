@@ -32,10 +32,34 @@ struct Check {
   bool waived = false;  // By `allow`, so that it leaves the document's verdict alone.
 };
 
+// Something that a fix gives up.
+struct Cost {
+  // From the cheapest to the dearest.
+  enum class Kind : uint8_t {
+    kTransfers,
+    kSharedMemory,
+    kInstructions,
+    kSectors,
+    kBankConflicts,
+    kMoreData,
+    kGlobalLayout,
+    kRestriction,
+  };
+
+  Kind kind;
+  int64_t amount = 0;  // It only ranks costs of one kind.
+  std::string words;
+};
+constexpr auto Spellings(Cost::Kind) {
+  return std::array{"transfers",      "shared-memory", "instructions",  "sectors",
+                    "bank-conflicts", "more-data",     "global-layout", "restriction"};
+}
+
 struct Fix {
-  std::string summary;
+  std::string summary;  // Its changes, and then its costs.
   std::string document;
   std::vector<std::string> calls;  // For TMA, what the host and the kernel must then do.
+  std::vector<Cost> costs;         // The dearest first.
 };
 
 struct Finding {
@@ -47,6 +71,7 @@ struct Finding {
   std::vector<std::pair<std::string, Int>> witness;
   std::vector<Expr> conditions;  // Under which the rule is proved to hold.
   std::vector<Fix> fixes;
+  std::optional<Side> side;  // As its requirement has it.
 };
 
 struct StepReport {

@@ -29,7 +29,10 @@ class Verification {
   Report Run() {
     const std::optional<Assignment> least = LeastValues();
     if (!least) return report_;
-    for (const Part& part : program_.parts) CheckPart(part);
+    for (const Part& part : program_.parts) {
+      CheckPart(part);
+      if (options_.stops_at_first_faulty_part && report_.verdict == Verdict::kRefuted) break;
+    }
     if (report_.checks.empty())
       throw InputError("there is nothing to verify: no atom, tensor, tensor map or step");
     RequireMeaningfulSteps();
@@ -188,7 +191,8 @@ Finding FindingOf(const Part& part, const Requirement& requirement,
                   .severity = requirement.severity,
                   .location = requirement.location,
                   .subject = part.subject,
-                  .message = requirement.describe(counterexample)};
+                  .message = requirement.describe(counterexample),
+                  .side = requirement.side};
   const std::vector<Expr> mentioned = Mentioned(symbols, ExpressionsOf(requirement.claim));
   std::vector<std::string> values;
   for (const Expr& symbol : symbols) {

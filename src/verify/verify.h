@@ -21,6 +21,7 @@ struct VerifyOptions {
   size_t findings_with_conditions = SIZE_MAX;
   bool minimizes_witnesses = true;
   bool writes_obligations = false;
+  bool stops_at_first_faulty_part = false;
   unsigned effort = Solver::kFullEffort;
   // What is left of the document then is undecided. With none, the solver keeps the deadline that
   // it has.

@@ -4,29 +4,17 @@
 namespace atomcheck {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 std::string Conditions(const Finding& finding) { return Join(finding.conditions, " && "); }
 
-std::string FirstFix(const std::string& text, Rule rule) {
-  const Report report = Verified(text, true);
-  const Finding& finding = FindingFor(report, rule);
-  for (const Fix& fix : finding.fixes)
-    EXPECT_EQ(Verified(fix.document).verdict, Verdict::kProved) << fix.document;
-  return finding.fixes.empty() ? "none" : finding.fixes[0].summary;
-}
-
 TEST(Examples, FragmentLoad) {
-  const Report report = Verified(Example("fragment_load"), true);
+  const Report report = Verified(Example("fragment_load"));
   EXPECT_EQ(Summary(report), "proved bank-conflict");
   EXPECT_EQ(report.steps[0].traffic.banks->wavefronts, 4);
   EXPECT_EQ(report.steps[0].traffic.banks->ideal_wavefronts, 2);
   EXPECT_THAT(report.findings[0].message,
               HasSubstr("lanes 0, 4 of warp 0 need different words of bank 0"));
-  ASSERT_EQ(report.findings[0].fixes.size(), 2);
-  EXPECT_EQ(report.findings[0].fixes[0].summary, "swizzle sA with Sw<1,3,3>");
-  EXPECT_THAT(report.findings[0].fixes[1].summary, HasSubstr("from 16 to 24"));
   const std::string path = "examples/fragment_load.toml";
   EXPECT_THAT(Atomcheck({"sim", path, "--thread", "0"}).out,
               HasSubstr("sA(0,0)  sA(0,1)  sA(8,0)  sA(8,1)  sA(0,8)  sA(0,9)  sA(8,8)  sA(8,9)"));
@@ -35,15 +23,13 @@ TEST(Examples, FragmentLoad) {
 
 TEST(Examples, AnySize) {
   const std::string text = Example("any_size");
-  const Report report = Verified(text, true);
+  const Report report = Verified(text);
   EXPECT_EQ(Summary(report), "refuted misaligned out-of-bounds");
   const Finding& misaligned = FindingFor(report, Rule::kMisaligned);
   EXPECT_TRUE(WitnessOf(misaligned, "ld") == 65 && WitnessOf(misaligned, "thread") == 8);
   EXPECT_EQ(misaligned.location.line, 6);
   EXPECT_EQ(Conditions(misaligned), "ld % 8 == 0");
   EXPECT_EQ(Conditions(FindingFor(report, Rule::kOutOfBounds)), "M % 128 == 0");
-  ASSERT_FALSE(misaligned.fixes.empty());
-  EXPECT_EQ(Summary(misaligned.fixes[0].document), "proved");
   EXPECT_EQ(Summary(Changed(text, R"toml({ M = "?", ld = "?" })toml",
                             R"toml({ M = "?{div=128}", ld = "?{div=8}" })toml")),
             "proved");
@@ -99,7 +85,6 @@ TEST(Symbols, EveryBaseAddressCounts) {
   const std::string text =
       Changed(kStore, "\"(M,N):(ld,1)\"", "{ layout = \"(M,N):(ld,1)\", align = 8 }");
   EXPECT_EQ(Conditions(FindingFor(Verified(text), Rule::kMisaligned)), "C.address % 16 == 0");
-  EXPECT_EQ(FirstFix(text, Rule::kMisaligned), "align C to 16 bytes");
 }
 
 TEST(Symbols, OneRowNeedsNoAlignedPitch) {
@@ -183,21 +168,10 @@ TEST(Chains, NeedTheirBarriersAndTheirTiles) {
   EXPECT_EQ(Summary(kChain), "proved bank-conflict");
   const std::string unordered = Changed(kChain, "[[step]]\nbarrier = true\n", "");
   EXPECT_EQ(Summary(unordered), "refuted bank-conflict missing-barrier");
-  EXPECT_EQ(FirstFix(unordered, Rule::kMissingBarrier), "add a barrier before step 2");
   EXPECT_EQ(Summary("allow = ['missing-barrier', 'bank-conflict']\n" + unordered), "proved");
   EXPECT_EQ(Summary(Changed(unordered, "\"(32,4)\"", "\"(4,32):(32,1)\"")), "proved");
   EXPECT_EQ(Summary(Changed(kChain, "(64,32):(1,64)", "(96,32):(1,96)")),
             "refuted bank-conflict not-covered");
-}
-
-TEST(Chains, OneFixServesWriterAndReader) {
-  const Report report = Verified(kChain, true);
-  std::vector<std::string> summaries;
-  for (const Fix& fix : report.findings[0].fixes) {
-    EXPECT_EQ(Summary(fix.document), "proved");
-    summaries.push_back(fix.summary);
-  }
-  EXPECT_THAT(summaries, ElementsAre("swizzle s with Sw<5,0,5>", HasSubstr("from 32 to 33")));
 }
 
 TEST(Chains, TensorsInUseMustNotOverlap) {
@@ -275,15 +249,6 @@ register = 2
   EXPECT_EQ(Summary(text), "proved");
   EXPECT_EQ(Summary(Changed(text, "register = 2", "register = 1")),
             "refuted not-covered wrong-element");
-}
-
-TEST(Fixes, NameTheRightChange) {
-  EXPECT_THAT(FirstFix(Example("padded_rows"), Rule::kMisaligned), HasSubstr("from 20 to 24"));
-  const std::string turned = Changed(Example("fragment_load"), "(32,16):(16,1)", "(32,16):(1,40)");
-  EXPECT_EQ(FirstFix(turned, Rule::kNotContiguous), "use SM75_U16x4_LDSM_T");
-  const std::string sideways =
-      Changed(Changed(kStore, "\"(1,8)\"", "\"(8,1)\""), "(16,8):(8,1)", "(2,64)");
-  EXPECT_THAT(FirstFix(sideways, Rule::kNotContiguous), HasSubstr("put the vector along mode 1"));
 }
 
 }  // namespace

@@ -13,14 +13,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::StartsWith;
-
-std::vector<std::string> FixesOf(const std::string& text) {
-  const Report report = Verified(text, true);
-  std::vector<std::string> summaries;
-  for (const Fix& fix : report.findings.at(0).fixes) summaries.push_back(fix.summary);
-  return summaries;
-}
 
 std::string Ramp(size_t count) {
   std::string bytes(count, '\0');
@@ -37,9 +29,7 @@ std::string SharedAfter(const std::string& text, const std::string& load) {
 TEST(Examples, TwoBoxes) {
   const std::string text = Example("tma_two_boxes");
   EXPECT_EQ(Summary(text), "proved");
-  const Report shifted = Verified(Changed(text, "align = 1024", "align = 128"), true);
-  EXPECT_EQ(Summary(shifted), "refuted wrong-element");
-  EXPECT_EQ(shifted.findings[0].fixes.at(0).summary, "align sB to 1024 bytes");
+  EXPECT_EQ(Summary(Changed(text, "align = 1024", "align = 128")), "refuted wrong-element");
   EXPECT_EQ(Summary(Changed(text, "16384", "16385")), "refuted expect-tx");
   EXPECT_EQ(Summary(Changed(text, "16384", "8192")), "refuted expect-tx");
   EXPECT_EQ(Summary(Changed(text, "at = [0, 64]", "at = [0, 56]")),
@@ -59,64 +49,6 @@ TEST(Examples, EachDifferenceHasItsVerdictAndItsRow) {
     EXPECT_EQ("# " + Summary(text), Split(text, '\n')[0]) << entry.path();
     EXPECT_THAT(page, HasSubstr(entry.path().string()));
   }
-}
-
-TEST(Repairs, AWideSwizzledBoxFoldsOrSplits) {
-  const std::string whole = Example("tma_two_boxes");
-  const std::string text =
-      Changed(Changed(whole, "tile = [64, 64]", "tile = [64, 128]"),
-              "[[step]]\ntma_load = \"b\"\nat = [0, 64]\nto = \"sB\"\noffset = 8192\n\n", "");
-  const Report report = Verified(text, true);
-  EXPECT_EQ(Summary(report), "refuted tma-swizzle-span");
-  const std::vector<Fix>& fixes = report.findings[0].fixes;
-  ASSERT_GE(fixes.size(), 2);
-  EXPECT_THAT(fixes[0].summary, StartsWith("fold"));
-  EXPECT_THAT(fixes[0].calls.at(0),
-              HasSubstr("/*dims*/ {64, 64, 2}, /*strides*/ {256, 128}, /*box*/ {64, 64, 2}"));
-  EXPECT_THAT(fixes[1].summary, StartsWith("split each transfer into 2 boxes"));
-  const std::string load = "B=" + Scratch("b", Ramp(size_t{2} * 64 * 128));
-  for (const Fix& fix : fixes)
-    EXPECT_TRUE(SharedAfter(fix.document, load) == SharedAfter(whole, load)) << fix.summary;
-}
-
-TEST(Repairs, ARecastMustNotMoveTheEdge) {
-  const std::string text = Example("tma_wide_box");
-  EXPECT_EQ(Summary(text), "refuted tma-box");
-  EXPECT_THAT(FixesOf(text), ElementsAre("recast to u16, with an inner box of 256",
-                                         StartsWith("fold"), StartsWith("split")));
-  const std::string odd = Changed(Changed(text, "(128,1024):(1024,1)", "(128,1001):(1008,1)"),
-                                  "at = [0, 0]", "at = [0, 512]");
-  EXPECT_THAT(FixesOf(odd), ElementsAre(StartsWith("split each transfer into 2 boxes")));
-  EXPECT_THAT(Summary(Changed(odd, "tile = [1, 512]", "tile = [1, 512], recast = 'u16'")),
-              HasSubstr("tma-dims"));
-}
-
-TEST(Repairs, InTheDriversTermsLeaveTheSameBytes) {
-  const std::string text =
-      R"toml(tensor_map.m = { dtype = "f16", dims = [1024, 9], strides = [2048], box = [512, 2], oob_fill = "nan" }
-step = [{ tma_load = "m", coords = [256, 8], smem = 128 }, { expect_tx = 2048 }])toml";
-  const Report report = Verified(text, true);
-  const std::vector<Fix>& fixes = report.findings.at(0).fixes;
-  ASSERT_EQ(fixes.size(), 3);
-  EXPECT_EQ(fixes[0].summary, "recast to f32, with an inner box of 256");
-  EXPECT_THAT(fixes[2].summary, HasSubstr("4 boxes"));
-  const std::string global = Ramp(size_t{2048} * 9);
-  std::string expected = std::string(128, '\0') + global.substr(8 * 2048 + 512, 1024);
-  while (expected.size() < 128 + 2048) expected += "\xF7\x7F";
-  for (const Fix& fix : fixes)
-    EXPECT_TRUE(SharedAfter(fix.document, "global=" + Scratch("g", global)) == expected)
-        << fix.summary;
-  EXPECT_THAT(FixesOf(Changed(text, "f16", "tf32")),
-              testing::Not(testing::Contains(StartsWith("recast"))));
-}
-
-TEST(Repairs, StridesAndBuffers) {
-  EXPECT_THAT(FixesOf("tensor_map.m = { dtype = 'f16', dims = [100, 8, 2], strides = [200, 1600], "
-                      "box = [64, 8, 1] }"),
-              ElementsAre(HasSubstr("[208, 1664]")));
-  EXPECT_THAT(FixesOf("tensor_map.m = { dtype = 'f16', dims = [64], box = [64] }\nstep = [{ "
-                      "tma_load = 'm', coords = [0], smem = 16 }]"),
-              ElementsAre("align the buffer to 128 bytes"));
 }
 
 TEST(Descriptors, EveryBrokenRuleAtOnce) {
@@ -245,7 +177,6 @@ tensor_map.m = { tensor = "A", tile = [8, 32], swizzle = "128B" }
 step = [{ tma_load = "m", at = [0, 0], to = "s" }])toml";
   EXPECT_EQ(Summary(text), "refuted out-of-bounds tma-unwise");
   EXPECT_EQ(Summary(Changed(text, "o (8,32):(32,1)", "o (8,32):(64,1)")), "proved tma-unwise");
-  EXPECT_THAT(FixesOf(text), testing::Contains(HasSubstr("swizzle = \"64B\"")));
 }
 
 TEST(Transfers, LoadsInFlightMustNotOverlap) {

@@ -17,6 +17,7 @@ cc_library(
         "//tests/cli:cli_test_cases",
         "//tests/document:document_test_cases",
         "//tests/expr:expr_test_cases",
+        "//tests/fix:fix_test_cases",
         "//tests/import/pasted:pasted_test_cases",
         "//tests/layout:layout_test_cases",
         "//tests/lower:lower_test_cases",
