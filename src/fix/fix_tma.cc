@@ -21,7 +21,7 @@ Expr RoundedUp(const Expr& value, int64_t multiple) {
 }
 
 template <typename T>
-Change SetOnMap(const TensorMap& map, std::string words, T TensorMap::* member, T value) {
+Change SetOnMap(const TensorMap& map, std::string words, T TensorMap::* member, const T& value) {
   return {std::move(words),
           [=, name = map.name](Draft& draft) { draft.map(name).map.*member = value; }};
 }

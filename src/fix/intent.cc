@@ -108,6 +108,24 @@ bool MayOverlap(const Tensor& a, const Tensor& b) {
   return are_fixed && !(a.FirstBit() < b.EndBit() && b.FirstBit() < a.EndBit()).Is(0);
 }
 
+// How many places its elements have at most. It is less than their count in a broadcast, and where
+// rows overlap.
+int64_t CountPlaces(const Layout& layout) {
+  int64_t places = 1;
+  for (const Leaf& leaf : layout.leaves()) places *= leaf.stride == 0 ? 1 : leaf.extent;
+  return std::min(places, layout.cosize());
+}
+
+// Elements of an input that share a place have one value, which they would lose if set apart.
+bool KeepsSharedPlaces(const Version& before, const Version& after) {
+  return std::ranges::all_of(before.document.tensors, [&](const TensorDecl& tensor) {
+    const std::optional<Layout> was = tensor.layout.Concrete();
+    const std::optional<Layout> now = after.FindTensor(tensor.name)->layout.Concrete();
+    return !was || !now || !IsReadUnwritten(before.document, tensor.name) ||
+           CountPlaces(*was) == CountPlaces(*now);
+  });
+}
+
 // What one tensor writes and another at the same address reads depends on both layouts.
 bool KeepsViews(const Version& before, const Version& after) {
   const std::vector<Tensor>& tensors = before.program.tensors;
@@ -155,7 +173,7 @@ std::vector<Expr> DimsAsStored(const TensorMap& map) {
 std::optional<Breach> FindBreach(const Version& before, const Version& after, Solver& solver) {
   if (!KeepsExtents(before, after)) return Breach::kExtents;
   if (!KeepsSteps(before.document, after.document)) return Breach::kSteps;
-  if (!KeepsViews(before, after)) return Breach::kView;
+  if (!KeepsViews(before, after) || !KeepsSharedPlaces(before, after)) return Breach::kView;
   if (!IsHonestRestriction(before.document, AddedConditions(before.document, after.document),
                            solver))
     return Breach::kValues;

@@ -13,7 +13,7 @@ namespace atomcheck {
 enum class Breach : uint8_t {
   kExtents,  // A tensor or a map has another shape, type or number of stages.
   kSteps,    // A step is gone, or moves something else or to somewhere else.
-  kView,     // A tensor has moved from under another that reads its contents.
+  kView,     // Elements that were at one address, in one tensor or in two, no longer are.
   kValues,   // The faulty values of a symbol are assumed away.
 };
 

@@ -14,7 +14,7 @@ void Simplify(Node& value, const std::function<void()>& visit) {
   if (value.kind == Node::Kind::kInteger) {
     const int64_t number = whole.number;
     for (const Int smaller :
-         {Int{0}, Int{1}, Int{number / 32 * 16}, Int{number / 2}, Int{number} - 1}) {
+         {Int{0}, Int{1}, Int{number} / 32 * 16, Int{number / 2}, Int{number} - 1}) {
       if (Abs(smaller) >= Abs(Int{number})) continue;
       value = ValueOf(Narrow(smaller));
       value.key = whole.key;

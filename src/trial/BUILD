@@ -12,6 +12,7 @@ folder_library(
         "//src/import/header",
         "//src/notation",
         "//src/simulate",
+        "//src/toml",
         "//src/verify",
     ],
 )

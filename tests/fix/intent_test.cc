@@ -86,6 +86,16 @@ step = [{ from = "r", to = "written", atom = "UniversalCopy<float>" }, { barrier
       std::nullopt);
 }
 
+TEST(Intent, KeepsABroadcastAndOverlappingRows) {
+  const std::string text = R"toml(type = "f32"
+shared.s = "(4,8,8):(0,9,1)"
+registers.r = { threads = "(4,8)", shape = [4, 8, 8] }
+step = [{ from = "s", to = "r", atom = "UniversalCopy<float>" }])toml";
+  EXPECT_EQ(BreachOf("(0,9,1)", "(0,12,1)", text), std::nullopt);
+  EXPECT_EQ(BreachOf("(0,9,1)", "(72,9,1)", text), Breach::kView);
+  EXPECT_EQ(BreachOf("(0,7,1)", "(0,8,1)", Changed(text, "(0,9,1)", "(0,7,1)")), Breach::kView);
+}
+
 TEST(Intent, ANewBoxMovesWhatTheOldOneDid) {
   const std::string text = R"toml(type = "f16"
 global.A = "(8,64):(64,1)"
