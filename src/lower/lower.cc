@@ -1,6 +1,7 @@
 #include "src/lower/lower.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
@@ -96,15 +97,39 @@ void RequireFragmentBijective(const Tensor& tensor, Part& part) {
                Consequence::kWrongResult);
 }
 
-// A memory tensor that no step uses is asked whether its layout is injective.
+bool Broadcasts(const SymbolicLeaf& leaf) { return leaf.stride.Is(0) && !leaf.extent.Is(1); }
+
+// That the element is the first of those that a stride of 0 makes one.
+Expr IsFirstOfBroadcast(const TensorLayout& layout, const std::vector<Expr>& element) {
+  Expr is_first = true;
+  for (int mode = 0; mode < layout.rank(); ++mode) {
+    Expr weight = 1;
+    for (const SymbolicLeaf& leaf : layout.modes[mode]) {
+      if (Broadcasts(leaf)) is_first = is_first && Equal(element[mode] / weight % leaf.extent, 0);
+      weight = weight * leaf.extent;
+    }
+  }
+  return is_first;
+}
+
+TensorLayout WithoutBroadcasts(TensorLayout layout) {
+  for (SymbolicLeaf& leaf : layout.modes | std::views::join) {
+    if (Broadcasts(leaf)) leaf.extent = 1;
+  }
+  return layout;
+}
+
+// A memory tensor that no step uses is asked whether its layout is injective. A stride of 0 is
+// deliberate, unlike other overlaps.
 void RequireInjective(const Tensor& tensor, Part& part) {
   const std::vector<Expr> element = CoordinateVariables(tensor.shape());
-  const Distinct claim{{},
-                       element,
-                       Twins(element),
-                       AllBelow(element, tensor.shape()),
-                       tensor.BitAddress(element),
-                       element};
+  const Distinct claim{
+      {},
+      element,
+      Twins(element),
+      AllBelow(element, tensor.shape()) && IsFirstOfBroadcast(tensor.layout, element),
+      tensor.BitAddress(element),
+      element};
   part.requirements.push_back({.rule = Rule::kNotBijective,
                                .location = tensor.location,
                                .claim = claim,
@@ -114,10 +139,10 @@ void RequireInjective(const Tensor& tensor, Part& part) {
                                                 ElementName(name, at(claim.other)),
                                                 " share an address");
                                    },
-                               .lemmas = InjectivityLemmas(tensor.layout)});
+                               .lemmas = InjectivityLemmas(WithoutBroadcasts(tensor.layout))});
 }
 
-Part TensorRequirements(const Context& context, const Tensor& tensor) {
+Part TensorRequirements(Context& context, const Tensor& tensor) {
   const Document& document = context.document;
   Part part{Subject::OfTensor(tensor.name)};
   const Swizzle& swizzle = tensor.layout.swizzle;
@@ -141,6 +166,8 @@ Part TensorRequirements(const Context& context, const Tensor& tensor) {
   }
   if (document.steps.empty() && document.maps.empty()) {
     (tensor.in_memory() ? RequireInjective : RequireFragmentBijective)(tensor, part);
+    if (std::ranges::any_of(tensor.layout.leaves(), Broadcasts))
+      context.program.Assume(Cat(tensor.name, " is only read, since a stride of 0 broadcasts it"));
   }
   return part;
 }

@@ -253,6 +253,17 @@ Copy_Atom
   EXPECT_THAT(Summary(Checked(Changed(text, "(_64,_4))", "(_64,_1))"))), HasSubstr("does not fit"));
 }
 
+TEST(Pasted, AStrideOfZeroIsABroadcastAndHidesNoOverlap) {
+  for (const char* text : {"((_4,_8),_64):((_64,_0),_1)", "(?,64):(0,1)", "(?,?,4):(?,1,0)",
+                           "Sw<3,3,3> o (_8,_2,_64):(_64,_0,_1)"}) {
+    const Report report = Checked(text);
+    EXPECT_EQ(Summary(report), "proved") << text;
+    EXPECT_THAT(report.assumptions, testing::Contains(HasSubstr("only read")));
+  }
+  EXPECT_EQ(FindingFor(Checked("((_4,_2),_9):((_0,_8),_1)"), Rule::kNotBijective).message,
+            "tensor(0,8) and tensor(4,0) share an address");
+}
+
 TEST(Pasted, LabelsNameTensorsAndOtherLinesAreOwnedUpTo) {
   const std::string text = Document(
       "[rank 3] tile sA: (_4,_8):(_8,_1)\nlaunching\ngB=(4,8):(1,4)\n8 : 1\n[0] (2,2):(1,2)");
