@@ -112,7 +112,7 @@ const Scope& DescriptorNames() {
     const Int limit = Int{1} << 100;
     for (const char* name :
          {"value", "i", "rank", "im2col", "bits", "shared_bits", "is_float", "interleave", "span",
-          "extent", "outer_extent", "window", "shared_limit"}) {
+          "extent", "outer_extent", "row_bits", "steps_to_overlap", "window", "shared_limit"}) {
       names[name] = Expr::Variable({name, {0, limit}});
     }
     for (const Node& name : File().EntriesOf("let")) names[name.key] = name.Expression(names);

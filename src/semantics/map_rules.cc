@@ -1,5 +1,6 @@
 #include "src/semantics/map_rules.h"
 
+#include "src/semantics/map_overlap.h"
 #include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
@@ -80,6 +81,8 @@ Substitution NamesFor(const TensorMap& map, size_t i, const Architecture& archit
       {"span", map.swizzle->span_bytes},
       {"extent", extent(i)},
       {"outer_extent", extent(i + 1)},
+      {"row_bits", extent(0) * map.type->bits},
+      {"steps_to_overlap", StepsToOverlap(map, i + 1)},
       {"window", window},
       {"shared_limit", architecture.shared_bytes}};
   Substitution names;

@@ -188,6 +188,29 @@ TEST(TmaDumps, TileLangsHaveSquareBracketsAndTheErrorFirst) {
               HasSubstr("address of `globalDim`"));
 }
 
+TEST(TmaDumps, RowsThatOverlapAlongAnyDimensionAreWarnedOf) {
+  const auto checked = [](const char* shape, const char* strides) {
+    return Checked(Cat("tmaFormat: 6 dim: 4 gmem: 0x7f0000001000\nShape: ", shape, "\nStride: ",
+                       strides, "\ntileShapes: 64 1 1 1\ntileStrides: 1 1 1 1\nswizzleType: 3"));
+  };
+  const auto warning = [&](const char* shape, const char* strides) {
+    const Report report = checked(shape, strides);
+    EXPECT_EQ(report.findings.size(), 1);
+    return FindingFor(report, Rule::kTmaUnwise).message;
+  };
+  EXPECT_THAT(warning("64 16 4 2", "1024 256 64"),
+              HasSubstr("strides[2] is 64, less than the 128"));
+  EXPECT_THAT(warning("64 16 4 2", "128 2048 4096"), HasSubstr("index 1 of dimension 3"));
+  EXPECT_THAT(warning("64 4 4 1", "384 256 0"), HasSubstr("index 2 of dimension 1"));
+  // Dense, out of order, broadcast, with an extent of 1, and interleaved without touching.
+  for (const auto& [shape, strides] : {std::pair{"64 16 4 2", "128 2048 8192"},
+                                       {"64 16 4 2", "1024 128 512"},
+                                       {"64 16 4 2", "128 0 2048"},
+                                       {"64 16 1 2", "128 16 2048"},
+                                       {"64 4 2 1", "256 384 0"}})
+    EXPECT_EQ(Summary(checked(shape, strides)), "proved") << strides;
+}
+
 TEST(TmaDumps, AProgressBarsRedrawsAreNotLines) {
   std::string log = "loading\n";
   for (int i = 0; i < 1'100'000; ++i) log += i % 1000 == 0 ? " 7%|##   |\r" : "\r";
