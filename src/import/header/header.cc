@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 #include "src/layout/algebra.h"
 
 namespace atomcheck {
@@ -108,7 +108,7 @@ DeclOrigins OriginsOf(const Operation& operation) {
 
 class AtomImport {
  public:
-  AtomImport(const Operation& operation, std::string name, Draft& out)
+  AtomImport(const Operation& operation, std::string name, ImportDraft& out)
       : operation_(operation),
         name_(std::move(name)),
         subject_(Subject::OfAtom(name_)),
@@ -170,7 +170,7 @@ class AtomImport {
   const Operation& operation_;
   std::string name_;
   Subject subject_;
-  Draft& out_;
+  ImportDraft& out_;
   DocumentWriter declarations_;
 };
 
@@ -184,7 +184,7 @@ Imported ImportHeader(const std::string& path, std::string_view text,
         "this file specialises no Copy_Traits\nto check traits that it includes, name their "
         "operation with --atom");
   }
-  Draft out;
+  ImportDraft out;
   out.RestOn(Evidence::kHardware);
   std::set<std::string> names;
   for (const Operation& operation : header.operations) {

@@ -11,7 +11,7 @@
 #include "src/import/header/compiler.h"
 #include "src/import/header/detours.h"
 #include "src/import/header/translation_unit.h"
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 #include "src/layout/parse.h"
 
 namespace atomcheck {

@@ -4,7 +4,7 @@
 
 #include "src/base/scanner.h"
 #include "src/catalogue/tables.h"
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 #include "src/ir/tensor.h"
 #include "src/layout/algebra.h"
 
@@ -161,7 +161,7 @@ Imported ImportCkTranspose(const CkTranspose& problem) {
                         : std::gcd(transposed.mode(1).size() * element_bytes, kWidestAccessBytes);
   const auto [rows, columns] = problem.tile;
 
-  Draft draft;
+  ImportDraft draft;
   DocumentWriter& out = draft.document();
   out.Comment(
       Cat("Composable Kernel's batched transpose through LDS: ", type.name, ", tiles of ", rows,

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "src/base/text.h"
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 #include "src/import/pasted/driver_errors.h"
 #include "src/import/pasted/log_lines.h"
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "src/base/text.h"
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 
 namespace atomcheck {
 namespace {

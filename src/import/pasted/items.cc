@@ -5,7 +5,7 @@
 
 #include "src/base/scanner.h"
 #include "src/document/printed_copy.h"
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 #include "src/import/pasted/log_lines.h"
 
 namespace atomcheck {

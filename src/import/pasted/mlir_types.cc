@@ -21,7 +21,7 @@ std::string NameAfter(std::string_view text, std::string_view key) {
 }  // namespace
 
 void ImportMlirTensorMap(std::string_view type, const std::string& name, Location origin,
-                         Draft& out) {
+                         ImportDraft& out) {
   Scanner scanner(type);
   scanner.SkipPast("memref<");
   ShapedType box = ReadShapedType(type.substr(scanner.position()));

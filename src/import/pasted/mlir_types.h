@@ -1,13 +1,13 @@
 // MLIR's tensor-map and shaped types.
 #pragma once
 
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 
 namespace atomcheck {
 
 // "!nvgpu.tensormap.descriptor<tensor = memref<128x64xf16, 3>, swizzle = swizzle_128b, ...>".
 void ImportMlirTensorMap(std::string_view type, const std::string& name, Location origin,
-                         Draft& out);
+                         ImportDraft& out);
 
 // "128x64xf16".
 struct ShapedType {

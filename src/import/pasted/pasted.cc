@@ -60,7 +60,7 @@ std::vector<Expr> StridesApart(const TensorLayout& layout) {
 class Paste {
  public:
   Paste(std::string_view text, const std::vector<PastedItem>& items, const ImportOptions& options,
-        Draft& out)
+        ImportDraft& out)
       : text_(text), items_(items), options_(options), out_(out) {}
 
   void Run() {
@@ -189,12 +189,12 @@ class Paste {
   std::string_view text_;
   const std::vector<PastedItem>& items_;
   const ImportOptions& options_;
-  Draft& out_;
+  ImportDraft& out_;
   std::vector<PastedTensor> tensors_;
   std::vector<Expr> assumptions_;
 };
 
-void ImportPrinted(std::string_view plain, const ImportOptions& options, Draft& out) {
+void ImportPrinted(std::string_view plain, const ImportOptions& options, ImportDraft& out) {
   if (Trim(plain).empty()) throw InputError("there is nothing to verify: this is empty");
   const auto [items, skipped_lines] = FindItems(plain);
   if (items.empty()) {
@@ -217,7 +217,7 @@ Imported ImportPasted(std::string_view text, const ImportOptions& options) {
   const bool has_dump = HasTmaDump(plain);
   if (const std::optional<CkTranspose> problem = has_dump ? std::nullopt : FindCkTranspose(plain))
     return ImportCkTranspose(*problem);
-  Draft out;
+  ImportDraft out;
   if (!options.architecture.empty())
     out.document().SetArchitecture(FindArchitecture(options.architecture));
   (has_dump ? ImportTmaDumps : ImportPrinted)(plain, options, out);

@@ -55,7 +55,7 @@ std::string InstructionHint(const Traits& traits, const ImportOptions& options) 
 
 std::string AtomName(const BlockSetting& setting) { return "printed" + setting.suffix; }
 
-void ImportAtom(const PrintedAtom& printed, const BlockSetting& setting, Draft& out) {
+void ImportAtom(const PrintedAtom& printed, const BlockSetting& setting, ImportDraft& out) {
   AtomDecl atom{.name = AtomName(setting), .traits = printed.traits};
   out.document().Comment(
       Cat("CuTe printed these in ", printed.element_bits, "-bit elements; here they count bits."));
@@ -80,7 +80,7 @@ std::string TensorIn(Space space, const std::vector<PastedTensor>& tensors,
 
 // The result is whether it became a step.
 bool ImportTiledCopy(const TvAndTiler& tiling, int64_t element_bits, const BlockSetting& setting,
-                     Draft& out) {
+                     ImportDraft& out) {
   const std::string registers = "fragment" + setting.suffix;
   StepDecl step{.action = CopyStep{.atom = {.name = AtomName(setting)}, .tiling = tiling}};
   if (const auto meanings = FindInstructions(setting.options.instruction); !meanings.empty()) {
@@ -121,7 +121,7 @@ std::optional<std::pair<std::string, int64_t>> KnownMma(const MmaFragment& fragm
 }
 
 void ImportFragment(std::string_view block, MmaOperand operand, const BlockSetting& setting,
-                    Draft& out) {
+                    ImportDraft& out) {
   TiledMma mma = *ReadPrintedMma(block, operand);
   const Layout& threads = mma.fragment.tv.mode(0);
   if (threads.size() > 1 && Filter(threads).size() == 1)
@@ -166,7 +166,7 @@ std::vector<InstructionPtr> MatchingInstructions(const Traits& traits, const Arc
   return matches;
 }
 
-bool ImportPrintedBlock(std::string_view block, const BlockSetting& setting, Draft& out) {
+bool ImportPrintedBlock(std::string_view block, const BlockSetting& setting, ImportDraft& out) {
   if (ReadPrintedMma(block, MmaOperand::kC)) {
     out.Ask(
         "A printed MMA gives no types, so those below are guesses, and only that each fragment "

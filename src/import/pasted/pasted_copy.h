@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/document/printed_copy.h"
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 
 namespace atomcheck {
 
@@ -24,7 +24,7 @@ struct BlockSetting {
 };
 
 // With --instruction and fitting tensors a TiledCopy becomes a step. The result is whether it did.
-bool ImportPrintedBlock(std::string_view block, const BlockSetting& setting, Draft& out);
+bool ImportPrintedBlock(std::string_view block, const BlockSetting& setting, ImportDraft& out);
 
 // "f16" for 16.
 std::string UsualTypeOf(int64_t bits);

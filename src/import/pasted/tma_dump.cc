@@ -95,7 +95,7 @@ std::string AdviceFor(const Dump& dump) {
   return Join(sentences, " ");
 }
 
-void ImportDump(const Dump& dump, const std::string& name, Draft& out) {
+void ImportDump(const Dump& dump, const std::string& name, ImportDraft& out) {
   const Subject subject = Subject::OfMap(name);
   // The limit is from the comments in CUTLASS's collectives for arrays of pointers.
   if (dump.value(kAddress) == 0 && MayBlameArguments(dump)) {
@@ -114,7 +114,7 @@ bool NeedsBlackwell(const Dump& dump) { return dump.value(kSwizzle) > FindTmaSwi
 
 bool HasTmaDump(std::string_view text) { return !DialectsIn(text).empty(); }
 
-void ImportTmaDumps(std::string_view plain_text, const ImportOptions& options, Draft& out) {
+void ImportTmaDumps(std::string_view plain_text, const ImportOptions& options, ImportDraft& out) {
   const std::vector<Dump> dumps = FindDumps(plain_text);
   if (options.architecture.empty()) {
     out.Ask(

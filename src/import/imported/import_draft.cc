@@ -1,37 +1,37 @@
-#include "src/import/imported/draft.h"
+#include "src/import/imported/import_draft.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace atomcheck {
 
-void Draft::Ask(const std::string& question) {
+void ImportDraft::Ask(const std::string& question) {
   if (std::ranges::contains(notes_.unchecked, question)) return;
   writer_.Comment("TODO: " + question);
   LeaveUnchecked(question);
 }
 
-void Draft::LeaveUnchecked(std::string note) { notes_.unchecked.push_back(std::move(note)); }
+void ImportDraft::LeaveUnchecked(std::string note) { notes_.unchecked.push_back(std::move(note)); }
 
-void Draft::Miss(Gap gap) {
+void ImportDraft::Miss(Gap gap) {
   writer_.Comment(Cat("TODO: ", gap.subject, ": ", gap.reason));
   notes_.gaps.push_back(std::move(gap));
 }
 
-void Draft::AdviseIfSound(Subject subject, std::string advice) {
+void ImportDraft::AdviseIfSound(Subject subject, std::string advice) {
   notes_.advice_if_sound.emplace_back(std::move(subject), std::move(advice));
 }
 
-void Draft::RestOn(Evidence evidence) {
+void ImportDraft::RestOn(Evidence evidence) {
   notes_.evidence = std::min(notes_.evidence.value_or(evidence), evidence);
 }
 
-void Draft::AddAtom(const Subject& atom, const DocumentWriter& declarations) {
+void ImportDraft::AddAtom(const Subject& atom, const DocumentWriter& declarations) {
   notes_.atom_documents[atom] = declarations.Text();
   writer_.Append(declarations);
 }
 
-Imported Draft::Finish() const {
+Imported ImportDraft::Finish() const {
   Imported imported = notes_;
   WrittenDocument written = writer_.Written();
   imported.document = std::move(written.text);

@@ -6,7 +6,7 @@
 
 namespace atomcheck {
 
-class Draft {
+class ImportDraft {
  public:
   DocumentWriter& document() { return writer_; }
 
