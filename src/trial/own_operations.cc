@@ -67,8 +67,6 @@ std::string CppTraits(const std::string& name, const Traits& traits) {
 
 CaseReport RunOnDevice(const Operation& operation, bool in_place) {
   const BitRoute& traced = operation.trace.route;
-  if (operation.detour)
-    return {Outcome::kInvalid, "only copy() can be run, and " + *operation.detour};
   if (operation.source_bytes == 0) return {Outcome::kInvalid, operation.trace.failure};
   if (operation.trace.traps) return CaseReport::Needs("another GPU: " + operation.trace.failure);
   if (traced.from.runs || traced.to.runs)
@@ -112,6 +110,7 @@ CaseReport InferTraits(const Operation& operation, bool in_place, const CallRunn
   std::string text = !operation.traits   ? "it has no traits yet"
                      : objection.empty() ? "its traits are true"
                                          : "its traits are wrong: " + objection;
+  if (operation.detour) text += "\n// This is of copy() alone: " + *operation.detour + '.';
   const auto unwritten_bits =
       std::ranges::count(seen.route.sources, BitSource::Kind::kKept, &BitSource::kind);
   if (unwritten_bits != 0 && can_alias) {

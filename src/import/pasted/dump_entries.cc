@@ -127,7 +127,8 @@ class EntryReader {
   void Read(std::string_view line, int number) {
     std::vector<DumpEntry> found;
     for (size_t i = 0; i < spellings_.size(); ++i) {
-      const size_t at = line.find(spellings_[i]);
+      const bool follows = FollowsFormat(dialect_.labels[i].field) && !found.empty();
+      const size_t at = line.find(spellings_[i], follows ? found[0].prefix.size() : 0);
       if (at != kNowhere) ReadLabelled(line, at, i, number, found);
     }
     if (line.contains(kFailure)) ReadFailure(line, number, found);

@@ -210,6 +210,18 @@ void ImportPrinted(std::string_view plain, const ImportOptions& options, ImportD
   Paste(plain, items, options, out).Run();
 }
 
+// A log with a dump is long, and a line of it that only looks like a layout must not hide the dump.
+void ImportLogWithDumps(std::string_view plain, const ImportOptions& options, ImportDraft& out) {
+  ImportTmaDumps(plain, options, out);
+  int first_print = 0;
+  ForEachLine(plain, [&](std::string_view line, int number) {
+    if (first_print == 0 && line.contains(':') && LooksPrinted(line)) first_print = number;
+  });
+  if (first_print == 0) return;
+  out.LeaveUnchecked(Cat("Only the TMA dumps of this log are checked. Line ", first_print,
+                         " seems to hold a layout; paste it by itself."));
+}
+
 }  // namespace
 
 Imported ImportPasted(std::string_view text, const ImportOptions& options) {
@@ -220,7 +232,7 @@ Imported ImportPasted(std::string_view text, const ImportOptions& options) {
   ImportDraft out;
   if (!options.architecture.empty())
     out.document().SetArchitecture(FindArchitecture(options.architecture));
-  (has_dump ? ImportTmaDumps : ImportPrinted)(plain, options, out);
+  (has_dump ? ImportLogWithDumps : ImportPrinted)(plain, options, out);
   return out.Finish();
 }
 

@@ -183,12 +183,14 @@ using Behaviour =
     std::function<uint32_t(int64_t lane, int64_t word,
                            const std::function<uint32_t(int64_t, int64_t)>& source, uint32_t old)>;
 
-CaseReport Inferred(const std::string& cute_atom, int64_t words, const Behaviour& behaviour) {
+CaseReport Inferred(const std::string& cute_atom, int64_t words, const Behaviour& behaviour,
+                    const std::optional<std::string>& detour = {}) {
   const Operation operation{
       .declaration = {.name = "Op"},
       .traits = cute_atom.empty() ? std::nullopt : FindCuteAtom(cute_atom)->traits,
       .source_bytes = 4 * words,
-      .destination_bytes = 4 * words};
+      .destination_bytes = 4 * words,
+      .detour = detour};
   return InferTraits(
       operation, false, [&](Space, Space, const Words& addresses, const Images& before) {
         const auto read = [&](int64_t byte) {
@@ -220,6 +222,8 @@ TEST(Inference, FindsTheLayoutThatAnOperationHas) {
   EXPECT_THAT(wrong.message, HasSubstr("using DstLayout = Layout<Shape<Shape<_4, _8>, Shape<_16, "
                                        "_2>>, Stride<Stride<_256, _16>, Stride<_1, _128>>>;"));
   EXPECT_EQ(Inferred("", 1, transposes).outcome, Outcome::kAgrees);
+  EXPECT_THAT(Inferred("", 1, transposes, "it has a friend").message,
+              HasSubstr("copy() alone: it has a friend"));
 
   const CaseReport partial =
       Inferred("", 2, [](int64_t lane, int64_t word, const auto& source, uint32_t old) {

@@ -159,6 +159,7 @@ TEST(TmaDumps, TensorRtLlmsHaveNoFirstStrideAndJunkBeyondTheRank) {
   EXPECT_EQ(
       Document(Interleaved({dump, Changed(dump, " 49", " 81")}, [](size_t, size_t) { return ""; })),
       Document(dump));
+  EXPECT_EQ(Document(Changed(dump, "tmaFormat", "head dim: 2 tmaFormat")), Document(dump));
   const auto ranked = [](size_t rank, size_t) { return Cat("(Worker pid=", rank, ") "); };
   for (const std::string& log : {Interleaved({bad, dump}, ranked), bad + dump}) {
     const Report report = Checked(log);
@@ -209,6 +210,12 @@ TEST(TmaDumps, RowsThatOverlapAlongAnyDimensionAreWarnedOf) {
                                        {"64 16 1 2", "128 16 2048"},
                                        {"64 4 2 1", "256 384 0"}})
     EXPECT_EQ(Summary(checked(shape, strides)), "proved") << strides;
+}
+
+TEST(TmaDumps, ALayoutBesideOneIsOwnedUpTo) {
+  const auto names_line = testing::Contains(HasSubstr("Line 8 seems to hold a layout"));
+  EXPECT_THAT(Checked(Cat(kTensorRtDump, "sA: (_8,_8):(_4,_1)")).unchecked, names_line);
+  EXPECT_THAT(Checked(Cat(kTensorRtDump, "loss: 0.3")).unchecked, Not(names_line));
 }
 
 TEST(TmaDumps, AProgressBarsRedrawsAreNotLines) {
