@@ -8,6 +8,7 @@
 // atom.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>

@@ -1,6 +1,7 @@
 // The lines of a TMA dump, wherever they stand in a log.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 

@@ -1,6 +1,7 @@
 // Finds what was printed among the lines of a pasted text.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
