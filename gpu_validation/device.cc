@@ -15,7 +15,6 @@ namespace atomcheck {
 namespace {
 
 constexpr size_t kGlobalAlignBytes = 1024;
-constexpr int64_t kBarrierBytes = 16;
 constexpr size_t kMostDimensions = 17;
 
 // cuda.h renames many functions to a versioned symbol, so the name is expanded before it is quoted.
@@ -146,9 +145,10 @@ class Device::Context {
   DeviceState Run(const Launch& launch, Images images) {
     const int64_t ctas = launch.blocks * launch.cluster_ctas;
     auto shared_bytes = static_cast<uint32_t>(std::ssize(images[Space::kShared]) / ctas);
-    if (shared_bytes + kBarrierBytes > shared_limit_bytes_) {
-      throw NoDevice(Cat("this needs ", shared_bytes + kBarrierBytes,
-                         " bytes of shared memory, and ", name, " has ", shared_limit_bytes_));
+    const int64_t launched_bytes = shared_bytes + launch.mbarriers * kMbarrierBytes;
+    if (launched_bytes > shared_limit_bytes_) {
+      throw NoDevice(Cat("this needs ", launched_bytes, " bytes of shared memory, and ", name,
+                         " has ", shared_limit_bytes_));
     }
     BySpace<CUdeviceptr> bases;
     for (const Space space : kSpaces)
@@ -184,7 +184,7 @@ class Device::Context {
                                 static_cast<unsigned>(launch.launched_threads),
                                 1,
                                 1,
-                                static_cast<unsigned>(shared_bytes + kBarrierBytes),
+                                static_cast<unsigned>(launched_bytes),
                                 nullptr,
                                 &cluster,
                                 cluster_ctas > 1 ? 1U : 0U};

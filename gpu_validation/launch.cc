@@ -10,8 +10,8 @@ namespace {
 
 constexpr int64_t kMostBlocks = 1 << 16;
 
-// Each CTA copies its image into shared memory first and out again last. The mbarrier follows the
-// image.
+// Each CTA copies its image into shared memory first and out again last. %barrier is the first
+// mbarrier.
 constexpr std::string_view kPrologue = R"(
 
 .extern .shared .align 1024 .b8 dynamic_shared[];
@@ -73,6 +73,12 @@ StepCode CodeOf(const Program& program, const Step& step, const std::string& lab
   return {};
 }
 
+// Makes %barrier the mbarrier that lies this many further on.
+std::string MoveBarrier(int64_t mbarriers) {
+  return mbarriers == 0 ? ""
+                        : Cat("  add.s64 %barrier, %barrier, ", mbarriers * kMbarrierBytes, ";\n");
+}
+
 // The cta_group of the program's copies to tensor memory.
 int64_t CtaGroup(const Program& program) {
   int64_t ctas = 0;
@@ -123,21 +129,25 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
           uses_tmem ? "  tcgen05.fence::after_thread_sync;\n" : "");
   launch.ptx = Cat(".version 8.8\n.target ", target, "\n.address_size 64", kPrologue,
                    CopyShared(Direction::kLoad));
-  if (uses_engine)
-    launch.ptx +=
-        "  setp.eq.u32 %p, %thread, 0; @%p mbarrier.init.shared::cta.b64 [%barrier], 1;\n";
+  for (const Step& step : program.steps)
+    launch.mbarriers = std::max(launch.mbarriers, step.mbarrier + 1);
+  for (int64_t i = 0; i < launch.mbarriers && uses_engine; ++i) {
+    launch.ptx += Cat("  setp.eq.u32 %p, %thread, 0; @%p mbarrier.init.shared::cta.b64 [%barrier+",
+                      i * kMbarrierBytes, "], 1;\n");
+  }
   if (uses_tmem)
     launch.ptx +=
         AllocateTensorMemory(CtaGroup(program), barrier) + CopyTensorMemory(Direction::kLoad);
   launch.ptx += barrier;
   for (size_t i = 0; i < program.steps.size(); ++i) {
     const std::string label = Cat("step", i + 1);
+    const int64_t mbarrier = program.steps[i].mbarrier;
     const StepCode step =
         At(program.steps[i].location, [&] { return CodeOf(program, program.steps[i], label); });
-    launch.ptx +=
-        Cat("  add.u64 %step, %table, ", launch.table.size() * sizeof(int64_t), ";\n  {\n",
-            step.code, NeedsSettling(program, i) ? "  nanosleep.u32 500000;\n" : "", label,
-            "_end:\n  }\n", barrier);
+    launch.ptx += Cat("  add.u64 %step, %table, ", launch.table.size() * sizeof(int64_t),
+                      ";\n  {\n", MoveBarrier(mbarrier), step.code,
+                      NeedsSettling(program, i) ? "  nanosleep.u32 500000;\n" : "", label,
+                      "_end:\n", MoveBarrier(-mbarrier), "  }\n", barrier);
     launch.table.insert(launch.table.end(), step.entries.begin(), step.entries.end());
     launch.essence += step.instruction + '\n';
   }

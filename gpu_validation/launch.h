@@ -16,6 +16,9 @@ namespace atomcheck {
 // Table entries.
 using Words = std::vector<int64_t>;
 
+// An mbarrier, and 8 spare bytes.
+inline constexpr int64_t kMbarrierBytes = 16;
+
 struct Launch {
   std::string ptx;
   Words table;
@@ -25,6 +28,7 @@ struct Launch {
   int64_t launched_threads = 1;  // With those that only the scaffolding needs.
   int64_t cluster_ctas = 1;
   int64_t register_file_bytes = 0;
+  int64_t mbarriers = 1;  // They follow the image of shared memory.
   // The instructions under test and their operands, without the scaffolding round them.
   std::string essence;
 };

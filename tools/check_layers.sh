@@ -31,4 +31,9 @@ for build in $(find tests -mindepth 2 -name BUILD); do
   [[ $above == *" $name "* ]] || grep -qF "\`tests/$name\`" docs/architecture.md ||
     fail "tests/$name: it mirrors no folder of the source, and the page does not say what it is"
 done
+# All folders share one namespace, and the linker would silently take two types of one name for one.
+for type in $(find src sim solver gpu_validation -name '*.h' -not -path 'src/api/*' -exec \
+  sed -nE 's/^(struct|class|enum class) (\w+) .*[{].*/\2/p' {} + | sort | uniq -d); do
+  fail "two headers define the type $type"
+done
 exit $status

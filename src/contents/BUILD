@@ -5,5 +5,6 @@ folder_library(
     deps = [
         "//src/expr",
         "//src/ir",
+        "//src/order",
     ],
 )

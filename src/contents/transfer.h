@@ -51,6 +51,8 @@ struct Transfer {
   std::vector<int64_t> tile_shape;
   Mover mover = Mover::kThreads;
   bool shares_bytes = false;  // Whether a write may cover only part of a byte.
+  // Gathered rows have no one place in their global tensor, so that end is just the box.
+  bool has_stand_in = false;
   std::vector<std::pair<std::string, Expr>> shown;
 
   bool by_threads() const { return mover == Mover::kThreads; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/layout/algebra.h"
+#include "src/layout/preimage.h"
 
 namespace atomcheck {
 namespace {
@@ -54,6 +55,12 @@ std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {
     lemmas.push_back({{offset}, true, Equal(layout.swizzle.Undo(layout.swizzle(offset)), offset)});
   }
   return lemmas;
+}
+
+bool IsPlainlyInjective(const TensorLayout& layout) {
+  const std::optional<Layout> concrete = layout.Concrete();
+  const bool swizzle_permutes = layout.swizzle.bits == 0 || layout.swizzle.shift != 0;
+  return concrete && swizzle_permutes && StridesNest(concrete->leaves());
 }
 
 }  // namespace atomcheck

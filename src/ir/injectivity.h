@@ -11,4 +11,7 @@ namespace atomcheck {
 // Claims that together show that no two coordinates share an address.
 std::vector<Holds> InjectivityLemmas(const TensorLayout& layout);
 
+// Whether that is plain from its strides, with no claim to prove.
+bool IsPlainlyInjective(const TensorLayout& layout);
+
 }  // namespace atomcheck

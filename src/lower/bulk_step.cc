@@ -27,7 +27,7 @@ Direction DirectionOf(const Move& move) {
 }
 
 void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, const Move& move,
-                 int64_t cta, Part& part) {
+                 const Leg& leg, Part& part) {
   const Direction direction = DirectionOf(move);
   const Side near_side = SharedSide(direction);
   const Side far_side = Opposite(near_side);
@@ -46,7 +46,7 @@ void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, c
     view.origin = far.CoordinateAt((far.base_bytes + far_offset) * kByteBits);
   }
   const Expr& near_offset = OnSide(near_side, bulk.issue.from_bytes, bulk.issue.to_bytes);
-  const EngineTile tile = JoinGroup(context, view, near, near_offset, direction, cta);
+  const EngineTile tile = TileOfBox(context, view, near, near_offset, direction, leg);
   Transfer transfer = EngineTransfer(move, tile, direction, location);
   const Expr& near_bit = transfer.end(near_side).bit;
   transfer.coordinate = near.CoordinateAt(near_bit);
@@ -55,7 +55,7 @@ void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, c
   for (const Side side : kSides) RequireAddressesInside(transfer, side, part);
   RequireRightElements(transfer, part);
   RequireSeparateElements(transfer, part);
-  context.Record(std::move(transfer), tile.group, cta);
+  context.fills.Add(context.step(), tile.contribution, std::move(transfer));
 }
 
 }  // namespace
@@ -70,8 +70,7 @@ void LowerStep(Context& context, const StepDecl& decl, const BulkStep& bulk, Ste
       step);
   if (decl.from.empty()) return;
   const Move move = MoveWithinCta(issue);
-  for (const int64_t cta : CtasOn(SharedSide(DirectionOf(move)), step))
-    RequireTile(context, decl, bulk, move, cta, part);
+  for (const Leg& leg : LegsOf(step)) RequireTile(context, decl, bulk, move, leg, part);
 }
 
 }  // namespace atomcheck

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "src/contents/transfer.h"
+#include "src/contents/history.h"
 #include "src/lower/lower.h"
 #include "src/semantics/meaning.h"
 
@@ -23,15 +23,6 @@ struct MapGeometry {
   bool refused = false;  // By the driver, whatever the symbols.
 };
 
-// A transfer, and the step that makes it.
-struct PlacedTransfer {
-  size_t step = 0;
-  Transfer transfer;
-  // Steps with one key fill one tile between them.
-  std::string group;
-  int64_t cta = 0;  // Whose shared memory it writes, or else reads.
-};
-
 struct Context {
   const Document& document;
   const LowerOptions& options;
@@ -39,11 +30,12 @@ struct Context {
 
   std::map<std::string, bool> usable_atoms;
   std::vector<MapGeometry> geometries;  // One for each of the program's maps.
-  std::vector<PlacedTransfer> transfers;
   std::optional<Expr> stage;
-  std::map<int64_t, int64_t> pending_tx_bytes;  // By CTA.
-  // The views, global and shared, that the first transfer of each group of TMA transfers set.
-  std::map<std::string, std::pair<View, View>> group_views;
+  Fills fills;
+  Timeline timeline{1};
+  std::map<size_t, std::vector<Moment>> moments;  // By step, one for each access.
+  std::vector<std::pair<size_t, size_t>>
+      awaited;                         // The steps of a load and of a wait that takes it.
   std::deque<Tensor> implied_tensors;  // What maps describe where the document names no tensor.
 
   // Whether the atom's shape is right. The first time, adds its requirements to the program.
@@ -51,9 +43,8 @@ struct Context {
   // Gives the step the meaning of its issue.
   void Adopt(Meaning meaning, Step& step);
   const Tensor& TensorNamed(const std::string& name) const { return *program.FindTensor(name); }
-  void Record(Transfer transfer, std::string group, int64_t cta = 0) {
-    transfers.push_back({program.steps.size(), std::move(transfer), std::move(group), cta});
-  }
+  // The number of the step that is being lowered.
+  size_t step() const { return program.steps.size(); }
 };
 
 void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Step& step,
@@ -64,12 +55,18 @@ void LowerStep(Context& context, const StepDecl& decl, const BulkStep& bulk, Ste
                Part& part);
 void LowerStep(Context& context, const StepDecl& decl, const WaitStep& wait, Step& step,
                Part& part);
+void LowerStep(Context& context, const StepDecl& decl, const BarrierStep& barrier, Step& step,
+               Part& part);
+
+// Gives loads that are in flight together, but awaited apart, an mbarrier each.
+void NumberMbarriers(const Context& context, std::vector<Step>& steps);
 
 // Derives the descriptor where a tensor gives it, and adds the driver's rules as a part.
 void LowerTensorMap(Context& context, const MapDecl& decl);
 
-// What holds between steps: coverage, barriers, and tensors that overlap. `step_parts` has a part
-// for each step.
-void RequireBetweenSteps(const Context& context, std::vector<Part>& step_parts);
+// Order and contents. `step_parts` has a part for each step.
+void RequireBetweenSteps(Context& context, std::vector<Part>& step_parts);
+// Adds the waits and fences that the uses need, and the like, to the program's assumptions.
+void StateWhatIsGranted(Context& context, const std::vector<Use>& uses);
 
 }  // namespace atomcheck

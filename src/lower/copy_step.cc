@@ -384,8 +384,8 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
   tiled.RequireContiguous(Side::kDst, part);
   RunLaneIssue(context, issue, routed,
                SourceOfLanes(context, decl, &tile, atom_location, std::nullopt), step, part);
-  RequireTransferRight(context, issue, tiled.MakeTransfer(routed, atom_location),
-                       Cat("step ", program.steps.size()), part);
+  RequireTransferRight(context, issue, tiled.MakeTransfer(routed, atom_location), Manner::kWhole,
+                       part);
   if (has_tmem || program.architecture->family != DefaultArchitecture().family ||
       instruction->by_element)
     return;

@@ -3,20 +3,22 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/catalogue/tables.h"
 #include "src/layout/preimage.h"
-#include "src/semantics/instructions.h"
 
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kMostTxBytes = (1 << 20) - 1;
-
-// Tells stages apart by their value at both ends of the symbols' ranges.
-std::string StageKey(const std::vector<Expr>& stage) {
-  Assignment highest;
-  for (const Expr& symbol : VariablesIn(stage)) highest.Set(symbol, symbol.bounds().high);
-  return Cat(Join(Assignment()(stage), ","), '/', Join(highest(stage), ","));
+// A box that goes further on in its tile starts as far from the tile's corner in the other tensor.
+View FromCorner(View far, const std::vector<Expr>& start) {
+  const View given = far;
+  for (size_t i = 0; i < far.modes.size(); ++i) {
+    if (!start[i].constant()) return given;
+    if (start[i].Is(0) || far.modes[i] == View::kNoMode) continue;
+    Expr& origin = far.origin[far.modes[i]];
+    origin = origin - start[i] * far.step[i];
+    if (origin.bounds().low < 0) return given;
+  }
+  return far;
 }
 
 }  // namespace
@@ -33,32 +35,39 @@ EngineSource SourceOfEngine(const StepDecl& decl, const Delivery& delivery,
           .reduction = source.LocationOf("reduce")};
 }
 
-std::vector<int64_t> CtasOn(Side side, const Step& step) {
-  std::vector<int64_t> ctas;
+std::vector<Leg> LegsOf(const Step& step) {
+  std::vector<Leg> legs;
   for (const Access& access : step.accesses) {
-    if (access.side() == side) ctas.push_back(access.cta);
+    if (access.writes()) {
+      legs.back().to_cta = access.cta;
+    } else {
+      legs.push_back({access.cta});
+    }
   }
-  return ctas;
+  return legs;
 }
 
-EngineTile JoinGroup(Context& context, const View& far, const Tensor& shared,
-                     const Expr& offset_bytes, Direction direction, int64_t cta) {
+EngineTile TileOfBox(const Context& context, const View& far, const Tensor& shared,
+                     const Expr& offset_bytes, Direction direction, const Leg& leg) {
   const size_t rank = far.modes.size();
   const Layout layout = shared.ConcreteLayout();
-  EngineTile tile{far, View::Leading(shared, rank), layout.mode_sizes()};
-  const std::vector<Expr> start =
-      Unflatten(Preimage(layout, offset_bytes * kByteBits / shared.type.pitch_bits), tile.shape);
+  const std::vector<Expr> start = Unflatten(
+      Preimage(layout, offset_bytes * kByteBits / shared.type.pitch_bits), layout.mode_sizes());
+  View near = View::Leading(shared, rank);
   std::copy(start.begin() + std::ssize(far.modes), start.end(),
-            tile.near.origin.begin() + std::ssize(far.modes));
+            near.origin.begin() + std::ssize(far.modes));
+  Contribution box{.manner = Manner::kBoxes,
+                   .from_cta = leg.from_cta,
+                   .to_cta = leg.to_cta,
+                   .start = offset_bytes};
+  OnSide(GlobalSide(direction), box.from, box.to) = FromCorner(far, start);
+  OnSide(SharedSide(direction), box.from, box.to) = near;
+
+  const TileFill* fill = context.fills.Continued(box);
+  const Contribution& first = fill ? fill->parts.front().contribution : box;
+  EngineTile tile{first.view(GlobalSide(direction)), first.view(SharedSide(direction)),
+                  layout.mode_sizes(), box};
   tile.shape.resize(rank);
-  // Once the tile has been used, the next transfer starts it afresh.
-  const auto uses = std::ranges::count_if(context.transfers, [&](const PlacedTransfer& placed) {
-    return placed.transfer.end(GlobalSide(direction)).view.tensor == &shared;
-  });
-  tile.group = Cat(far.tensor->name, ' ', direction, ' ', shared.name, ' ', uses, ' ', cta, ' ',
-                   StageKey(tile.near.origin));
-  std::tie(tile.far, tile.near) =
-      context.group_views.try_emplace(tile.group, tile.far, tile.near).first->second;
   return tile;
 }
 
@@ -75,48 +84,6 @@ Transfer EngineTransfer(const Move& move, const EngineTile& tile, Direction dire
           .to = {OnSide(SharedSide(direction), tile.far, tile.near), 0, move.to_bit + bit},
           .tile_shape = tile.shape,
           .mover = Mover::kEngine};
-}
-
-void LowerStep(Context& context, const StepDecl& decl, const WaitStep& wait, Step& step,
-               Part& part) {
-  std::map<int64_t, int64_t>& pending = context.pending_tx_bytes;
-  WaitIssue issue{wait.expected_bytes};
-  if (wait.cta) {
-    issue.ctas = {*wait.cta};
-  } else {
-    for (const auto& [cta, bytes] : pending) issue.ctas.push_back(cta);
-    if (pending.empty()) issue.ctas = {0};
-  }
-  const Location location = decl.source.LocationOf("expect_tx");
-  const Expr& expected = wait.expected_bytes;
-  RequireArchitecture("expect_tx", ArchitecturesFrom(DefaultArchitecture()), location,
-                      context.program, part);
-  ValueRequirement{
-      Rule::kExpectTx,      location, IsBelow(expected, kMostTxBytes + 1),
-      "expect_tx is ",      expected, Cat(", but an mbarrier counts from 0 to ", kMostTxBytes),
-      Consequence::kRefusal}
-      .AddTo(part);
-  for (const int64_t cta : issue.ctas) {
-    const int64_t arriving = pending[cta];
-    const std::string arrive = Cat(" bytes, but ", arriving, " arrive",
-                                   context.program.cluster_ctas > 1 ? Cat(" at CTA ", cta) : "");
-    ValueRequirement{Rule::kExpectTx,       location, expected <= arriving,
-                     "the barrier awaits ", expected, arrive + ", so the wait never ends",
-                     Consequence::kHang}
-        .AddTo(part);
-    ValueRequirement{Rule::kExpectTx,
-                     location,
-                     expected >= arriving,
-                     "the barrier awaits ",
-                     expected,
-                     arrive + ", so the wait may end before the data is there, or never",
-                     Consequence::kWrongResult}
-        .AddTo(part);
-    step.tx_bytes = std::max(step.tx_bytes, arriving);
-    pending.erase(cta);
-  }
-  step.title = "expect_tx";
-  step.issue = issue;
 }
 
 }  // namespace atomcheck

@@ -9,20 +9,24 @@ namespace atomcheck {
 EngineSource SourceOfEngine(const StepDecl& decl, const Delivery& delivery,
                             std::string_view instruction_key);
 
-// The CTAs in whose shared memory the step has this side.
-std::vector<int64_t> CtasOn(Side side, const Step& step);
+// For each receiver of the step, the CTAs whose memories it reads and writes.
+struct Leg {
+  int64_t from_cta = 0, to_cta = 0;
+};
+std::vector<Leg> LegsOf(const Step& step);
 
 // A shared tensor that stands for a tile of another tensor.
 struct EngineTile {
-  View far, near;  // `near` is the shared tensor.
+  View far, near;  // `near` is the shared tensor. Both are as the first box of the fill set them.
   std::vector<int64_t> shape;
-  std::string group;
+  Contribution contribution;
 };
 
-// The views that the group's first transfer set, or else these. `far` says which modes the tile
-// has; further modes of the shared tensor are stages, of which `offset_bytes` picks one.
-EngineTile JoinGroup(Context& context, const View& far, const Tensor& shared,
-                     const Expr& offset_bytes, Direction direction, int64_t cta);
+// The tile that a box belongs to. `far` starts at the box and says which modes the tile has;
+// further modes of the shared tensor are stages. `offset_bytes` picks a stage, and the box's place
+// in it.
+EngineTile TileOfBox(const Context& context, const View& far, const Tensor& shared,
+                     const Expr& offset_bytes, Direction direction, const Leg& leg);
 
 // The move's pieces, with no coordinate yet.
 Transfer EngineTransfer(const Move& move, const EngineTile& tile, Direction direction,

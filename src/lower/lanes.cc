@@ -162,7 +162,7 @@ void LocateByAddress(Transfer& transfer, const End& end) {
 }
 
 void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer transfer,
-                          std::string group, Part& part) {
+                          Manner manner, Part& part) {
   const Instruction& instruction = *issue.instruction;
   RequireCoordinatesInside(transfer, part);
   if (instruction.doubt.empty()) {
@@ -174,7 +174,8 @@ void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer tra
   RequireSeparateElements(transfer, part);
   RequireNothingSpoiled(instruction, transfer, part);
   if (instruction.works_in_place) RequireSourceSpent(context, transfer, instruction.name, part);
-  context.Record(std::move(transfer), std::move(group));
+  const Contribution contribution{manner, transfer.from.view, transfer.to.view};
+  context.fills.Add(context.step(), contribution, std::move(transfer));
 }
 
 LaneSource SourceOfLanes(const Context& context, const StepDecl& decl, const Tile* tile,

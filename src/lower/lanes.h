@@ -31,7 +31,7 @@ void LocateByAddress(Transfer& transfer, const End& end);
 
 // What is asked of the elements of any step between two tensors. It records the transfer too.
 void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer transfer,
-                          std::string group, Part& part);
+                          Manner manner, Part& part);
 
 // Gives the step the issue and its meaning.
 void RunLaneIssue(Context& context, const LaneIssue& issue, const Routed& routed,

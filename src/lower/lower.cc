@@ -207,12 +207,6 @@ void LowerDeclarations(Context& context) {
   }
 }
 
-void LowerStep(Context&, const StepDecl&, const BarrierStep& barrier, Step& step, Part&) {
-  step.issue = BarrierIssue{barrier.scope};
-  step.title = "barrier";
-  step.stays_on_chip = true;
-}
-
 // A tensor that may lie anywhere is held to its own bounds instead.
 void RequireKnownPlacesExist(const Context& context, const Step& step, Part& part) {
   for (const Access& access : step.accesses) {
@@ -236,13 +230,10 @@ void LowerSteps(Context& context) {
     program.steps.push_back(std::move(step));
     parts.push_back(std::move(part));
   }
-  RequireBetweenSteps(context, parts);
+  NumberMbarriers(context, program.steps);
+  // A program that is placed is only run, and running it needs no claim between steps.
+  if (!context.options.place_tensors) RequireBetweenSteps(context, parts);
   program.parts.insert(program.parts.end(), parts.begin(), parts.end());
-  if (parts.size() > 1) {
-    program.Assume(
-        "steps run in order: fences and waits for asynchronous copies, other than TMA loads, are "
-        "not modelled");
-  }
 }
 
 }  // namespace
@@ -262,8 +253,10 @@ void Context::Adopt(Meaning meaning, Step& step) {
   step.tx_bytes = meaning.tx_bytes;
   program.RestOn(meaning.evidence);
   for (const Access& access : step.accesses) {
+    const Moment& moment =
+        moments[this->step()].emplace_back(timeline.Start(this->step(), access.actor));
     if (access.writes() && access.actor.completion == Completion::kMbarrier)
-      pending_tx_bytes[access.actor.signalled_cta] += step.tx_bytes;
+      timeline.Signal(moment, step.tx_bytes);
   }
 }
 
@@ -272,6 +265,7 @@ Program Lower(const Document& document, const LowerOptions& options) {
   Program& program = context.program;
   program.architecture = ChooseArchitecture(document);
   program.cluster_ctas = ChooseCluster(document);
+  context.timeline = Timeline(program.cluster_ctas);
   program.symbols = document.symbols;
   for (const Located<Expr>& assumption : document.assumptions) {
     program.assumed = program.assumed && assumption.value;

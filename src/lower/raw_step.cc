@@ -95,8 +95,7 @@ void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed&
     LocateByAddress(transfer, near);
   }
   for (const Side side : kSides) RequireAddressesInside(transfer, side, part);
-  RequireTransferRight(context, issue, std::move(transfer),
-                       Cat(tile.from.tensor->name, " to ", tile.to.tensor->name), part);
+  RequireTransferRight(context, issue, std::move(transfer), Manner::kRaw, part);
 }
 
 }  // namespace

@@ -185,6 +185,11 @@ void LowerTensors(const Document& document, const LowerOptions& options, Program
   PlaceTensors(document, options, program);
 }
 
+std::pair<int64_t, int64_t> BytesTaken(const Tensor& tensor) {
+  if (tensor.space != Space::kTensorMemory) return {FirstByte(tensor), EndByte(tensor)};
+  return {FirstByte(tensor) % (kTmemLanePitchBits / kByteBits), EndByteInLane(tensor)};
+}
+
 std::vector<int64_t> WholeTile(const Layout& tv, const TensorLayout& tensor, Space space) {
   std::vector<Expr> shape = tensor.shape();
   if (space == Space::kGlobal && shape.size() == 1) return {tv.cosize()};

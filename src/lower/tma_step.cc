@@ -42,8 +42,7 @@ class TmaLowering {
                      "use dtype = \"f32\" to copy the bits"));
     }
     if (!shared_) return;
-    const std::vector<int64_t> ctas = CtasOn(SharedSide(tma_.direction), step);
-    for (const int64_t cta : ctas) RequireTile(*walk, cta, cta == ctas.front());
+    for (const Leg& leg : LegsOf(step)) RequireTile(*walk, leg);
   }
 
  private:
@@ -118,13 +117,18 @@ class TmaLowering {
     return source;
   }
 
+  // Steps with one map get the same tensor, so that they can fill a tile together.
   const Tensor& Implied(TensorLayout layout, const Expr& base_bytes) {
-    return context_.implied_tensors.emplace_back(
-        Tensor{.name = map().name,
-               .location = coords_location_,
-               .type = {shared_->type.name, shared_->type.bits},
-               .base_bytes = base_bytes,
-               .layout = std::move(layout)});
+    Tensor tensor{.name = map().name,
+                  .location = coords_location_,
+                  .type = {shared_->type.name, shared_->type.bits},
+                  .base_bytes = base_bytes,
+                  .layout = std::move(layout)};
+    std::deque<Tensor>& implied = context_.implied_tensors;
+    const auto known = std::ranges::find_if(implied, [&](const Tensor& other) {
+      return other.name == tensor.name && HaveOneGeometry(other, tensor);
+    });
+    return known == implied.end() ? implied.emplace_back(std::move(tensor)) : *known;
   }
 
   const Tensor& GlobalTensor() {
@@ -179,10 +183,8 @@ class TmaLowering {
     return view;
   }
 
-  Transfer TiledTransfer(const BoxWalk& walk, int64_t cta, std::string& group) {
-    const Tensor& global = GlobalTensor();
-    const EngineTile tile =
-        JoinGroup(context_, TileOf(global), *shared_, tma_.shared_bytes, tma_.direction, cta);
+  Transfer TiledTransfer(const BoxWalk& walk, const EngineTile& tile) const {
+    const Tensor& global = *tile.far.tensor;
     Transfer transfer = EngineTransfer(walk.move, tile, tma_.direction, coords_location_);
     std::vector<Expr> coords = walk.coords;
     coords[0] = coords[0] + transfer.index.back();
@@ -195,28 +197,29 @@ class TmaLowering {
     // What a store writes beyond the edge has a rule of its own.
     if (!issue_.is_load())
       transfer.guard = transfer.guard && coords[0] < map().dims[0] * map().type->bits;
-    group = tile.group;
     return transfer;
   }
 
   // Gathered rows have no one place in the global tensor, so the shared tensor is held to the box
   // itself, as a matrix of rows. Interleaved units are taken in whatever order the tensor has.
-  Transfer RowsTransfer(const BoxWalk& walk, int64_t cta, std::string& group) {
+  View StandIn() {
     const std::optional<Layout> layout = shared_->layout.Concrete();
     if (!layout || layout->rank() < 2)
       throw InputError(Cat(shared_->name, " must be a matrix with no symbols here"));
     const std::vector<int64_t> shape = {layout->mode(0).size(), layout->mode(1).size()};
-    const Tensor& box = Implied(TensorLayout::From(Layout::ColumnMajor(shape)), 0);
-    const EngineTile tile = JoinGroup(context_, View::Leading(box, 2), *shared_, tma_.shared_bytes,
-                                      tma_.direction, cta);
+    return View::Leading(Implied(TensorLayout::From(Layout::ColumnMajor(shape)), 0), 2);
+  }
+
+  Transfer RowsTransfer(const BoxWalk& walk, const EngineTile& tile) {
+    const Layout layout = shared_->ConcreteLayout();
     Transfer transfer = EngineTransfer(walk.move, tile, tma_.direction, coords_location_);
     const int64_t bits = shared_->type.bits;
     const Expr bit_in_row = walk.bit_in_row + transfer.index.back();
     if (map().interleave == Interleave::kNone) {
-      const int inner = layout->mode(0).leaves()[0].stride == 1 && shape[0] > 1 ? 0 : 1;
+      const int inner = layout.mode(0).leaves()[0].stride == 1 && tile.shape[0] > 1 ? 0 : 1;
       transfer.coordinate =
-          Unflatten(Preimage(*layout, tma_.shared_bytes * kByteBits / shared_->type.pitch_bits),
-                    layout->mode_sizes());
+          Unflatten(Preimage(layout, tma_.shared_bytes * kByteBits / shared_->type.pitch_bits),
+                    layout.mode_sizes());
       transfer.coordinate[inner] = transfer.coordinate[inner] + bit_in_row / bits;
       transfer.coordinate[1 - inner] = transfer.coordinate[1 - inner] + walk.row;
     } else {
@@ -226,29 +229,29 @@ class TmaLowering {
     }
     transfer.coordinate.resize(2);
     transfer.bit_in_element = bit_in_row % bits;
-    transfer.guard = transfer.reads = true;
+    transfer.guard = transfer.reads = transfer.has_stand_in = true;
     transfer.end(GlobalSide(tma_.direction)).bit =
         tile.far.BitAddress(transfer.coordinate) + transfer.bit_in_element;
-    group = tile.group;
     return transfer;
   }
 
-  void RequireTile(const BoxWalk& walk, int64_t cta, bool is_first) {
+  void RequireTile(const BoxWalk& walk, const Leg& leg) {
     if (global_ && !RequireSameWidth(*global_, *shared_, shared_->location, part_)) return;
     const bool is_tile =
         map().mode == TmaMode::kTiled && map().interleave == Interleave::kNone && tma_.rows.empty();
-    std::string group;
-    Transfer transfer = is_tile ? TiledTransfer(walk, cta, group) : RowsTransfer(walk, cta, group);
+    const EngineTile tile = TileOfBox(context_, is_tile ? TileOf(GlobalTensor()) : StandIn(),
+                                      *shared_, tma_.shared_bytes, tma_.direction, leg);
+    Transfer transfer = is_tile ? TiledTransfer(walk, tile) : RowsTransfer(walk, tile);
     const size_t first_new = part_.requirements.size();
     RequireAddressesInside(transfer, SharedSide(tma_.direction), part_);
     RequireRightElements(transfer, part_);
-    if (is_first) RequireSeparateElements(transfer, part_);
+    RequireSeparateElements(transfer, part_);
     for (size_t i = first_new; i < part_.requirements.size(); ++i) {
       std::vector<Rule>& after = part_.requirements[i].after;
       after.insert(after.end(),
                    {Rule::kTmaSharedAddress, Rule::kTmaCoordinate, Rule::kWrongElement});
     }
-    context_.Record(std::move(transfer), group, cta);
+    context_.fills.Add(context_.step(), tile.contribution, std::move(transfer));
   }
 
   Context& context_;

@@ -19,7 +19,7 @@ struct Cell {
 };
 
 // What one of a cell's numbers is called in a label, and in full.
-struct Term {
+struct CellField {
   std::string letter, name;
 };
 
@@ -27,7 +27,7 @@ struct Grid {
   std::string title;
   std::string tensor;  // If a cell is the element (row, column) of one.
   std::string row_name = "row", column_name = "column";
-  Term owner{"T", "thread"}, value{"V", "value"};
+  CellField owner{"T", "thread"}, value{"V", "value"};
   std::string address_name = "byte";
   bool labels_owner = true;
   std::vector<std::string> owner_names;  // Labels, where the owners are kinds and not numbers.

@@ -58,6 +58,31 @@ Answer SolveSmallFirst(const Decider& decider, const Expr& fails, const std::vec
   return decider.solver.Solve(fails, order, decider.effort);
 }
 
+// With numbers for its symbols a claim is linear. A fault between blocks needs more than one tile,
+// so the least values are not enough to try.
+std::optional<Assignment> FailureAtSmallSizes(const Decider& decider, const Expr& fails,
+                                              const std::vector<Expr>& order) {
+  const Answer least = decider.LeastValues();
+  const auto* values = std::get_if<Assignment>(&least);
+  const std::vector<Expr> symbols = Mentioned(decider.domain.symbols, {fails});
+  if (!values || symbols.empty()) return std::nullopt;
+  for (const Int steps : {0, 1, 3, 128}) {
+    Substitution sizes;
+    for (const Expr& symbol : symbols) {
+      const VariableInfo& info = symbol.variable();
+      sizes.emplace_back(symbol,
+                         std::min((*values)(symbol) + (info.period == 0 ? steps * info.step : 0),
+                                  info.bounds.high));
+    }
+    Answer answer = decider.solver.Solve(Substitute(fails, sizes), order, Solver::kQuickEffort);
+    auto* found = std::get_if<Assignment>(&answer);
+    if (!found) continue;
+    for (const auto& [symbol, size] : sizes) found->Set(symbol, size.bounds().low);
+    return *found;
+  }
+  return std::nullopt;
+}
+
 // Among many symbols, the least counterexample mostly has all but the last few at their least. With
 // those put in, the query is small.
 std::optional<Assignment> FailureAmongLastSymbols(const Decider& decider, const Expr& fails,
@@ -141,7 +166,11 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
   const Expr fails = decider.domain.assumed && query.premise && !query.conclusion;
   const std::vector<Expr> order =
       minimizes ? Concat(decider.domain.symbols, query.variables) : std::vector<Expr>{};
-  const Answer answer = SeekFailure(decider, claim, fails, order);
+  Answer answer = SeekFailure(decider, claim, fails, order);
+  if (std::holds_alternative<Unknown>(answer) && std::holds_alternative<Holds>(claim)) {
+    if (const std::optional<Assignment> small = FailureAtSmallSizes(decider, fails, order))
+      answer = *small;
+  }
   const auto* covers = std::get_if<Covers>(&claim);
   Decision decision{Proved{}};
   if (const auto* unknown = std::get_if<Unknown>(&answer))

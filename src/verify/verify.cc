@@ -59,10 +59,13 @@ class Verification {
     return std::nullopt;
   }
 
+  void Assume(const std::string& words) {
+    if (!std::ranges::contains(report_.assumptions, words)) report_.assumptions.push_back(words);
+  }
+
   bool IsWaived(Rule rule) {
     if (!std::ranges::contains(document_.allowed, rule)) return false;
-    const std::string note = Cat(rule, " is waived by `allow`");
-    if (!std::ranges::contains(report_.assumptions, note)) report_.assumptions.push_back(note);
+    Assume(Cat(rule, " is waived by `allow`"));
     return true;
   }
 
@@ -116,6 +119,9 @@ class Verification {
         AddCheck({requirement.rule, part.subject, verdict, decision.method,
                   undecided ? undecided->reason : "", waived});
       }
+      if (undecided && requirement.severity == Severity::kWarning)
+        Assume(Cat(ToString(part.subject), " needs no ", requirement.rule,
+                   " warning, which could not be decided"));
       if (!decision.refuted() || waived) continue;
       Finding finding =
           FindingOf(part, requirement, program_.symbols, decision.refuted()->smallest);

@@ -1,0 +1,179 @@
+#include "src/contents/fills.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "src/expr/sweep.h"
+
+namespace atomcheck {
+namespace {
+
+std::vector<std::vector<Int>> Samples(const std::vector<Expr>& place) {
+  Assignment second;
+  Assignment highest;
+  for (const Expr& variable : VariablesIn(place)) {
+    const Bounds& bounds = variable.bounds();
+    second.Set(variable, std::min(bounds.low + variable.variable().step, bounds.high));
+    highest.Set(variable, bounds.high);
+  }
+  return {Assignment()(place), second(place), highest(place)};
+}
+
+bool IsOneTile(const View& one, const View& other) {
+  return one.tensor == other.tensor && LookAlike(one.origin, other.origin);
+}
+
+bool IsStoreOfBoxes(const Contribution& contribution) {
+  return contribution.manner == Manner::kBoxes && contribution.to.tensor->space == Space::kGlobal;
+}
+
+// A tile is known by its place on the chip, and for a store of boxes that is where it comes from.
+bool AimAtOneTile(const Contribution& one, const Contribution& other) {
+  if (one.to.tensor != other.to.tensor || one.to_cta != other.to_cta) return false;
+  if (IsStoreOfBoxes(one) && IsStoreOfBoxes(other))
+    return one.from_cta == other.from_cta && IsOneTile(one.from, other.from);
+  return one.to.tensor->space == Space::kGlobal || IsOneTile(one.to, other.to);
+}
+
+Int MovedBits(const Transfer& transfer) {
+  const Int piece_bits = transfer.index.back().variable().step;
+  // A box counts whole, even where the tensor's edge clips it.
+  if (!transfer.by_threads()) return CountPoints(transfer.index) * piece_bits;
+  Substitution least;
+  for (const Expr& variable : VariablesIn({transfer.guard})) {
+    if (!Contains(transfer.index, variable)) least.emplace_back(variable, variable.bounds().low);
+  }
+  return std::ranges::count(Tabulate(transfer.index, {Substitute(transfer.guard, least)})[0], 1) *
+         piece_bits;
+}
+
+bool RepeatsABox(std::span<const PlacedTransfer> parts, const Contribution& contribution) {
+  return contribution.manner == Manner::kBoxes &&
+         std::ranges::any_of(parts, [&](const PlacedTransfer& part) {
+           return LookAlike({part.contribution.start}, {contribution.start});
+         });
+}
+
+bool LooksFull(const TileFill& fill) {
+  Int missing_bits = Int{Product(fill.first().tile_shape)} * fill.tensor().type.bits;
+  for (size_t i = 0; i < fill.parts.size() && missing_bits > 0; ++i) {
+    if (!RepeatsABox(std::span(fill.parts).first(i), fill.parts[i].contribution))
+      missing_bits -= MovedBits(fill.parts[i].transfer);
+  }
+  return missing_bits <= 0;
+}
+
+}  // namespace
+
+bool LookAlike(const std::vector<Expr>& one, const std::vector<Expr>& other) {
+  return Samples(one) == Samples(other);
+}
+
+bool TileFill::IsOfWholeTensor() const {
+  return !tensor().in_memory() || (tensor().space == Space::kGlobal && first().by_threads());
+}
+
+bool TileFill::FillsEdges() const {
+  return std::ranges::any_of(parts,
+                             [](const PlacedTransfer& part) { return !part.transfer.reads.Is(1); });
+}
+
+bool TileFill::RelaysGlobalOtherThan(const Tensor* tensor) const {
+  return std::ranges::any_of(
+      roots, [&](const Tensor* root) { return root->space == Space::kGlobal && root != tensor; });
+}
+
+std::vector<Expr> TileFill::TileCoordinate(const std::vector<Expr>& element) const {
+  const View& view = first().to.view;
+  std::vector<Expr> coordinate(view.modes.size());
+  for (size_t i = 0; i < coordinate.size(); ++i) {
+    const int mode = view.modes[i];
+    if (mode != View::kNoMode)
+      coordinate[i] = (element.at(mode) - view.origin[mode]) / view.step[i];
+  }
+  return coordinate;
+}
+
+Expr TileFill::InTile(const std::vector<Expr>& element) const {
+  if (IsOfWholeTensor()) return true;
+  const View& view = first().to.view;
+  if (tensor().space == Space::kGlobal) {
+    const std::vector<Expr> coordinate = TileCoordinate(element);
+    const std::vector<int64_t>& shape = first().tile_shape;
+    return AllEqual(view.Locate(coordinate), element) &&
+           AllBelow(coordinate, {shape.begin(), shape.end()});
+  }
+  // On the chip a fill must cover the modes that it walks, which leaves the stage.
+  Expr in_stage = true;
+  for (int mode = 0; mode < std::ssize(element); ++mode) {
+    if (!std::ranges::contains(view.modes, mode))
+      in_stage = in_stage && Equal(element[mode], view.origin[mode]);
+  }
+  return in_stage;
+}
+
+Expr TileFill::Delivers(const std::vector<Expr>& element) const {
+  const View& from = first().from.view;
+  const bool may_be_clipped =
+      from.tensor->space == Space::kGlobal && tensor().space != Space::kGlobal;
+  return InTile(element) && first().block_exists &&
+         (may_be_clipped ? from.Contains(TileCoordinate(element)) : Expr(true));
+}
+
+bool Fills::IsTouchedAfter(size_t step, const Tensor& tensor, Side side) const {
+  return std::ranges::any_of(fills_, [&](const TileFill& fill) {
+    return fill.last_step() > step && fill.first().end(side).view.tensor == &tensor;
+  });
+}
+
+bool Fills::StartsAfresh(const TileFill& fill, const Contribution& next) const {
+  const Contribution& first = fill.parts.front().contribution;
+  const bool has_same_data = IsOneTile(first.from, next.from) && IsOneTile(first.to, next.to) &&
+                             first.from_cta == next.from_cta && !fill.first().has_stand_in &&
+                             !IsTouchedAfter(fill.first_step(), *next.from.tensor, Side::kDst);
+  if (has_same_data) return false;
+  // A tile whose source ends early is never full, but it is used and then begun again.
+  const bool was_used = IsStoreOfBoxes(next)
+                            ? IsTouchedAfter(fill.last_step(), *next.from.tensor, Side::kDst)
+                            : IsTouchedAfter(fill.last_step(), *next.to.tensor, Side::kSrc);
+  return (was_used && RepeatsABox(fill.parts, next)) || LooksFull(fill);
+}
+
+const TileFill* Fills::Continued(const Contribution& next) const {
+  if (next.manner == Manner::kWhole) return nullptr;
+  for (const TileFill& fill : fills_ | std::views::reverse) {
+    const Contribution& first = fill.parts.front().contribution;
+    if (!fill.is_open || !AimAtOneTile(first, next)) continue;
+    const bool is_alike = first.manner == next.manner && first.from.tensor == next.from.tensor;
+    return is_alike && !StartsAfresh(fill, next) ? &fill : nullptr;
+  }
+  return nullptr;
+}
+
+std::set<const Tensor*> Fills::RootsOf(const View& source) const {
+  for (const TileFill& fill : fills_ | std::views::reverse) {
+    const View& filled = fill.first().to.view;
+    if (filled.tensor != source.tensor) continue;
+    if (source.tensor->space != Space::kGlobal && LookAlike(filled.origin, source.origin))
+      return fill.roots;
+  }
+  return {source.tensor};
+}
+
+void Fills::Add(size_t step, const Contribution& contribution, Transfer transfer) {
+  const TileFill* const continued = Continued(contribution);
+  std::set<const Tensor*> roots = RootsOf(contribution.from);
+  TileFill* joined = nullptr;
+  for (TileFill& fill : fills_) {
+    if (&fill == continued) {
+      joined = &fill;
+    } else if (fill.is_open && AimAtOneTile(fill.parts.front().contribution, contribution)) {
+      fill.is_open = false;
+    }
+  }
+  if (!joined) joined = &fills_.emplace_back();
+  joined->parts.push_back({step, contribution, std::move(transfer)});
+  joined->roots.merge(roots);
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,157 @@
+// Beyond a global tensor's edge, and in blocks that have no tile of it, a load brings nothing. What
+// lies there instead may be carried about on the chip, but must not be stored.
+#include "src/contents/sources.h"
+#include "src/expr/fold.h"
+
+namespace atomcheck {
+namespace {
+
+// The way by which a stored piece has come, from its store back to some tensor.
+struct Trail {
+  Holder holder;
+  Spot spot;
+  std::vector<Expr> variables;
+  Expr is_taken;
+  bool crosses_a_view = false;
+};
+
+class StoreCheck {
+ public:
+  StoreCheck(const History& history, const Use& read, Part& part)
+      : history_(history),
+        read_(read),
+        store_(*read.transfer),
+        pieces_(PiecesOf(history, read)),
+        part_(part) {}
+
+  void Run() {
+    std::vector<Trail> trails = {
+        {Holder::Of(read_), pieces_.spot, pieces_.variables, pieces_.guard}};
+    for (size_t followed = 0; !trails.empty(); ++followed) {
+      constexpr size_t kMostTrails = 4096;
+      if (followed > kMostTrails)
+        throw InputError("what this step stores can have come by too many ways", read_.location);
+      const Trail trail = std::move(trails.back());
+      trails.pop_back();
+      for (const Source& source : SourcesOf(history_, trail.holder, trail.spot))
+        Follow(trail, source, trails);
+      CheckEffort(part_, read_.location);
+    }
+  }
+
+ private:
+  void Follow(Trail trail, const Source& source, std::vector<Trail>& trails) {
+    const TileFill& fill = *source.fill;
+    trail.is_taken = trail.is_taken && source.is_last;
+    trail.crosses_a_view |= source.spot.tensor != trail.spot.tensor;
+    if (fill.first().from.view.tensor->space == Space::kGlobal) {
+      RequireLoaded(trail, source);
+      return RequireSameTiles(trail, fill.first());
+    }
+    const std::vector<Expr> coordinate = fill.TileCoordinate(source.spot.element);
+    for (const Use* read : ReadsOf(history_, fill, trail.holder.step)) {
+      const Transfer& transfer = *read->transfer;
+      Trail& next = trails.emplace_back(trail);
+      next.holder = Holder::Of(*read);
+      next.spot = {next.holder.tensor, transfer.from.view.Locate(coordinate),
+                   source.spot.bit_in_element};
+      if (fill.parts.size() == 1) continue;
+      // Each of several transfers brings only its own elements.
+      const std::vector<Expr> point = Twins(transfer.index);
+      const Substitution at_point = Pair(transfer.index, point);
+      next.variables = Concat(next.variables, point);
+      next.is_taken = next.is_taken && Substitute(transfer.guard, at_point) &&
+                      AllEqual(Substitute(transfer.coordinate, at_point), coordinate);
+    }
+  }
+
+  // A tile is cleared by filling it from registers, which an earlier load is not.
+  Expr WasCleared(const Trail& trail, const TileFill& load) const {
+    Holder before = trail.holder;
+    before.step = load.first_step();
+    std::vector<Source> older = SourcesOf(history_, before, trail.spot);
+    std::erase_if(older,
+                  [](const Source& source) { return source.fill->RelaysGlobalOtherThan(nullptr); });
+    return IsAnyLast(older);
+  }
+
+  void RequireLoaded(const Trail& trail, const Source& source) {
+    const TileFill& load = *source.fill;
+    const Expr is_skipped =
+        trail.is_taken && !load.Delivers(source.spot.element) && !WasCleared(trail, load);
+    if (Folded(is_skipped).Is(0)) return;
+    const std::vector<const Use*> zeros = load.FillsEdges()
+                                              ? WritesOf(history_, load, 0, trail.holder.step)
+                                              : std::vector<const Use*>{};
+    // A kernel that transposes through a view exchanges its block's indices too, which a document
+    // cannot say.
+    const bool is_certain = !trail.crosses_a_view || CountPoints(history_.grid.block) == 1;
+    const Tensor& global = *load.first().from.view.tensor;
+    const auto describe = [stored = StoredName(), skipped = NamerOf(source.spot),
+                           step = load.first_step() + 1, source = global.name,
+                           shape = global.shape(), is_by_threads = load.first().by_threads(),
+                           runs = load.first().block_exists](const Assignment& at) {
+      return Cat(stored(at), " gets ", skipped(at), ", which step ", step, " does not load: ",
+                 is_by_threads || at(runs) != 0
+                     ? Cat(source, " has the shape (", Join(at(shape), ","), ')')
+                     : Cat("only one tile comes from ", source));
+    };
+    part_.requirements.push_back(
+        {.rule = is_certain ? Rule::kNotCovered : Rule::kStaleRead,
+         .location = store_.to.view.tensor->location,
+         .claim = WrittenBy(history_, trail.variables, is_skipped, source.spot, zeros),
+         .describe = describe,
+         .shown = {{"thread", read_.access.thread}},
+         .severity = is_certain ? Severity::kError : Severity::kWarning,
+         .after = {Rule::kNotCovered, Rule::kOutOfBounds}});
+  }
+
+  // With tiles of two widths, only the first block stores where it has loaded.
+  void RequireSameTiles(const Trail& trail, const Transfer& load) {
+    if (trail.crosses_a_view || !load.by_threads() || !store_.by_threads()) return;
+    const std::vector<Expr>& block = history_.grid.block;
+    Expr stays_in_place = true;
+    for (size_t i = 0; i < block.size(); ++i) {
+      const auto width = [i](const Transfer& transfer) {
+        return i < transfer.tile_shape.size() ? transfer.tile_shape[i] : 1;
+      };
+      if (width(load) != width(store_)) stays_in_place = stays_in_place && Equal(block[i], 0);
+    }
+    if (Folded(stays_in_place).Is(1)) return;
+    const auto describe = [stored = StoredName(), source = load.from.view.tensor->name,
+                           loaded = load.tile_shape,
+                           shape = store_.tile_shape](const Assignment& at) {
+      return Cat(stored(at), " does not come from the same place in ", source,
+                 ": blocks load tiles of (", Join(loaded, ","), ") and store tiles of (",
+                 Join(shape, ","), ')');
+    };
+    part_.requirements.push_back(
+        {.rule = Rule::kNotCovered,
+         .location = store_.to.view.tensor->location,
+         .claim = Holds{Concat(block, trail.variables), trail.is_taken, stays_in_place},
+         .describe = describe,
+         .after = {Rule::kNotCovered, Rule::kOutOfBounds}});
+  }
+
+  Describe StoredName() const {
+    return NamerOf(Spot{store_.to.view.tensor, store_.to.view.Locate(store_.coordinate)});
+  }
+
+  const History& history_;
+  const Use& read_;
+  const Transfer& store_;
+  Pieces pieces_;
+  Part& part_;
+};
+
+}  // namespace
+
+void RequireStoresLoaded(const History& history, std::vector<Part>& parts) {
+  for (const Use& read : history.uses) {
+    const bool is_store = ReadsATensor(read) && read.access.space != Space::kGlobal &&
+                          read.fill->tensor().space == Space::kGlobal;
+    if (is_store) StoreCheck(history, read, parts[read.step()]).Run();
+  }
+}
+
+}  // namespace atomcheck

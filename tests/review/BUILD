@@ -1,0 +1,7 @@
+load("//tools:rules.bzl", "folder_test")
+
+# A few of the inputs are headers, which need nvcc.
+folder_test(
+    name = "review_test",
+    deps = ["@conda//:prefix"],
+)
