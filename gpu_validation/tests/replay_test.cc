@@ -41,11 +41,13 @@ TEST(Replay, TheSimulatorAgreesWithEveryRecording) {
 TEST(Replay, HardwareEvidenceMeansARecording) {
   const std::vector<Recording> recordings = CatalogueRuns();
   for (const InstructionPtr& instruction : AllInstructions()) {
-    const auto found = std::ranges::find(recordings, instruction->name, &Recording::name);
+    const auto found = std::ranges::find(recordings, instruction, [](const Recording& recording) {
+      return FindInstructions(recording.name).at(0);
+    });
     EXPECT_EQ(found != recordings.end(), instruction->evidence == Evidence::kHardware)
         << instruction->name;
     if (found == recordings.end()) continue;
-    EXPECT_EQ(DocumentText(ReadDocument(found->document)),
+    EXPECT_EQ(DocumentText(ReadDocument(Changed(found->document, found->name, instruction->name))),
               DocumentText(ReadDocument(ProbeDocument(*instruction))));
     EXPECT_FALSE(found->device.empty() || found->driver.empty() || found->error != 0);
     for (const Space space : kSpaces)

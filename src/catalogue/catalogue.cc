@@ -145,7 +145,10 @@ Node CatalogueEntry(std::string_view name) {
   const std::deque<Entry>& entries = TheCatalogue().entries;
   const auto found = std::ranges::find(entries, name, &Entry::name);
   if (found == entries.end()) throw InputError(Cat("the catalogue has no `", name, '`'));
-  return found->member().Instantiate();
+  Node entry = found->member().Instantiate();
+  // It is still read, but nobody should learn it anew.
+  std::erase_if(entry.children, [](const Node& child) { return child.key == "former_name"; });
+  return entry;
 }
 
 }  // namespace atomcheck

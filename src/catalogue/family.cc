@@ -76,6 +76,7 @@ std::string FamilyMember::Fill(std::string_view text) const {
 std::vector<std::string> FamilyMember::aliases() const {
   std::vector<std::string> names;
   for (const Node& alias : entry_->ItemsOf("aliases")) names.push_back(Fill(alias.String()));
+  if (const Node* former = entry_->Find("former_name")) names.push_back(Fill(former->String()));
   return names;
 }
 

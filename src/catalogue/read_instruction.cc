@@ -206,10 +206,11 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
     entry.AllowKeys({"sequence", "in_place", "source"});
     return ReadWrapper(entry, lookup);
   }
-  entry.AllowKeys({"aliases",  "arch",     "assignment", "lanes",           "ctas",       "from",
-                   "to",       "operands", "let",        "element_bits",    "comes_from", "goes_to",
-                   "writes",   "reads",    "defined",    "pads_with_zeros", "doubt",      "phases",
-                   "assembly", "source",   "evidence",   "proxy",           "completion"});
+  entry.AllowKeys(
+      {"aliases",  "arch",     "assignment", "lanes",           "ctas",       "from",
+       "to",       "operands", "let",        "element_bits",    "comes_from", "goes_to",
+       "writes",   "reads",    "defined",    "pads_with_zeros", "doubt",      "phases",
+       "assembly", "source",   "evidence",   "proxy",           "completion", "former_name"});
   Instruction instruction{.name = entry.key,
                           .lanes = entry.IntegerOr("lanes", 1, 1, kMostLanes),
                           .ctas = entry.IntegerOr("ctas", 1, 1, 2),

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "src/contents/broadcast.h"
 #include "src/expr/digits.h"
 #include "src/expr/syntax.h"
 #include "src/ir/injectivity.h"
@@ -258,11 +259,14 @@ void RequireSingleWriter(const Transfer& t, Part& part) {
   if (!to.in_memory()) return;
   // Each block has shared memory of its own. What leaves a global tensor is `out-of-bounds` alone.
   const bool is_global = to.space == Space::kGlobal;
-  Distinct claim{.common = is_global ? std::vector<Expr>{} : t.block,
-                 .point = is_global ? t.variables() : t.index,
-                 .guard = is_global ? t.guard && t.to.view.Contains(t.coordinate) : t.guard,
-                 .key = t.to.bit / kByteBits,
-                 .owner = Concat({t.to.thread}, is_global ? t.block : std::vector<Expr>{})};
+  // The repeats of a broadcast bring one value, so only writers of the same repeat can race.
+  const Broadcast broadcast = t.shares_bytes ? Broadcast() : Broadcast({&t, 1});
+  Distinct claim{
+      .common = is_global ? std::vector<Expr>{} : t.block,
+      .point = is_global ? t.variables() : t.index,
+      .guard = is_global ? t.guard && t.to.view.Contains(t.coordinate) : t.guard,
+      .key = t.to.bit / kByteBits * broadcast.repeats() + broadcast.RepeatAt(t.coordinate),
+      .owner = Concat({t.to.thread}, is_global ? t.block : std::vector<Expr>{})};
   claim.other = Twins(claim.point);
   const auto describe = [claim](const Transfer& t, const Assignment& at) {
     const auto writer = [&](const std::vector<Int>& owner) {
@@ -344,10 +348,14 @@ void RequireCovered(const std::vector<Transfer>& transfers, Part& part) {
   }
   const Expr piece = Expr::Index("piece", CeilDiv(value_bits, piece_bits));
   const std::vector<Expr> target = Concat(coordinate, {piece});
-  Covers claim{first.block, target, IsOwed(first, coordinate), target};
+  // Any repeat of a broadcast stands for all.
+  const Broadcast broadcast(transfers);
+  Covers claim{first.block, target,
+               IsOwed(first, coordinate) && Equal(broadcast.RepeatAt(coordinate), 0), target};
   for (const Transfer& t : transfers) {
     claim.images.push_back(
-        {t.index, t.guard, Concat(t.coordinate, {t.bit_in_element / piece_bits})});
+        {t.index, t.guard,
+         Concat(broadcast.FirstRepeat(t.coordinate), {t.bit_in_element / piece_bits})});
   }
   const auto describe = [coordinate](const Transfer& t, const Assignment& at) {
     return Cat(t.by_threads() ? "no thread copies " : "no transfer copies ",

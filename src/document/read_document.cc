@@ -4,6 +4,8 @@
 #include "src/catalogue/read_instruction.h"
 #include "src/catalogue/tables.h"
 #include "src/catalogue/wrapper.h"
+#include "src/document/descriptor_starts.h"
+#include "src/document/mma_layouts.h"
 #include "src/document/printed_copy.h"
 #include "src/document/readers.h"
 
@@ -193,7 +195,7 @@ void ReadInstructions(Document& document) {
   const Architectures usual = ArchitecturesFrom(
       *std::ranges::find(AllArchitectures(), target.family, &Architecture::family));
   for (const Node& family : document.source.EntriesOf("instruction")) {
-    family.ForbidKeys({"aliases", "assignment"}, "a document's own instruction");
+    family.ForbidKeys({"aliases", "former_name", "assignment"}, "a document's own instruction");
     for (const FamilyMember& member : FamilyMember::Of(family)) {
       if (document.instructions.size() == kMostDeclarations)
         family.Fail(Cat("a document may have at most ", kMostDeclarations, " instructions"));
@@ -243,6 +245,8 @@ Document ReadDocument(std::string_view text, const ReadOptions& options) {
   for (const Node& entry : root.ItemsOf("step")) {
     document.steps.push_back(At(entry.location, [&] { return ReadStep(entry, document); }));
   }
+  RegroupMmaLayouts(document);
+  ResolveDescriptorStarts(document);
   return document;
 }
 

@@ -3,6 +3,7 @@
 #include "src/catalogue/tables.h"
 #include "src/catalogue/tma_tables.h"
 #include "src/document/readers.h"
+#include "src/expr/evaluate.h"
 
 namespace atomcheck {
 namespace {
@@ -89,12 +90,20 @@ void ReadDescriptor(const Node& node, RawStep& raw) {
                   {"swizzle_bytes", kSpanBytesOfEvenModes[field(62, 2)]}};
 }
 
+bool DependsOnCall(const RawStep& raw) {
+  std::vector<Expr> written = {raw.active, raw.addresses.value_or(0),
+                               raw.from_addresses.value_or(0), raw.to_addresses.value_or(0)};
+  for (const auto& [name, value] : raw.operands) written.push_back(value);
+  return Contains(VariablesIn(written), raw.call);
+}
+
 RawStep ReadRaw(const Document& document, StepDecl& step) {
   const Node& entry = step.source;
   entry.AllowKeys({"instruction", "addresses", "from_addresses", "to_addresses", "from", "to",
                    "launched_threads", "active", "calls", "register", "operands", "descriptor",
                    "stage"});
   if (entry.Find("from") || entry.Find("to")) ReadBothTensors(document, step);
+  if (step.from.empty()) entry.ForbidKeys({"stage"}, "a step that names no tensors");
   const Node& mnemonic = entry.Get("instruction");
   RawStep raw = RawStep::Of(mnemonic.String(), entry.IntegerOr("calls", 1, 1, kMostCalls));
   raw.instructions = document.InstructionsNamed(mnemonic);
@@ -102,14 +111,20 @@ RawStep ReadRaw(const Document& document, StepDecl& step) {
   raw.first_register = entry.IntegerOr("register", 0, 0, kMostRegisters);
 
   Scope scope = document.scope;
-  scope.insert(
-      {{"thread", raw.thread}, {"lane", raw.lane}, {"warp", raw.warp}, {"call", raw.call}});
+  scope.insert({{"thread", raw.thread}, {"lane", raw.lane}, {"warp", raw.warp}});
+  // A step that runs once has no use for a `call` of its own, so there a symbol may have the name.
+  if (ExtentOf(raw.call) > 1 || !scope.contains("call")) scope["call"] = raw.call;
   raw.addresses = ReadAddresses(entry.Find("addresses"), scope, raw);
   raw.from_addresses = ReadAddresses(entry.Find("from_addresses"), scope, raw);
   raw.to_addresses = ReadAddresses(entry.Find("to_addresses"), scope, raw);
   raw.active = entry.ExpressionOr("active", true, scope);
   for (const Node& operand : entry.EntriesOf("operands")) {
     raw.operands[operand.key] = operand.Expression(scope);
+  }
+  if (document.scope.contains("call") && DependsOnCall(raw)) {
+    throw InputError(
+        "`call` names both a symbol and the number of this step's call; rename the symbol",
+        entry.LocationOf("calls"));
   }
   if (const Node* descriptor = entry.Find("descriptor")) {
     entry.ForbidKeys({"operands"}, "`descriptor`");

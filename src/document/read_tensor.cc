@@ -112,11 +112,13 @@ void RepeatToShape(const Node& shape, TensorLayout& layout) {
   const Layout repeated =
       At(shape.location, [&] { return TileToShape(*block, ReadExtents(shape)); });
   layout.modes = TensorLayout::From(CoalesceModes(repeated)).modes;
+  layout.first_part_leaves = 0;
 }
 
 void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor) {
   const bool is_table = entry.kind == Node::Kind::kTable;
-  if (is_table) entry.AllowKeys({"layout", "shape", "type", "align", "address", "swizzle_unit"});
+  if (is_table)
+    entry.AllowKeys({"layout", "shape", "type", "align", "address", "swizzle_unit", "regroup"});
   const Node& text = is_table ? entry.Get("layout") : entry;
   PrintedLayout printed = PrintedLayoutOf(entry);
   if (!printed.tiler.empty())

@@ -222,6 +222,8 @@ Node TableOf(const TensorDecl& tensor, const Document& document) {
     return table;
   }
   Put(table, "layout", ToString(tensor.layout));
+  if (const Node* regroup = tensor.source.Find("regroup"); regroup && !regroup->Boolean())
+    Put(table, "regroup", *regroup);
   if (tensor.address_bytes) {
     Put(table, "address",
         AddressValue(*tensor.address_bytes / (AddressUnitBits(tensor.space) / kByteBits)));

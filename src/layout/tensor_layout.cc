@@ -5,6 +5,10 @@
 namespace atomcheck {
 namespace {
 
+std::string Grouped(const std::vector<std::string>& parts) {
+  return parts.size() == 1 ? parts[0] : Cat('(', Join(parts, ","), ')');
+}
+
 std::string TupleText(const TensorLayout& layout, Expr SymbolicLeaf::* number,
                       bool SymbolicLeaf::* dynamic) {
   std::vector<std::string> modes;
@@ -14,7 +18,14 @@ std::string TupleText(const TensorLayout& layout, Expr SymbolicLeaf::* number,
     for (const SymbolicLeaf& leaf : mode) {
       parts.push_back(Cat(layout.underscores && !(leaf.*dynamic) ? "_" : "", leaf.*number));
     }
-    modes.push_back(parts.size() == 1 ? parts[0] : Cat('(', Join(parts, ","), ')'));
+    // An SM100 MMA's rows and columns are told apart only by where mode 0 is split.
+    const bool is_split = modes.empty() && layout.rank() > 2 && layout.first_part_leaves > 0 &&
+                          layout.first_part_leaves < parts.size();
+    if (is_split) {
+      const auto split = parts.begin() + static_cast<ptrdiff_t>(layout.first_part_leaves);
+      parts = {Grouped({parts.begin(), split}), Grouped({split, parts.end()})};
+    }
+    modes.push_back(Grouped(parts));
   }
   return modes.size() == 1 && layout.modes[0].size() == 1 ? modes[0]
                                                           : Cat('(', Join(modes, ","), ')');

@@ -1,5 +1,6 @@
 // A bulk copy: its addresses, and the tile that it must leave.
 #include "src/lower/engine.h"
+#include "src/lower/stages.h"
 
 namespace atomcheck {
 namespace {
@@ -39,7 +40,8 @@ void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, c
     throw InputError("a bulk copy moves a padded type's padding too, so declare its tensors as u8");
   }
   const Expr& far_offset = OnSide(far_side, bulk.issue.from_bytes, bulk.issue.to_bytes);
-  View view = View::Leading(far, std::min(far.layout.rank(), near.layout.rank()));
+  View view = View::Leading(far, RankOfBulkTile(context.document, decl, far, near, near_side));
+  AssumeStagesOverBatch(view, View::Leading(near, view.modes.size()), context.program);
   if (far.space == Space::kGlobal && !bulk.at.empty()) {
     view.origin = bulk.at;
   } else if (!far_offset.Is(0)) {

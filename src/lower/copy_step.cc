@@ -45,6 +45,15 @@ Tiling TilingOf(const Context& context, const StepDecl& decl, const CopyStep& co
   return tiling;
 }
 
+// How many elements a swizzle leaves together in every row. CuTe never vectorizes beyond that.
+std::optional<int64_t> UnswizzledRun(const Tensor& tensor) {
+  const TensorLayout& layout = tensor.layout;
+  if (layout.swizzle.bits == 0) return std::nullopt;
+  const int64_t units = int64_t{1} << layout.swizzle.base;
+  return layout.pointer_bits == 0 ? units
+                                  : CeilDiv(CheckedMul(units, kByteBits), layout.pointer_bits);
+}
+
 // The most values, from thread 0's first on, that CuTe can see to be one aligned run at both ends.
 int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_bits) {
   const int64_t element_bits = tile.to.tensor->type.bits;
@@ -55,6 +64,7 @@ int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_b
   int64_t width = std::gcd(tiling.values(), int64_t{1} << BitLength(limit_bits / element_bits / 2));
   for (const View* view : {&tile.from, &tile.to}) {
     if (!view->tensor->in_memory()) continue;
+    width = std::gcd(width, UnswizzledRun(*view->tensor).value_or(width));
     const std::vector<int64_t> offsets =
         Tabulate({repeat, value}, {StaticOffset(*view, coordinate)})[0];
     const auto is_run_everywhere = [&] {

@@ -5,6 +5,7 @@
 
 #include "src/catalogue/traits.h"
 #include "src/ir/tensor_memory.h"
+#include "src/lower/stages.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
 
@@ -26,8 +27,7 @@ Expr Stage(Context& context, int64_t stages) {
 
 // Modes of a shared tensor beyond the tile's are stages, and the step is proved for each.
 void SelectStage(Context& context, const StepDecl& decl, View& view) {
-  const size_t tile_rank = view.modes.size();
-  if (!IsBlockMemory(view.tensor->space) || view.origin.size() <= tile_rank) return;
+  if (!HasStages(view)) return;
   const std::vector<Expr> shape = view.tensor->shape();
   const std::vector<int64_t> stages =
       ConcreteValues({shape.begin() + std::ssize(view.modes), shape.end()}, "the number of stages");
@@ -35,14 +35,26 @@ void SelectStage(Context& context, const StepDecl& decl, View& view) {
                     view.origin.begin() + std::ssize(view.modes));
 }
 
-std::vector<int64_t> TileShape(const Tensor& from, const Tensor& to,
+std::vector<int64_t> TileShape(const Context& context, const StepDecl& decl,
                                const std::vector<int64_t>& tiler) {
+  const Tensor& from = context.TensorNamed(decl.from);
+  const Tensor& to = context.TensorNamed(decl.to);
   if (!to.in_memory()) return to.register_shape;
   if (!from.in_memory()) return from.register_shape;
   if (to.space == Space::kGlobal && from.space == Space::kGlobal) return tiler;
   std::vector<Expr> shape = (IsBlockMemory(to.space) ? to : from).shape();
-  shape.resize(std::max<size_t>(std::min(from.layout.rank(), to.layout.rank()), tiler.size()), 1);
+  shape.resize(RankOfLaneTile(context.document, decl, from, to, tiler.size()), 1);
   return ConcreteValues(shape, "the extent of a shared tensor");
+}
+
+// Ignoring the key would prove another copy than the one that was written.
+void CheckStageKey(const StepDecl& decl, const Tile& tile) {
+  if (!decl.stage || decl.stage->Is(0) || HasStages(tile.from) || HasStages(tile.to)) return;
+  throw InputError(
+      Cat("neither ", decl.from, " nor ", decl.to,
+          " has stages, which are modes of a tensor in shared or tensor memory beyond the tile's ",
+          tile.shape.size()),
+      decl.source.LocationOf("stage"));
 }
 
 // An instruction that works in place leaves nothing of its source to read again.
@@ -64,9 +76,11 @@ void RequireSourceSpent(const Context& context, const Transfer& transfer,
 Tile CutTile(Context& context, const StepDecl& decl, const std::vector<int64_t>& tiler) {
   const Tensor& from = context.TensorNamed(decl.from);
   const Tensor& to = context.TensorNamed(decl.to);
-  Tile tile{.shape = TileShape(from, to, tiler)};
+  Tile tile{.shape = TileShape(context, decl, tiler)};
   tile.from = View::Leading(from, tile.shape.size());
   tile.to = View::Leading(to, tile.shape.size());
+  CheckStageKey(decl, tile);
+  AssumeStagesOverBatch(tile.from, tile.to, context.program);
   SelectStage(context, decl, tile.from);
   SelectStage(context, decl, tile.to);
   const Tensor& gridded = to.space == Space::kGlobal ? to : from;

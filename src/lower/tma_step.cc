@@ -3,6 +3,8 @@
 
 #include "src/layout/preimage.h"
 #include "src/lower/engine.h"
+#include "src/lower/stages.h"
+#include "src/lower/stray_boxes.h"
 
 namespace atomcheck {
 namespace {
@@ -35,6 +37,7 @@ class TmaLowering {
     context_.Adopt(std::move(meaning), step);
     if (!walk || geometry_.refused) return;
     RequireNoOverrun(issue_, *walk, coords_location_, part_);
+    WarnOfBoxOutsideMap(issue_, context_.document, coords_location_, part_);
     if (walk->move.rounds_to_tf32) {
       part_.Warn(Rule::kTmaRounding, decl_.source.LocationOf("tma_load"),
                  Cat("a ", map().type->name,
@@ -161,25 +164,23 @@ class TmaLowering {
     corner[0] = corner[0] * map().type->bits;
     View view = View::Leading(tensor, tensor.layout.rank());
     view.origin = InTensor(tensor, corner);
-    std::vector<bool> is_flat(view.modes.size(), true);
+    std::vector<BoxMode> box(view.modes.size());
     for (int i = 0; i < map().rank(); ++i) {
       const int mode = geometry_.axes[i].mode;
-      if (!map().box[i].Is(1) || i == 0) is_flat[mode] = false;
-      if (i > 0)
-        view.step[mode] =
-            std::max(view.step[mode], ConcreteValue(map().element_strides[i], "a stride"));
+      const int64_t stride = i == 0 ? 1 : ConcreteValue(map().element_strides[i], "a stride");
+      const Expr extent =
+          i == 0 ? map().box[0] * map().type->bits / tensor.type.bits : map().box[i];
+      view.step[mode] = std::max(view.step[mode], stride);
+      box[mode].elements *= CeilDiv<Int>(extent.bounds().low, view.step[mode]);
+      if (!map().box[i].Is(1) || i == 0) box[mode].is_flat = false;
     }
-    for (int mode = tensor.layout.rank();
-         mode-- > 0 && std::ssize(view.modes) > shared_->layout.rank();) {
-      if (!is_flat[mode]) continue;
-      view.modes.erase(view.modes.begin() + mode);
-      view.step.erase(view.step.begin() + mode);
-    }
+    DropFlatModes(view, box, *shared_);
     if (std::ssize(view.modes) > shared_->layout.rank()) {
       throw InputError(Cat(shared_->name, " needs a mode for each of the box's ", view.modes.size(),
                            " dimensions"),
                        shared_->location);
     }
+    AssumeStagesOverBatch(view, View::Leading(*shared_, view.modes.size()), context_.program);
     return view;
   }
 

@@ -66,6 +66,7 @@ TEST(Catalogue, HasTheOperandsOfEachMnemonic) {
     EXPECT_EQ(FieldsOf(entry.from), FieldsOf(facts.from));
     EXPECT_EQ(FieldsOf(entry.to), FieldsOf(facts.to));
     EXPECT_EQ(ParametersOf(entry), facts.parameters);
+    EXPECT_EQ(std::tuple(entry.proxy, entry.completion), std::tuple(facts.proxy, facts.completion));
     EXPECT_EQ(entry.evidence, facts.evidence);
     EXPECT_EQ(!entry.doubt.empty(), facts.is_in_doubt);
     EXPECT_THAT(entry.source, testing::ContainsRegex("PTX ISA|AMD|of this file"));
@@ -85,6 +86,7 @@ TEST(Catalogue, AnswersToEachName) {
     };
     for (const std::string& alias : facts.aliases)
       EXPECT_TRUE(is_among(FindInstructions(alias))) << alias;
+    EXPECT_EQ(is_among(FindInstructions(facts.former_name)), !facts.former_name.empty());
     EXPECT_EQ(is_among(FindAssignments(entry.from.space, entry.to.space, entry.from.bits)),
               facts.is_assignment);
   });
@@ -182,7 +184,9 @@ TEST(Catalogue, HasTheRoutesThatAGpuRecorded) {
   const std::vector<Recording> recordings = ParseRecordings(CatalogueRecordings()[0].text);
   ForEachEntry([&](const Instruction& entry, const MnemonicFacts& facts) {
     if (facts.evidence != Evidence::kHardware) return;
-    const auto recording = std::ranges::find(recordings, entry.name, &Recording::name);
+    const auto recording = std::ranges::find_if(recordings, [&](const Recording& r) {
+      return r.name == entry.name || r.name == facts.former_name;
+    });
     ASSERT_NE(recording, recordings.end());
     EXPECT_EQ(Trial(ReadDocument(recording->document), {}).Replay(*recording), "");
   });

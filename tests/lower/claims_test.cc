@@ -98,8 +98,8 @@ TEST(Claims, OfMapsFromTensors) {
               Rule::kTmaCoordinate, "multiples of 64");
   ExpectClaim(map("tile = [8, 64], recast = 'u32'") + load, "8", "1", Rule::kTmaCoordinate,
               "in the middle");
-  ExpectClaim(map("tile = [8, 64]") + load, "2147483640", "2147483648", Rule::kTmaCoordinate,
-              "signed 32-bit");
+  ExpectClaim("allow = ['tma-unwise']\n" + map("tile = [8, 64]") + load, "2147483640", "2147483648",
+              Rule::kTmaCoordinate, "signed 32-bit");
   ExpectClaim(
       Changed(map("tile = [8, 64]"), "(512,1)", "(@,1)") +
           "shared.s = '(8,64):(64,1)'\nstep = [{ tma_store = 'm', at = [0, 0], from = 's' }]",

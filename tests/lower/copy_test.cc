@@ -195,9 +195,9 @@ step = [{ from = "a", to = "b", atom = "UniversalCopy<float>", threads = "(32,1)
 
 TEST(Copies, AutoVectorizingTakesTheWidestRun) {
   const std::string text = Changed(kStore, "UniversalCopy<uint128_t>", "AutoVectorizingCopy");
-  EXPECT_EQ(Verified(text).steps[0].title, "assign.shared_to_global.b128");
+  EXPECT_EQ(Verified(text).steps[0].title, "ld.shared.v4.b32 + st.global.v4.b32");
   EXPECT_EQ(Verified(Changed(text, "(16,64):(64,1)", "(16,64):(1,16)")).steps[0].title,
-            "assign.shared_to_global.b16");
+            "ld.shared.b16 + st.global.b16");
 }
 
 TEST(Copies, AnAtomWithNoInstructionIsTakenAtItsWord) {

@@ -18,7 +18,10 @@ std::string Corrupted(const std::string& parent, const std::string& key, const s
   if (IsOneOf(key, {"source", "caveat", "doubt"})) return text.empty() ? "something" : "";
   if (IsOneOf(key, {"reads", "defined", "pads_with_zeros"})) return Cat("!(", text, ')');
   if (IsOneOf(key, {"phase", "merged"})) return Cat('(', text, ") * 2 + lane % 2");
-  if (key == "aliases") return text + "0";
+  if (IsOneOf(key, {"aliases", "former_name"})) return text + "0";
+  if (key == "proxy") return text == "async" ? "generic" : "async";
+  if (key == "completion")
+    return text == "tcgen05.wait::ld" ? "tcgen05.wait::st" : "tcgen05.wait::ld";
   if (key == "arch")
     return text.starts_with("gfx") ? (text == "gfx942" ? "gfx950" : "gfx942")
            : text == "sm_90"       ? "sm_80"

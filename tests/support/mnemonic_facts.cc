@@ -67,21 +67,49 @@ MnemonicFacts OnAmd(MnemonicFacts facts, Evidence evidence = Evidence::kAssemble
   return facts;
 }
 
-MnemonicFacts PlainAssignment(const Words& w) {
-  const int64_t bits = Number(w[4]);
-  MnemonicFacts facts =
-      Plain(w[1].empty() ? "sm_75 or later" : kAllAmd, SpaceOf(w[2]), SpaceOf(w[3]), bits);
-  if (!w[1].empty()) return OnAmd(facts, Evidence::kManual);
+Space SpaceOrRegisters(const std::string& word) {
+  return word.empty() ? Space::kRegisters : SpaceOf(word);
+}
+
+MnemonicFacts PtxAssignment(Space from, Space to, int64_t bits) {
+  MnemonicFacts facts = Plain("sm_75 or later", from, to, bits);
+  facts.former_name = Cat("assign.", from, "_to_", to, ".b", bits);
   if (facts.from.in_memory() || facts.to.in_memory())
     facts.phases[""] = {.phase = LanesFilling(1024, bits)};
   if (facts.from.in_memory() && bits >= 8) facts.phases[""].merged_phase = LanesFilling(2048, bits);
   return facts;
 }
 
+MnemonicFacts LoadAndStore(const Words& w) {
+  return PtxAssignment(SpaceOf(w[1]), SpaceOf(w[5]), Number(w[3]) * Number(w[4]));
+}
+
+MnemonicFacts ValueInRegisterOrByte(const Words& w) {
+  return PtxAssignment(SpaceOrRegisters(w[1]), SpaceOrRegisters(w[2]), Number(w[3]));
+}
+
+MnemonicFacts AmdAssignment(Space from, Space to, int64_t bits) {
+  MnemonicFacts facts = OnAmd(Plain(kAllAmd, from, to, bits), Evidence::kManual);
+  facts.former_name = Cat("assign.amd.", from, "_to_", to, ".b", bits);
+  return facts;
+}
+
+MnemonicFacts AmdLoadAndStore(const Words& w) {
+  const Operand from = FactsOf(w[1]).from;
+  const Operand to = FactsOf(w[2]).to;
+  if (from.bits != to.bits) throw std::runtime_error(w[0] + " has two widths");
+  return AmdAssignment(from.space, to.space, from.bits);
+}
+
+MnemonicFacts AmdMove(const Words& w) {
+  return AmdAssignment(Space::kRegisters, Space::kRegisters, Number(w[1]));
+}
+
 MnemonicFacts CpAsync(const Words& w) {
   const int64_t bytes = Number(w[2]);
   MnemonicFacts facts = Plain("sm_80 or later", Space::kGlobal, Space::kShared, 8 * bytes);
   facts.is_assignment = false;
+  facts.completion = Completion::kCopyGroup;
   facts.aliases = {Cat("cp.async.", w[1], ".shared.global", w[3])};
   facts.phases[""] = {.phase = LanesFilling(1024, 8 * bytes),
                       .source_line_bytes = w[1] == "ca" ? 128 : 0,
@@ -150,6 +178,7 @@ MnemonicFacts TensorMemory(const Words& w) {
                                .spoiled_bits = packs && w[1] == "st" ? 16 : 0},
                       .to = MakeOperand(Space::kRegisters, warp_bits / 32, 32),
                       .element_bits = packs ? 16 : 32};
+  facts.completion = w[1] == "st" ? Completion::kTensorStores : Completion::kTensorLoads;
   if (w[1] == "st") std::swap(facts.from, facts.to);
   if (!w[4].empty())
     facts.parameters =
@@ -176,6 +205,8 @@ MnemonicFacts MatrixCopy(const Words& w) {
              .lanes = 1},
       .element_bits = 128,
       .is_in_doubt = !w[5].empty(),
+      .proxy = Proxy::kAsync,
+      .completion = Completion::kTensorCommit,
       .parameters = Cat("swizzle_bytes 0..128 usual 0 span;leading_bytes 0..262143 usual 0 to run ",
                         chunks - 1, ";stride_bytes 0..262143 usual 0 to run ", 8 * chunks, ';'),
       .source = [=, in_pairs = w[4].ends_with("01_23")](int64_t, int64_t e) {
@@ -245,7 +276,12 @@ MnemonicFacts AmdTransposing(const Words& w) {
 MnemonicFacts FactsOf(const std::string& mnemonic) {
   static const std::vector<std::pair<std::regex, MnemonicFacts (*)(const Words&)>> kFamilies = {
       {std::regex(R"((ld|st)\.(global|shared)\.(?:v(\d)\.)?b(\d+))"), LoadOrStore},
-      {std::regex(R"(assign(\.amd)?\.(\w+)_to_(\w+)\.b(\d+))"), PlainAssignment},
+      {std::regex(R"(ld\.(\w+)\.((?:v(\d)\.)?b(\d+)) \+ st\.(\w+)\.\2)"), LoadAndStore},
+      {std::regex(
+           R"((?:mov\.b32|(?:ld\.(\w+)\.u8)?(?: \+ )?(?:st\.(\w+)\.u8)?) \((\d+)-bit value\))"),
+       ValueInRegisterOrByte},
+      {std::regex(R"((\w+) \+ (\w+))"), AmdLoadAndStore},
+      {std::regex(R"(v_mov_b32 \((\d+)-bit value\))"), AmdMove},
       {std::regex(R"(cp\.async\.(c.)\.shared\.global (\d+)( src_size)?)"), CpAsync},
       {std::regex(R"((ld|st)matrix\.sync\.aligned\.(\w+)\.x(\d).*?(?:b(\d)x16_p\d+)?)"), Matrices},
       {std::regex(R"(movmatrix.*|shfl\.sync\.(\w+)\.b32)"), BetweenLanes},

@@ -25,8 +25,11 @@ struct MnemonicFacts {
   Operand from, to;  // Without their runs.
   int64_t element_bits = 0;
   bool is_assignment = false, is_in_doubt = false;
+  Proxy proxy = Proxy::kGeneric;
+  Completion completion = Completion::kAtOnce;
   std::vector<std::string> aliases;
-  std::string parameters;  // Each as "name least..most", then whatever else it has.
+  std::string former_name;  // In version 0.1.0, if that was another.
+  std::string parameters;   // Each as "name least..most", then whatever else it has.
   std::map<std::string, PhaseFacts> phases;  // By architecture; "" is any.
   // For a destination's lane and element, the source's. Empty where a recording or CUTLASS gives
   // the route.

@@ -143,6 +143,14 @@ void ImportFragment(std::string_view block, MmaOperand operand, const BlockSetti
                      {setting.origin});
 }
 
+// What `*to = *from` compiles to where one load or store will not do.
+bool IsCompoundAssignment(const InstructionPtr& instruction) {
+  const Operand& from = instruction->from;
+  const Operand& to = instruction->to;
+  return (from.in_memory() == to.in_memory() || from.bits < kByteBits) &&
+         std::ranges::contains(FindAssignments(from.space, to.space, from.bits), instruction);
+}
+
 }  // namespace
 
 std::vector<InstructionPtr> MatchingInstructions(const Traits& traits, const Architecture& family) {
@@ -153,12 +161,11 @@ std::vector<InstructionPtr> MatchingInstructions(const Traits& traits, const Arc
     const bool fits =
         traits.src.mode_sizes() == std::vector{described.lanes, described.from.bits} &&
         traits.dst.mode_sizes() == std::vector{described.lanes, described.to.bits};
-    const bool is_plain = !described.name.starts_with("assign.") && described.doubt.empty() &&
-                          !described.reads_descriptor() &&
+    const bool is_plain = described.doubt.empty() && !described.reads_descriptor() &&
                           std::ranges::all_of(described.parameters, [](const Parameter& p) {
                             return p.usual.has_value();
                           });
-    if (fits && is_plain &&
+    if (fits && is_plain && !IsCompoundAssignment(instruction) &&
         std::ranges::contains(described.architectures, family.family, &Architecture::family) &&
         Describes(traits, described))
       matches.push_back(instruction);
