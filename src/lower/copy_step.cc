@@ -4,10 +4,10 @@
 
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
-#include "src/expr/sweep.h"
 #include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
+#include "src/lower/auto_vector.h"
 #include "src/lower/cute_limits.h"
 #include "src/lower/lanes.h"
 #include "src/lower/tensors.h"
@@ -43,40 +43,6 @@ Tiling TilingOf(const Context& context, const StepDecl& decl, const CopyStep& co
                                        : nearest.register_shape;
   }
   return tiling;
-}
-
-// How many elements a swizzle leaves together in every row. CuTe never vectorizes beyond that.
-std::optional<int64_t> UnswizzledRun(const Tensor& tensor) {
-  const TensorLayout& layout = tensor.layout;
-  if (layout.swizzle.bits == 0) return std::nullopt;
-  const int64_t units = int64_t{1} << layout.swizzle.base;
-  return layout.pointer_bits == 0 ? units
-                                  : CeilDiv(CheckedMul(units, kByteBits), layout.pointer_bits);
-}
-
-// The most values, from thread 0's first on, that CuTe can see to be one aligned run at both ends.
-int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_bits) {
-  const int64_t element_bits = tile.to.tensor->type.bits;
-  const std::vector<int64_t> repeats = tiling.Repeats(tile.shape);
-  const Expr value = Expr::Index("value", tiling.values());
-  const Expr repeat = Expr::Index("repeat", Product(repeats));
-  const std::vector<Expr> coordinate = tiling.Coordinate(0, value, repeat, repeats);
-  int64_t width = std::gcd(tiling.values(), int64_t{1} << BitLength(limit_bits / element_bits / 2));
-  for (const View* view : {&tile.from, &tile.to}) {
-    if (!view->tensor->in_memory()) continue;
-    width = std::gcd(width, UnswizzledRun(*view->tensor).value_or(width));
-    const std::vector<int64_t> offsets =
-        Tabulate({repeat, value}, {StaticOffset(*view, coordinate)})[0];
-    const auto is_run_everywhere = [&] {
-      for (int64_t i = 0; i < std::ssize(offsets); ++i) {
-        const int64_t first = offsets[i - i % width];
-        if (offsets[i] != first + i % width || first % width != 0) return false;
-      }
-      return true;
-    };
-    while (!is_run_everywhere()) width /= 2;
-  }
-  return width * element_bits;
 }
 
 // An atom that names no instruction is taken at its word: the hardware is supposed to do what its
@@ -373,6 +339,7 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
   if (tiling.tiler.size() > tile.shape.size())
     throw InputError("the tiler has more modes than the tile");
 
+  if (copy.atom.vectorizes_to_bits != 0) tiling = InVectorOrder(copy, tiling, tile);
   const Atom atom = ResolveAtom(copy, tiling, tile);
   InstructionPtr instruction = InstructionOf(atom, *program.architecture);
   step.title = instruction ? instruction->name : atom.name;

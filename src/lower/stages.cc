@@ -5,12 +5,6 @@
 namespace atomcheck {
 namespace {
 
-bool IsUsedByStage(const Document& document, const Tensor& tensor) {
-  return std::ranges::any_of(document.steps, [&](const StepDecl& step) {
-    return step.stage && (step.from == tensor.name || step.to == tensor.name);
-  });
-}
-
 // A divisor of `width` that divides the extent for all values of its symbols.
 int64_t CommonDivisor(const Expr& extent, int64_t width) {
   if (extent.op() == Op::kVariable) return Narrow(Gcd(extent.variable().step, width));
@@ -47,6 +41,12 @@ bool StaysInOneSlice(const BulkIssue& issue, Side side, Int slice_bytes) {
 }
 
 }  // namespace
+
+bool IsUsedByStage(const Document& document, const Tensor& tensor) {
+  return std::ranges::any_of(document.steps, [&](const StepDecl& step) {
+    return step.stage && (step.from == tensor.name || step.to == tensor.name);
+  });
+}
 
 bool HasStages(const View& view) {
   return IsBlockMemory(view.tensor->space) && view.origin.size() > view.modes.size();

@@ -12,6 +12,9 @@
 
 namespace atomcheck {
 
+// Whether some step that copies to or from the tensor names a `stage`.
+bool IsUsedByStage(const Document& document, const Tensor& tensor);
+
 // Whether the tensor is on the chip and has modes beyond the tile's.
 bool HasStages(const View& view);
 

@@ -5,6 +5,7 @@
 #include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
+#include "src/lower/stages.h"
 #include "src/lower/tiling.h"
 
 namespace atomcheck {
@@ -33,8 +34,14 @@ std::vector<const Tensor*> Partners(const Document& document, const Program& pro
   return partners;
 }
 
-std::vector<int64_t> ShapeFrom(const Tensor& partner, const Tiling& tiling) {
+std::vector<int64_t> ShapeFrom(const Document& document, const Tensor& partner,
+                               const Tiling& tiling) {
   if (!partner.in_memory()) return partner.register_shape;
+  // A vector with stages has two modes, as a matrix has, so only `stage` tells them apart.
+  const bool is_staged_vector =
+      IsBlockMemory(partner.space) && partner.shape().size() == kMatrixRank &&
+      partner.shape()[0].Is(tiling.tv.cosize()) && IsUsedByStage(document, partner);
+  if (tiling.tiler.empty() && is_staged_vector) return {tiling.tv.cosize()};
   if (tiling.tiler.empty()) return WholeTile(tiling.tv, partner.layout, partner.space);
   if (partner.space == Space::kGlobal) return tiling.tiler;
   std::vector<Expr> shape = partner.shape();
@@ -50,7 +57,7 @@ void ShapeRegisters(const Document& document, Program& program) {
       const std::vector<const Tensor*> partners = Partners(document, program, tensor.name);
       if (partners.empty() || (!from_global && partners[0]->space == Space::kGlobal)) continue;
       tensor.register_shape =
-          At(tensor.location, [&] { return ShapeFrom(*partners[0], tensor.tiling); });
+          At(tensor.location, [&] { return ShapeFrom(document, *partners[0], tensor.tiling); });
     }
   }
   for (Tensor& tensor : program.tensors) {

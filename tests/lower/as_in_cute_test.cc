@@ -168,6 +168,37 @@ shared.sA = ')toml",
   EXPECT_EQ(instruction("Sw<3,0,6>"), "ld.global.b16 + st.shared.b16");
 }
 
+// The widths are those that CuTe's max_common_vector and max_alignment give for these slices.
+TEST(AutoVectorizing, FindsARunInAnyOrderOfValuesAndRepeats) {
+  const auto copy = [](const char* global, const char* shared, const char* tiling) {
+    const Report report = Verified(Cat(
+        "type = 'f16'\nallow = ['bank-conflict']\nglobal.A = '", global, "'\nshared.s = '", shared,
+        "'\nstep = [{ from = 'A', to = 's', atom = 'AutoVectorizingCopy', ", tiling, " }]"));
+    return Cat(Summary(report), ": ", report.steps[0].title);
+  };
+  const std::string wide = ": ld.global.v4.b32 + st.shared.v4.b32";
+  const char* dense = "(32,64):(64,1)";
+  const char* padded = "(32,64):(68,1)";
+  const char* by_columns = "threads = '(8,8):(8,1)', values = [2, 8]";
+  EXPECT_EQ(copy(dense, dense, by_columns), "proved" + wide);
+  EXPECT_EQ(copy(dense, padded, by_columns), "proved: ld.global.v2.b32 + st.shared.v2.b32");
+  EXPECT_EQ(copy("(_32,_64):(65,_1)", dense, by_columns), "refuted misaligned" + wide);
+  EXPECT_EQ(copy(dense, dense, "threads = [32, 1]"), "proved" + wide);
+  EXPECT_EQ(copy(dense, padded, "threads = [32, 1], values = [1, 2]"), "refuted misaligned" + wide);
+  EXPECT_EQ(copy(dense, "(32,64):(1,32)", "threads = [32, 1]"),
+            "proved: ld.global.b16 + st.shared.b16");
+}
+
+TEST(AutoVectorizing, KeepsTheOrderOfRegisters) {
+  const std::string text = R"toml(type = "f32"
+shared.s = "(32,8):(12,1)"
+registers.r = { threads = [32, 1] }
+step = [{ from = "s", to = "r", atom = "AutoVectorizingCopy" }])toml";
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(Verified(text).steps[0].title, "ld.shared.v4.b32");
+  EXPECT_EQ(Summary(Changed(text, "(12,1)", "(9,1)")), "refuted misaligned");
+}
+
 TEST(Names, OfAssignmentsAreThoseOfTheirInstructions) {
   EXPECT_THAT(Atomcheck({"show"}).out,
               testing::AllOf(HasSubstr(" + st.global"), Not(HasSubstr("assign."))));

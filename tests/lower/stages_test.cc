@@ -104,6 +104,16 @@ step = [{ bulk_copy = 512, from = "A", to = "sA", at = [0, 0, "l"], to_offset = 
   EXPECT_TRUE(PairsBatches(ReplaceAll(Changed(text, "512 * s", "0"), "= 512", "= 1536")));
 }
 
+TEST(Stages, OfAVector) {
+  const std::string text = R"toml(type = "f32"
+shared.s = "(32,2):(1,32)"
+registers.r = "(32,1):(1,0)"
+step = [{ from = "s", to = "r", stage = 1, atom = "UniversalCopy<float>" }])toml";
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(Summary(Changed(text, "stage = 1", "stage = 2")), "refuted out-of-bounds");
+  EXPECT_EQ(Summary(Changed(text, "stage = 1, ", "")), "refuted not-covered");
+}
+
 TEST(Stages, MustExistToBeNamed) {
   const std::string text = Changed(kTiled, "(16,16,3):(16,1,256)", "(16,16):(16,1)");
   EXPECT_THAT(Summary(text), HasSubstr("neither A nor sA has stages"));
