@@ -13,7 +13,6 @@ using Mode = std::vector<SymbolicLeaf>;
 // One tcgen05.mma takes 32 bytes of each row, or 64 of the dense operand if the other is sparse.
 constexpr int64_t kOperandRowBits = 256;
 constexpr int64_t kCoreMatrixRows = 8;
-constexpr int64_t kLeastMmaRows = 64;
 constexpr int64_t kMostMmaRows = 256;
 constexpr int64_t kMostRowRepeats = 4;
 
@@ -63,7 +62,7 @@ bool IsSharedOperand(const TensorDecl& tensor, const MmaTile& tile) {
       IsMultiple(rows, kCoreMatrixRows) && rows <= kMostMmaRows &&
       (Equal(row_bits, kOperandRowBits) || Equal(row_bits, 2 * kOperandRowBits));
   const Expr repeats_rows =
-      Equal(repeats, 1) || (repeats <= kMostRowRepeats && rows >= kLeastMmaRows);
+      Equal(repeats, 1) || (repeats <= kMostRowRepeats && rows > kCoreMatrixRows);
   return (is_one_mma && repeats_rows).Is(1) &&
          HasStride(layout.modes[0], [](const Expr& stride) { return Equal(stride, 1); });
 }

@@ -35,7 +35,8 @@ TEST(MmaLayouts, OfOperandsAreRegrouped) {
   const std::string m_major = "((64,(8,2)),1,4,2):((1,(64,512)),0,1024,4096)";
   EXPECT_EQ(Summary(LoadInto(m_major, "tensor = 'T', tile = [64, 64]")), "proved");
   EXPECT_THAT(Summary(LoadInto(m_major)), HasSubstr("wrong-element"));
-  const std::string unusual = LoadInto("((16,16),4,4,2):((64,1),1024,16,4096)");
+  EXPECT_EQ(Summary(LoadInto("((32,16),2,4,2):((64,1),2048,16,4096)")), "proved");
+  const std::string unusual = LoadInto("((8,16),8,4,2):((64,1),512,16,4096)");
   EXPECT_EQ(Summary(Changed(unusual, "4096)\"", "4096)\", regroup = true")), "proved");
 }
 
