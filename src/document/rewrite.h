@@ -16,7 +16,8 @@ namespace atomcheck {
 
 // It carries over changes to a symbol in `scope`, to the assumptions, to the layouts that an atom
 // gives itself, and to tensors, tensor maps and steps. Steps and assumptions may be added, and a
-// step that is a copy of another is spelled like it. Nothing may be removed or reordered.
+// step that is a copy of another is spelled like it. A step may be moved to an earlier place, and
+// nothing may be removed.
 std::string Rewritten(std::string_view text, const Document& document, const Document& changed);
 
 }  // namespace atomcheck

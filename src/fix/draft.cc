@@ -21,6 +21,17 @@ MapDecl& Draft::map(const std::string& name) {
                                [&](const MapDecl& decl) { return decl.map.name == name; });
 }
 
+void Draft::MoveBefore(StepId id, StepId later) {
+  const auto to = static_cast<ptrdiff_t>(IndexOf(id)),
+             from = static_cast<ptrdiff_t>(IndexOf(later));
+  if (from < to) return;
+  const auto move = [&](auto& list) {
+    std::rotate(list.begin() + to, list.begin() + from, list.begin() + from + 1);
+  };
+  move(step_ids_);
+  move(document_.steps);
+}
+
 void Draft::RepeatTransfer(StepId id, const std::vector<TmaStep>& transfers) {
   size_t index = IndexOf(id);
   StepDecl repeated = step(id);

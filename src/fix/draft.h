@@ -39,6 +39,7 @@ class Draft {
   }
 
   void InsertBefore(StepId id, StepDecl step) { Insert(IndexOf(id), id, std::move(step)); }
+  void MoveBefore(StepId id, StepId later);
   // Puts these after a transfer, between the same tensors and spelled like it.
   void RepeatTransfer(StepId id, const std::vector<TmaStep>& transfers);
 

@@ -141,8 +141,28 @@ class CopyRemedies {
                     [threads](CopyStep& copy) { copy.launched_threads = threads; })}});
   }
 
+  // What a predicate skips keeps its old contents, which matters if a later step takes them into
+  // registers. An atom that fills with zero then does better.
   void Predicate() {
-    out_.Add({{Edit("predicate the copy", [](CopyStep& copy) { copy.predicated = true; })}});
+    const auto predicate = [](CopyStep& copy) { copy.predicated = true; };
+    const auto loads_tile = [&](const StepDecl& step) {
+      const TensorDecl* to = faulty_.FindTensor(step.to);
+      return step.from == decl_.to && to && to->space == Space::kRegisters;
+    };
+    if (copy_.predicated) return;
+    if (faulty_.FindTensor(decl_.from)->space != Space::kGlobal ||
+        std::ranges::none_of(faulty_.document.steps, loads_tile))
+      return out_.Add({{Edit("predicate the copy", predicate)}});
+    Ladder& ladder = out_.ladders.emplace_back();
+    if (const std::optional<std::string> name = ZeroFillingForm(copy_.atom)) {
+      ladder.push_back({{Edit(Cat("predicate the copy and use ", *name), [=](CopyStep& copy) {
+        predicate(copy);
+        copy.atom.name = *name;
+      })}});
+    }
+    ladder.push_back(
+        {{Edit(Cat("predicate the copy, which leaves the rest of ", decl_.to, " for you to clear"),
+               predicate)}});
   }
 
   void StaticStrides() {

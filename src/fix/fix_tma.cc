@@ -84,6 +84,7 @@ class TransferRemedies {
         return AlignedBuffer();
       case Rule::kWrongElement:
         AlignedBuffer();
+        PlaceInTile();
         [[fallthrough]];
       case Rule::kOutOfBounds:
         OffsetsInBytes();
@@ -139,6 +140,30 @@ class TransferRemedies {
              });
   }
 
+  // From the shared tensor's base to the element at this coordinate of its first modes.
+  Expr OffsetBytes(std::vector<Expr> coordinate) const {
+    coordinate.resize(shared_->layout.rank());
+    return shared_->layout.PlainOffset(coordinate) * shared_->type.pitch_bits / kByteBits;
+  }
+
+  // For a later box of a tile: it lies as far from the first in the tile as it does in the tensor.
+  void PlaceInTile() {
+    const StepDecl& first_step = faulty_.document.steps[faulty_.UsesOfMap(tma_.map).front()];
+    const auto& first = std::get<TmaStep>(first_step.action);
+    if (!shared_ || !tma_.at || !first.at ||
+        first_step.tensor(SharedSide(tma_.direction)) != shared_->name)
+      return;
+    std::vector<Expr> distance(tma_.at->size());
+    std::ranges::transform(
+        *tma_.at, *first.at, distance.begin(),
+        [](const Expr& at, const Expr& start) { return Assignment()(at - start); });
+    const Expr offset_bytes = first.shared_bytes + OffsetBytes(distance);
+    out_.Add(Cat("in ", id_, ", use offset = ", offset_bytes),
+             [offset_bytes, id = id_](Draft& draft) {
+               draft.action<TmaStep>(id).shared_bytes = offset_bytes;
+             });
+  }
+
   // For a tile that is several boxes, of which only the first is loaded.
   void RestOfTile() {
     const bool is_lone_load =
@@ -160,9 +185,7 @@ class TransferRemedies {
         corner[i] = corner[i] * box[i];
         (*load.at)[i] = (*load.at)[i] + corner[i];
       }
-      corner.resize(shape.size());
-      load.shared_bytes = load.shared_bytes + shared_->layout.PlainOffset(corner) *
-                                                  shared_->type.pitch_bits / kByteBits;
+      load.shared_bytes = load.shared_bytes + OffsetBytes(corner);
     }
     out_.Add(Cat("load the rest of ", shared_->name, " too"),
              [rest, id = id_](Draft& draft) { draft.RepeatTransfer(id, rest); });
@@ -190,7 +213,9 @@ class TransferRemedies {
       if (swizzle != decl_.map.swizzle) changes.push_back(UseSwizzle(*swizzle));
       changes.push_back(LayOut(shared_->name, SwizzledBy(*swizzle)));
       AddAlignment(*swizzle, changes);
-      out_.Add({changes, Rule::kTmaSwizzleSpan});
+      // To stay swizzled, a tile that is wider than any swizzle must have its box cut as well.
+      const bool stays_swizzled = swizzle == swizzles.front() && shared_->layout.swizzle.bits != 0;
+      out_.Add({changes, stays_swizzled ? std::optional(Rule::kTmaSwizzleSpan) : std::nullopt});
     }
   }
 

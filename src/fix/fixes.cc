@@ -44,9 +44,16 @@ std::vector<Finding> ErrorsAmong(std::vector<Finding> findings) {
 
 // How far verification gets in a refuted document, and what stops it there.
 struct Frontier {
-  // Declarations come before steps.
-  enum class Section : uint8_t { kDeclarations, kSteps };
-  std::pair<Section, size_t> place;
+  // A fault in a step that a fix added is less far than one in the author's step beside it.
+  struct Place {
+    bool is_step = false;
+    size_t index = 0;
+    bool is_authors = true;
+
+    auto operator<=>(const Place&) const = default;
+  };
+
+  Place place;
   std::multiset<std::pair<Rule, std::string>> faults;  // Each with the tensor that it points at.
 
   bool Has(Rule rule) const {
@@ -59,10 +66,10 @@ Frontier FrontierOf(const Version& version, const Report& report) {
   const Subject& subject = report.findings.front().subject;
   Frontier frontier;
   if (const std::optional<size_t> step = subject.step()) {
-    frontier.place = {Frontier::Section::kSteps, version.step_ids[*step].authors};
+    const StepId id = version.step_ids[*step];
+    frontier.place = {.is_step = true, .index = id.authors, .is_authors = id.added == 0};
   } else {
-    frontier.place = {Frontier::Section::kDeclarations,
-                      std::ranges::find(parts, subject, &Part::subject) - parts.begin()};
+    frontier.place.index = std::ranges::find(parts, subject, &Part::subject) - parts.begin();
   }
   for (const Finding& finding : report.findings) {
     if (!IsError(finding) || finding.subject != subject) continue;

@@ -54,8 +54,8 @@ bool KeepsExtents(const Version& before, const Version& after) {
 
 // Each of these takes out of a step how it is done, and leaves what it is for.
 void ForgetMeans(CopyStep& copy) { copy = {.repeats = copy.repeats}; }
-void ForgetMeans(WaitStep& wait) { wait = {}; }
-void ForgetMeans(BarrierStep& barrier) { barrier = {}; }
+void ForgetMeans(WaitStep&) {}
+void ForgetMeans(BarrierStep&) {}
 void ForgetMeans(RawStep&) {}
 void ForgetMeans(BulkStep&) {}
 // An offset must still follow the symbols that it did. KeepsTransfers sees to the coordinates.
@@ -66,9 +66,15 @@ void ForgetMeans(TmaStep& tma) {
   for (const Expr& symbol : symbols) tma.shared_bytes = tma.shared_bytes + symbol;
 }
 
+bool OnlyOrders(const StepDecl& step) {
+  return std::holds_alternative<WaitStep>(step.action) ||
+         std::holds_alternative<BarrierStep>(step.action);
+}
+
 std::vector<std::string> PurposesOf(const Document& document) {
   std::vector<std::string> purposes;
   for (StepDecl step : document.steps) {
+    if (OnlyOrders(step)) continue;
     std::visit([](auto& action) { ForgetMeans(action); }, step.action);
     purposes.push_back(ValueText(TableOf(step)));
   }
@@ -84,7 +90,7 @@ size_t CountBuffers(const Document& document) {
   return buffers.size();
 }
 
-// Others may come between them.
+// Others may come between them. Waits and barriers may move, but none may go.
 bool KeepsSteps(const Document& before, const Document& after) {
   const std::vector<std::string> kept = PurposesOf(after);
   auto next = kept.begin();
@@ -92,7 +98,10 @@ bool KeepsSteps(const Document& before, const Document& after) {
     next = std::find(next, kept.end(), purpose);
     if (next++ == kept.end()) return false;
   }
-  return before.cluster_ctas == after.cluster_ctas && CountBuffers(after) >= CountBuffers(before);
+  return before.cluster_ctas == after.cluster_ctas &&
+         std::ranges::count_if(after.steps, OnlyOrders) >=
+             std::ranges::count_if(before.steps, OnlyOrders) &&
+         CountBuffers(after) >= CountBuffers(before);
 }
 
 // Whether some step reads the tensor before any writes it by that name.
@@ -147,9 +156,10 @@ bool KeepsViews(const Version& before, const Version& after) {
   return true;
 }
 
-// The rules whose breach means that an element does not arrive, or arrives too late.
+// The rules whose breach means that an element does not arrive where it is read.
 bool LosesData(Rule rule) {
-  return rule == Rule::kNotCovered || rule == Rule::kWrongElement || rule == Rule::kOutOfBounds;
+  return rule == Rule::kNotCovered || rule == Rule::kWrongElement || rule == Rule::kOutOfBounds ||
+         rule == Rule::kStaleRead;
 }
 
 int64_t CountHiddenLosses(const Report& report) {

@@ -59,6 +59,14 @@ std::vector<std::string> OtherInstructions(const Atom& atom) {
 
 }  // namespace
 
+std::optional<std::string> ZeroFillingForm(const Atom& atom) {
+  const size_t width = atom.name.find('<');
+  if (width == std::string::npos) return std::nullopt;
+  const std::string name =
+      Cat(ReplaceAll(atom.name.substr(0, width), "_ZFILL", ""), "_ZFILL", atom.name.substr(width));
+  return FindCuteAtom(name) ? std::optional(name) : std::nullopt;
+}
+
 std::vector<std::string> OtherAtoms(const Atom& atom) {
   if (atom.name.contains('<') || atom.is_assignment) return OtherWidths(atom);
   return atom.instructions.empty() ? std::vector<std::string>{} : OtherInstructions(atom);

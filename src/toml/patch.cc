@@ -1,6 +1,7 @@
 #include "src/toml/patch.h"
 
 #include <algorithm>
+#include <span>
 
 #include "src/toml/values.h"
 
@@ -13,6 +14,10 @@ bool IsNew(const Node& value) { return value.location.line == 0; }
 
 bool StandTogether(const Node& a, const Node& b) {
   return a.location.line == b.location.line && a.location.column == b.location.column;
+}
+
+bool IsAmong(const Node& item, std::span<const Node> items) {
+  return std::ranges::any_of(items, [&](const Node& other) { return StandTogether(item, other); });
 }
 
 // A table with a header or dotted keys has no one stretch of text, and nor has a list of them.
@@ -178,27 +183,51 @@ class Patch {
     Insert(StartOfLine(last->key_location), Cat(line, newline_));
   }
 
+  // Items may be added, and moved to an earlier place. Any other change replaces the whole list.
   void ChangeList(const Node& old, const Node& wanted) {
     const std::vector<Node>& items = old.children;
-    if (items.size() == wanted.children.size()) {
+    const auto is_in_place = [](const Node& item, const Node& now) {
+      return IsNew(now) || StandTogether(item, now);
+    };
+    if (std::ranges::equal(items, wanted.children, is_in_place)) {
       for (size_t i = 0; i < items.size(); ++i) Change(items[i], wanted.children[i]);
       return;
     }
-    const auto stays = [&](const Node& item) {
-      return std::ranges::any_of(wanted.children,
-                                 [&](const Node& w) { return StandTogether(item, w); });
-    };
+    const auto stays = [&](const Node& item) { return IsAmong(item, wanted.children); };
     if (items.empty() || !std::ranges::all_of(items, stays)) return Replace(old, wanted);
+    const Node* previous = nullptr;
     size_t passed = 0;
-    for (const Node& item : wanted.children) {
+    for (size_t i = 0; i < wanted.children.size(); ++i) {
+      const Node& item = wanted.children[i];
       if (passed < items.size() && StandTogether(items[passed], item)) {
-        Change(items[passed++], item);
-      } else if (passed == 0) {
-        AddItemBefore(old, items[0], item);
+        previous = &items[passed++];
+        Change(*previous, item);
+      } else if (previous) {
+        AddItemAfter(old, *previous, item);
       } else {
-        AddItemAfter(old, items[passed - 1], item);
+        AddItemBefore(old, items[0], item);
       }
+      for (;
+           passed < items.size() && IsAmong(items[passed], std::span(wanted.children).first(i + 1));
+           ++passed)
+        RemoveItem(old, items[passed]);
     }
+  }
+
+  // With its comma, and with the lines that it has to itself. Comments stay.
+  void RemoveItem(const Node& list, const Node& item) {
+    size_t begin = Begin(item.location), end = End(item);
+    const size_t next = text_.find_first_not_of(" \t", end);
+    if (!IsSpread(list) && next != std::string_view::npos && text_[next] == ',') end = next + 1;
+    const bool starts_line = Trim(LineBefore(item.location)).empty();
+    const bool ends_line = Trim(Between(end, EndOfLine(end))).empty();
+    if (starts_line && !ends_line) {
+      end = text_.find_first_not_of(" \t", end);
+    } else {
+      // The space that sets it off from the item before it goes too.
+      begin = text_.find_last_not_of(" \t\r\n", begin - 1) + 1;
+    }
+    edits_.push_back({begin, end, ""});
   }
 
   void AddItemBefore(const Node& list, const Node& next, const Node& item) {

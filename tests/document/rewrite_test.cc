@@ -56,6 +56,21 @@ TEST(Rewrite, AStepIsAddedInTheStyleOfItsList) {
   }
 }
 
+TEST(Rewrite, AStepMovesUpWithItsSpelling) {
+  for (const auto& [before, after] : std::vector<std::pair<std::string, std::string>>{
+           {"step = [{barrier=true}, {barrier=true}, {expect_tx=0x0}]",
+            "step = [{barrier=true}, { expect_tx = 0x0 }, {barrier=true},]"},
+           {"step = [\n  {barrier=true},\n  {barrier=true}, # a\n  {expect_tx=0},\n  "
+            "{expect_tx=1},\n]",
+            "step = [\n  {barrier=true},\n  { expect_tx = 0 },\n  {barrier=true}, # a\n  "
+            "{expect_tx=1},\n]"},
+           {"[[step]]\nbarrier = true\n\n[[step]]\nbarrier = true # a\n\n[[step]]\nexpect_tx = 0\n",
+            "[[step]]\nbarrier = true\n\n[[step]]\nexpect_tx = 0\n\n[[step]]\nbarrier = true # "
+            "a\n"}}) {
+    EXPECT_EQ(After(before, [](Document& d) { std::swap(d.steps[1], d.steps[2]); }), after);
+  }
+}
+
 TEST(Rewrite, WhatIsNotChangedKeepsItsSpelling) {
   const std::string text =
       "symbols = { B = 8 }\ntensor_map.m = { dtype = 'u8', dims = ['4 * B', 0x10], strides = [32], "

@@ -72,6 +72,16 @@ TEST(Costs, APredicateComesBeforeFewerSizes) {
               ElementsAre("predicate the copy", StartsWith("make M a multiple of 16")));
 }
 
+TEST(Fixes, APredicateLeavesNoOldContentsForALaterStep) {
+  const std::string text = Changed(
+      LoadOf("'(16,K):(64,1)'", "K = '?{div=8}'"), "}]",
+      "}, { barrier = true }, { from = 's', to = 'r', atom = 'UniversalCopy<uint128_t>' }]\n"
+      "registers.r = { threads = '(16,8):(8,1)', values = '(1,8)' }");
+  EXPECT_THAT(FixesOf(text).at(0), EndsWith("leaves the rest of s for you to clear"));
+  EXPECT_EQ(FixesOf(Changed(text, "\"UniversalCopy", "\"SM80_CP_ASYNC_CACHEGLOBAL")).at(0),
+            "in step 1, predicate the copy and use SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<uint128_t>");
+}
+
 TEST(Combinations, MendEveryErrorAndHoldNothingNeedless) {
   const Report report = Verified(Example("any_size"), true);
   ASSERT_EQ(report.findings.size(), 2);

@@ -104,9 +104,15 @@ TEST(Repairs, AHalfLoadedTileIsLoadedAndNotCutDown) {
   const std::string text =
       Changed(kWideBox, "Sw<3,3,4> o (64,128,3):(128,1,8192)", "Sw<3,3,3> o (128,128):(128,1)");
   EXPECT_THAT(FixesOf(text),
-              testing::AllOf(testing::Not(testing::IsEmpty()),
-                             testing::Each(HasSubstr(
-                                 "load the rest of sB too; expect 32768 bytes; this moves more"))));
+              testing::AllOf(
+                  testing::Not(testing::IsEmpty()),
+                  testing::Each(HasSubstr(
+                      "load the rest of sB too; in step 2, expect 32768 bytes; this moves more"))));
+}
+
+TEST(Repairs, ASecondBoxGetsItsPlaceInTheTile) {
+  EXPECT_THAT(FixesOf(Changed(Example("tma_two_boxes"), "offset = 8192\n", "")),
+              ElementsAre("in step 2, use offset = 8192"));
 }
 
 TEST(Repairs, AnOffsetInElementsKeepsEveryStage) {
