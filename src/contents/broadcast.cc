@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "src/expr/multiples.h"
+
 namespace atomcheck {
 namespace {
 
@@ -23,12 +25,22 @@ bool Ignores(const View& view, const Digit& digit) {
     const Expr next_weight = weight * leaf.extent;
     const bool moves = !leaf.stride.Is(0) && !leaf.extent.Is(1);
     const bool is_lower = IsMultiple(digit.weight, next_weight).Is(1);
-    const bool is_higher = IsMultiple(weight, span).Is(1);
-    if (moves && !((is_lower || is_higher) && IsMultiple(view.origin[mode], span).Is(1)))
+    const bool is_higher = IsSurelyMultiple(weight, span);
+    if (moves && !((is_lower || is_higher) && IsSurelyMultiple(view.origin[mode], span)))
       return false;
     weight = next_weight;
   }
   return true;
+}
+
+// A repeat that is filled with zeros is not like one that is read, so the source's edge must not
+// fall between them.
+bool FillsAlike(const Transfer& transfer, const Digit& digit) {
+  const View& from = transfer.from.view;
+  const int mode = from.modes[digit.mode];
+  const int64_t span = CheckedMul(digit.weight, digit.extent);
+  return transfer.reads.Is(1) || (IsSurelyMultiple(from.origin[mode], span) &&
+                                  IsSurelyMultiple(from.tensor->shape()[mode], span));
 }
 
 // One for each leaf of stride 0 that the destination has within the tile.
@@ -53,9 +65,8 @@ std::vector<Digit> DigitsOfDestination(const Transfer& transfer) {
 Broadcast::Broadcast(std::span<const Transfer> transfers)
     : digits_(DigitsOfDestination(transfers.front())) {
   std::erase_if(digits_, [&](const Digit& digit) {
-    // A repeat that is filled with zeros is not like one that is read.
     return !std::ranges::all_of(transfers, [&](const Transfer& t) {
-      return t.reads.Is(1) && Ignores(t.from.view, digit) && Ignores(t.to.view, digit);
+      return Ignores(t.from.view, digit) && Ignores(t.to.view, digit) && FillsAlike(t, digit);
     });
   });
 }

@@ -306,14 +306,23 @@ void RequireSeparateElements(const Transfer& t, Part& part) {
   if (!to.tensor->in_memory()) return;
   const std::vector<Expr> coordinate = TileVariables(t);
   const bool is_global = to.tensor->space == Space::kGlobal;
-  // Elements that share their source may share their destination too.
-  Distinct claim{.common = is_global ? std::vector<Expr>{} : t.block,
-                 .point = Concat(is_global ? t.block : std::vector<Expr>{}, coordinate),
-                 .guard = IsOwed(t, coordinate),
-                 .key = to.BitAddress(coordinate),
-                 .owner = t.from.view.tensor->in_memory()
-                              ? std::vector{t.from.view.BitAddress(coordinate)}
-                              : to.Locate(coordinate)};
+  // Elements that share their source may share their destination too, and so may those that are
+  // filled for want of one.
+  const View& from = t.from.view;
+  const bool may_fill = !t.reads.Is(1);
+  std::vector<Expr> owner =
+      from.tensor->in_memory() ? std::vector{from.BitAddress(coordinate)} : to.Locate(coordinate);
+  if (may_fill) {
+    const Expr has_source = from.Contains(coordinate);
+    for (Expr& entry : owner) entry = Select(has_source, entry, 0);
+    owner.push_back(has_source);
+  }
+  Distinct claim{
+      .common = is_global ? std::vector<Expr>{} : t.block,
+      .point = Concat(is_global ? t.block : std::vector<Expr>{}, coordinate),
+      .guard = may_fill ? t.block_exists && to.Contains(coordinate) : IsOwed(t, coordinate),
+      .key = to.BitAddress(coordinate),
+      .owner = owner};
   claim.other = Twins(claim.point);
   const auto describe = [claim, coordinate](const Transfer& t, const Assignment& at) {
     const std::vector<Expr> first = t.to.view.Locate(coordinate);

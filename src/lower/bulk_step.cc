@@ -40,14 +40,15 @@ void RequireTile(Context& context, const StepDecl& decl, const BulkStep& bulk, c
     throw InputError("a bulk copy moves a padded type's padding too, so declare its tensors as u8");
   }
   const Expr& far_offset = OnSide(far_side, bulk.issue.from_bytes, bulk.issue.to_bytes);
-  View view = View::Leading(far, RankOfBulkTile(context.document, decl, far, near, near_side));
+  const Expr& near_offset = OnSide(near_side, bulk.issue.from_bytes, bulk.issue.to_bytes);
+  View view = TileOfBulkCopy(context.document, decl, far, near, near_side,
+                             LeastRankOfBox(context.document, context.program, near, near_offset));
   AssumeStagesOverBatch(view, View::Leading(near, view.modes.size()), context.program);
   if (far.space == Space::kGlobal && !bulk.at.empty()) {
     view.origin = bulk.at;
   } else if (!far_offset.Is(0)) {
     view.origin = far.CoordinateAt((far.base_bytes + far_offset) * kByteBits);
   }
-  const Expr& near_offset = OnSide(near_side, bulk.issue.from_bytes, bulk.issue.to_bytes);
   const EngineTile tile = TileOfBox(context, view, near, near_offset, direction, leg);
   Transfer transfer = EngineTransfer(move, tile, direction, location);
   const Expr& near_bit = transfer.end(near_side).bit;

@@ -1,24 +1,19 @@
 #include "src/lower/stages.h"
 
 #include <algorithm>
+#include <set>
+
+#include "src/expr/multiples.h"
 
 namespace atomcheck {
 namespace {
-
-// A divisor of `width` that divides the extent for all values of its symbols.
-int64_t CommonDivisor(const Expr& extent, int64_t width) {
-  if (extent.op() == Op::kVariable) return Narrow(Gcd(extent.variable().step, width));
-  if (extent.op() != Op::kMul) return Narrow(Gcd(extent.constant().value_or(1), width));
-  const int64_t first = CommonDivisor(extent.operands()[0], width);
-  return first * CommonDivisor(extent.operands()[1], width / first);
-}
 
 // Whether the step can cut a global tensor along `mode` into tiles of the other's extent.
 bool CanPair(const Document& document, const StepDecl& step, const Tensor& global,
              const Tensor& on_chip, size_t mode) {
   const Expr batches = global.shape()[mode];
   const std::optional<Int> width = on_chip.shape()[mode].constant();
-  if (!width || CommonDivisor(batches, Narrow(*width)) == *width) return true;
+  if (!width || IsSurelyMultiple(batches, Narrow(*width))) return true;
   if (IsUsedByStage(document, on_chip)) return false;
   // The last tile is partial, so the step must be able to stop at the edge.
   if (const auto* copy = std::get_if<CopyStep>(&step.action)) return copy->predicated;
@@ -35,9 +30,42 @@ std::optional<Int> PitchBytes(const Tensor& tensor, size_t mode) {
   return least;
 }
 
+// The first that has a stride of 1, or else 0.
+int ContiguousMode(const Tensor& tensor) {
+  for (int mode = 0; mode < tensor.layout.rank(); ++mode) {
+    for (const SymbolicLeaf& leaf : tensor.layout.modes[mode]) {
+      if (leaf.stride.Is(1) && !leaf.extent.Is(1)) return mode;
+    }
+  }
+  return 0;
+}
+
 bool StaysInOneSlice(const BulkIssue& issue, Side side, Int slice_bytes) {
   const Int offset_bytes = OnSide(side, issue.from_bytes, issue.to_bytes).constant().value_or(0);
   return slice_bytes > 0 && FloorMod(offset_bytes, slice_bytes) + issue.size_bytes <= slice_bytes;
+}
+
+// How many modes of the shared tensor one step takes at once, as far as that shows by itself.
+size_t RankTakenBy(const Document& document, const Program& program, const StepDecl& step,
+                   const Tensor& shared) {
+  if (const auto* tma = std::get_if<TmaStep>(&step.action)) {
+    const TensorMap& map = *std::ranges::find(program.tensor_maps, tma->map, &TensorMap::name);
+    std::set<int> modes;
+    for (int i = 0; i < std::ssize(map.box); ++i) {
+      if (!map.box[i].Is(1)) modes.insert(map.tensor_modes.empty() ? i : map.tensor_modes[i]);
+    }
+    return modes.size();
+  }
+  if (const auto* bulk = std::get_if<BulkStep>(&step.action)) {
+    size_t rank = shared.shape().size();
+    while (rank > kMatrixRank &&
+           bulk->issue.size_bytes <= PitchBytes(shared, rank - 1).value_or(INT64_MAX))
+      --rank;
+    return rank;
+  }
+  const Tensor& partner = *program.FindTensor(step.from == shared.name ? step.to : step.from);
+  if (!partner.in_memory()) return partner.register_shape.size();
+  return RankOfLaneTile(document, step, shared, partner, 1);
 }
 
 }  // namespace
@@ -69,8 +97,23 @@ size_t RankOfLaneTile(const Document& document, const StepDecl& step, const Tens
   return rank;
 }
 
-size_t RankOfBulkTile(const Document& document, const StepDecl& step, const Tensor& far,
-                      const Tensor& near, Side near_side) {
+size_t LeastRankOfBox(const Document& document, const Program& program, const Tensor& shared,
+                      const Expr& offset_bytes) {
+  if (!offset_bytes.constant()) {
+    const bool may_be_vector = shared.shape().size() == kMatrixRank && ContiguousMode(shared) == 0;
+    return may_be_vector ? 1 : kMatrixRank;
+  }
+  // Boxes at fixed places may be the slices of a tile that another step takes whole.
+  size_t rank = kMatrixRank;
+  for (const StepDecl& step : document.steps) {
+    if (step.from == shared.name || step.to == shared.name)
+      rank = std::max(rank, RankTakenBy(document, program, step, shared));
+  }
+  return rank;
+}
+
+View TileOfBulkCopy(const Document& document, const StepDecl& step, const Tensor& far,
+                    const Tensor& near, Side near_side, size_t least_rank) {
   const auto is_stages = [&](size_t mode) {
     const std::optional<Int> slice_bytes = PitchBytes(near, mode);
     return !slice_bytes || std::ranges::all_of(document.steps, [&](const StepDecl& other) {
@@ -80,11 +123,15 @@ size_t RankOfBulkTile(const Document& document, const StepDecl& step, const Tens
     });
   };
   size_t rank = std::min(far.layout.rank(), near.layout.rank());
-  while (rank > kMatrixRank && is_stages(rank - 1)) --rank;
-  return rank;
+  while (rank > least_rank && is_stages(rank - 1)) --rank;
+  // The tile must reach the contiguous mode, so in (L,M,K):(M*K,K,1) the batch comes first.
+  View tile = View::Leading(far, rank);
+  const int batch_modes = std::max(ContiguousMode(far) + 1 - static_cast<int>(rank), 0);
+  for (int& mode : tile.modes) mode += far.space == Space::kGlobal ? batch_modes : 0;
+  return tile;
 }
 
-void DropFlatModes(View& tile, std::vector<BoxMode> box, const Tensor& shared) {
+void DropFlatModes(View& tile, std::vector<BoxMode> box, const Tensor& shared, size_t least_rank) {
   const std::vector<Expr> room = shared.shape();
   const auto fits = [&] {
     return box.size() <= room.size() && std::equal(box.begin(), box.end(), room.begin(),
@@ -94,9 +141,9 @@ void DropFlatModes(View& tile, std::vector<BoxMode> box, const Tensor& shared) {
   };
   for (auto mode = std::ssize(box); mode-- > 0;) {
     // The last mode may be stages. An earlier one is the shared tensor's too if the box fits so.
-    const bool is_last = mode + 1 == std::ssize(box);
-    const bool is_spare =
-        box.size() > room.size() || (box.size() > kMatrixRank && (is_last || !fits()));
+    const bool may_be_stages = mode + 1 == std::ssize(box) && box.size() > least_rank;
+    const bool is_misplaced = !fits() && box.size() > std::min(least_rank, kMatrixRank);
+    const bool is_spare = box.size() > room.size() || may_be_stages || is_misplaced;
     if (!box[mode].is_flat || !is_spare) continue;
     box.erase(box.begin() + mode);
     tile.modes.erase(tile.modes.begin() + mode);

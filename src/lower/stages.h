@@ -22,9 +22,13 @@ bool HasStages(const View& view);
 size_t RankOfLaneTile(const Document& document, const StepDecl& step, const Tensor& from,
                       const Tensor& to, size_t tiler_rank);
 
-// The same for a bulk copy, of which `near` is the shared tensor and on `near_side`.
-size_t RankOfBulkTile(const Document& document, const StepDecl& step, const Tensor& far,
-                      const Tensor& near, Side near_side);
+// How many modes of a shared tensor cannot be stages to a tensor or bulk copy at this offset.
+size_t LeastRankOfBox(const Document& document, const Program& program, const Tensor& shared,
+                      const Expr& offset_bytes);
+
+// The modes of `far` that a bulk copy pairs with the first of `near`, the shared tensor.
+View TileOfBulkCopy(const Document& document, const StepDecl& step, const Tensor& far,
+                    const Tensor& near, Side near_side, size_t least_rank);
 
 // A TMA box along one mode of its global tensor.
 struct BoxMode {
@@ -33,7 +37,7 @@ struct BoxMode {
 };
 
 // Takes those flat modes out of the tile that the shared tensor does not stand for.
-void DropFlatModes(View& tile, std::vector<BoxMode> box, const Tensor& shared);
+void DropFlatModes(View& tile, std::vector<BoxMode> box, const Tensor& shared, size_t least_rank);
 
 // Says so where one tensor's stages could have been paired with the other's batch.
 void AssumeStagesOverBatch(const View& one, const View& other, Program& program);

@@ -174,7 +174,8 @@ class TmaLowering {
       box[mode].elements *= CeilDiv<Int>(extent.bounds().low, view.step[mode]);
       if (!map().box[i].Is(1) || i == 0) box[mode].is_flat = false;
     }
-    DropFlatModes(view, box, *shared_);
+    DropFlatModes(view, box, *shared_,
+                  LeastRankOfBox(context_.document, context_.program, *shared_, tma_.shared_bytes));
     if (std::ssize(view.modes) > shared_->layout.rank()) {
       throw InputError(Cat(shared_->name, " needs a mode for each of the box's ", view.modes.size(),
                            " dimensions"),

@@ -125,18 +125,25 @@ TEST(Broadcasts, NeedOneRepeatWhereBothEndsHaveThem) {
     EXPECT_THAT(copy("((2,2),32):((0,32),1)", two_rows, tiling), HasSubstr("refuted")) << tiling;
   }
   EXPECT_EQ(copy(two_rows, two_rows, twice), "proved");
+  EXPECT_EQ(copy("((2,8),32):((32,0),1)", two_rows, twice), "proved");
   EXPECT_EQ(copy(row, two_rows, twice), "proved");
   EXPECT_EQ(copy(two_rows, two_rows, once), "refuted not-covered");
   EXPECT_EQ(copy(row, "(4,32):(32,1)", once), "refuted not-covered");
   EXPECT_EQ(copy(row, row, "threads = '(1,4)', repeats = [1, 1]"), "refuted not-covered");
 }
 
-TEST(Broadcasts, DoNotExcuseZeroFill) {
-  EXPECT_EQ(Summary(R"toml(type = "f32"
-global.g = "(3,32):(0,1)"
+TEST(Broadcasts, DoNotExcuseZeroFillOfSomeRepeats) {
+  const std::string text = R"toml(type = "f32"
+symbols.N = "?{div=4}"
+global.g = "(4,N):(0,1)"
 shared.s = "(4,32):(0,1)"
-step = [{ from = "g", to = "s", atom = "SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<uint128_t>", threads = "(4,8):(8,1)", values = "(1,4)", predicated = true }])toml"),
-            "refuted write-race");
+step = [{ from = "g", to = "s", atom = "SM80_CP_ASYNC_CACHEGLOBAL_ZFILL<uint128_t>", threads = "(4,8):(8,1)", values = "(1,4)", predicated = true }])toml";
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_EQ(Summary(Changed(text, "\"(4,8):(8,1)\"", "'(1,8)', repeats = [1, 1]")), "proved");
+  const std::string short_of_a_row = Changed(text, "(4,N)", "(3,N)");
+  EXPECT_EQ(Summary(short_of_a_row), "refuted write-race");
+  // One thread then writes the row, and zeros over it.
+  EXPECT_EQ(Summary(Changed(short_of_a_row, "(4,8):(8,1)", "(1,8)")), "refuted wrong-element");
 }
 
 TEST(Swizzles, WhoseFieldsOverlapAreUndone) {

@@ -92,6 +92,25 @@ TEST(Stages, OfATensorCopy) {
             "proved");
 }
 
+TEST(Stages, AreSlicesOfATileThatAnotherStepTakesWhole) {
+  const std::string head = R"toml(type = "f16"
+global = { A = "(16,16,2):(16,1,256)", C = "(16,16,2):(16,1,256)" }
+shared.s = "(16,16,2):(16,1,256)"
+tensor_map = { a = { tensor = "A", tile = [16, 16, 1] }, c = { tensor = "C", tile = [16, 16, 2] } }
+)toml";
+  for (const char* load : {"tma_load = 'a', offset", "bulk_copy = 512, from = 'A', to_offset"}) {
+    for (const char* store : {"tma_store = 'c', at = [0, 0, 0]", "bulk_copy = 1024, to = 'C'",
+                              "to = 'C', atom = 'DefaultCopy', threads = '(2,16):(16,1)'"}) {
+      const std::string text = Cat(
+          head, "step = [{ ", load, " = 0, at = [0, 0, 0], to = 's' }, { ", load,
+          " = 512, at = [0, 0, 1], to = 's' }, { expect_tx = 1024 }, { from = 's', ", store, " }]");
+      EXPECT_TRUE(PairsBatches(text));
+      EXPECT_THAT(Summary(Changed(text, "[0, 0, 1]", "[0, 0, 0]")), HasSubstr("wrong-element"))
+          << text;
+    }
+  }
+}
+
 TEST(Stages, OfABulkCopy) {
   const std::string text = R"toml(type = "f16"
 symbols = { l = "0..4", s = "0..2" }
@@ -99,6 +118,10 @@ global.A = "(16,16,8):(16,1,256)"
 shared.sA = "(16,16,3):(16,1,256)"
 step = [{ bulk_copy = 512, from = "A", to = "sA", at = [0, 0, "l"], to_offset = "512 * s" }, { expect_tx = 512 }])toml";
   EXPECT_FALSE(PairsBatches(text));
+  const std::string leading = Changed(Changed(text, "(16,16,8):(16,1,256)", "(8,16,16):(256,16,1)"),
+                                      "0, 0, \"l\"", "'l', 0, 0");
+  EXPECT_FALSE(PairsBatches(leading));
+  EXPECT_THAT(Summary(Changed(leading, "(256,16,1)", "(512,32,1)")), HasSubstr("wrong-element"));
   EXPECT_EQ(Summary(ReplaceAll(text, "= 512", "= 256")), "refuted not-covered");
   EXPECT_THAT(Summary(Changed(text, "512 * s", "256 * s")), HasSubstr("refuted"));
   EXPECT_TRUE(PairsBatches(ReplaceAll(Changed(text, "512 * s", "0"), "= 512", "= 1536")));
@@ -112,6 +135,23 @@ step = [{ from = "s", to = "r", stage = 1, atom = "UniversalCopy<float>" }])toml
   EXPECT_EQ(Summary(text), "proved");
   EXPECT_EQ(Summary(Changed(text, "stage = 1", "stage = 2")), "refuted out-of-bounds");
   EXPECT_EQ(Summary(Changed(text, "stage = 1, ", "")), "refuted not-covered");
+}
+
+TEST(Stages, OfAVectorThatTheEngineLoads) {
+  for (const char* load : {"bulk_copy = 256, from = 'A'", "tma_load = 'a'"}) {
+    const std::string text = Cat(R"toml(type = "f32"
+symbols = { l = "0..4", s = "0..2" }
+global.A = "(128,8):(1,128)"
+shared.v = "(64,3):(1,64)"
+tensor_map.a = { tensor = "A", tile = [64, 1] }
+step = [{ )toml",
+                                 load, ", at = [0, 'l'], to = 'v', ", load[0] == 'b' ? "to_" : "",
+                                 "offset = '256 * s' }, { expect_tx = 256 }]");
+    EXPECT_FALSE(PairsBatches(text));
+    EXPECT_EQ(Summary(Changed(text, "256 * s", "0")), "refuted not-covered");
+    EXPECT_THAT(Summary(Changed(text, "256 * s", "128 * s")), HasSubstr("refuted"));
+    EXPECT_THAT(Summary(Changed(text, "(64,3):(1,64)", "(128,3):(1,128)")), HasSubstr("refuted"));
+  }
 }
 
 TEST(Stages, MustExistToBeNamed) {
