@@ -96,12 +96,15 @@ StepCode CodeFor(const Program& program, const TensorIssue& issue, const std::st
   offsets.resize(issue.map.lower_corner.size());
   const std::string barrier =
       delivery.signals_pair_leader ? writer.InCta("%barrier", delivery.cta / 2 * 2) : "%barrier";
+  // Some targets have these only in the form that stays within the CTA.
+  const bool needs_own_form =
+      !delivery.multicast && !delivery.signals_pair_leader &&
+      (gathers || issue.map.type->bits < kByteBits || issue.map.swizzle->has_wide_atoms());
   std::string operands = Cat(shared, ", ", tensor, ", [", barrier, ']');
   if (is_im2col) operands += ", " + writer.Values("b16", offsets);
   if (delivery.multicast) operands += ", " + writer.Value("b16", *delivery.multicast);
   return writer.Finish(
-      Cat("cp", shape, gathers && !delivery.multicast ? ".shared::cta" : ".shared::cluster",
-          ".global",
+      Cat("cp", shape, needs_own_form ? ".shared::cta" : ".shared::cluster", ".global",
           gathers     ? ".tile::gather4"
           : is_im2col ? ".im2col"
                       : ".tile",

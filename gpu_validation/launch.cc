@@ -92,6 +92,11 @@ int64_t CtaGroup(const Program& program) {
   return std::max<int64_t>(ctas, 1);
 }
 
+// An older version also loads on older drivers.
+const char* LeastPtxVersion(std::string_view target) {
+  return target.starts_with("sm_88") || target.starts_with("sm_110") ? "9.0" : "8.8";
+}
+
 std::string EssenceOf(const TensorMap& map) {
   std::string text = Cat(map.mode, ' ', map.type->code, ' ', map.interleave, ' ', map.swizzle->code,
                          ' ', map.fill);
@@ -127,8 +132,8 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
           launch.cluster_ctas > 1 ? "  barrier.cluster.arrive; barrier.cluster.wait;\n"
                                   : "  barrier.sync 0;\n",
           uses_tmem ? "  tcgen05.fence::after_thread_sync;\n" : "");
-  launch.ptx = Cat(".version 8.8\n.target ", target, "\n.address_size 64", kPrologue,
-                   CopyShared(Direction::kLoad));
+  launch.ptx = Cat(".version ", LeastPtxVersion(target), "\n.target ", target, "\n.address_size 64",
+                   kPrologue, CopyShared(Direction::kLoad));
   for (const Step& step : program.steps)
     launch.mbarriers = std::max(launch.mbarriers, step.mbarrier + 1);
   for (int64_t i = 0; i < launch.mbarriers && uses_engine; ++i) {

@@ -39,6 +39,21 @@ cc_test(
     deps = DEPS,
 )
 
+# Holds the tables of targets and qualifiers to ptxas.
+cc_test(
+    name = "ptxas_test",
+    srcs = [
+        "ptxas.h",
+        "qualifiers_test.cc",
+        "targets_test.cc",
+    ],
+    copts = ["-O0"],
+    data = ["@conda//:bin/ptxas"],
+    env = {"PTXAS": "$(rootpath @conda//:bin/ptxas)"},
+    tags = ["no-sanitizers"],
+    deps = DEPS,
+)
+
 cc_test(
     name = "device_test",
     srcs = ["device_test.cc"],

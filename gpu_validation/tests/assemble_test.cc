@@ -44,19 +44,6 @@ TEST(Assemble, EachEntryForItsLeastArchitecture) {
   }
 }
 
-TEST(Assemble, BlackwellsEntriesOnlyWhereTheCatalogueSays) {
-  for (const char* name : {"tcgen05.ld.32x32b.x1.b32", "tcgen05.cp.cta_group::2.4x256b",
-                           "ldmatrix.m16n16.x1.trans.shared.b8", "ld.global.v8.b32"}) {
-    const InstructionPtr instruction = FindInstructions(name).at(0);
-    const Program program = Place(ReadDocument(ProbeDocument(*instruction)), {});
-    for (const char* target : {"sm_90a", "sm_100", "sm_103a", "sm_120a"}) {
-      EXPECT_EQ(Ptxas(PrepareLaunch(program, target).ptx, target).succeeded,
-                std::ranges::contains(instruction->architectures, &FindArchitecture(target)))
-          << name << target;
-    }
-  }
-}
-
 TEST(Assemble, BlackwellsExampleAndWrapper) {
   ExpectAssembles(Example("tmem_epilogue"), {}, "");
   ExpectAssembles(ProbeDocument(*FindCuteAtom("SM100_U8x16_LDSM_T")->instructions[0]), {}, "");

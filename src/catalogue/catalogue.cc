@@ -3,45 +3,15 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
+#include <span>
 
 #include "src/catalogue/family.h"
+#include "src/catalogue/mnemonic.h"
 #include "src/catalogue/read_instruction.h"
 #include "src/catalogue/tables.h"
 
 namespace atomcheck {
 namespace {
-
-class Mnemonics {
- public:
-  Mnemonics() {
-    const Node file = ParseSpecs("mnemonics.toml").at(0);
-    for (const std::string& word : file.Get("ignored").Strings()) meaning_[Lowercase(word)] = "";
-    for (const Node& entry : file.EntriesOf("same_as")) meaning_[entry.key] = entry.String();
-  }
-
-  // Spaces keep their order, since cp.async names its destination first.
-  std::string Key(std::string_view mnemonic) const {
-    std::string text = ReplaceAll(Lowercase(mnemonic), kNonBreakingSpace, " ");
-    std::ranges::replace_if(
-        text, [](char c) { return std::string_view(" ,;\t").contains(c); }, '.');
-    std::vector<std::string> words;
-    std::string spaces;
-    for (const std::string_view written : Split(text, '.')) {
-      const auto found = meaning_.find(written);
-      const std::string word(found == meaning_.end() ? written : found->second);
-      if (word == "shared" || word == "global") {
-        spaces += "." + word;
-      } else if (!word.empty()) {
-        words.push_back(word);
-      }
-    }
-    if (!words.empty()) std::sort(words.begin() + 1, words.end());
-    return Join(words, ".") + spaces;
-  }
-
- private:
-  std::map<std::string, std::string, std::less<>> meaning_;
-};
 
 // An entry is read when it is first asked for, which keeps start-up short.
 class Entry {
@@ -83,13 +53,12 @@ struct Catalogue {
     std::vector<std::string> names = entry.member().aliases();
     names.push_back(entry.name());
     for (const std::string& name : names) {
-      std::vector<const Entry*>& meanings = by_key[mnemonics.Key(name)];
+      std::vector<const Entry*>& meanings = by_key[Mnemonic(name).Key()];
       if (!std::ranges::contains(meanings, &entry)) meanings.push_back(&entry);
     }
   }
 
   std::vector<Node> files = ParseSpecs("instructions/");
-  Mnemonics mnemonics;
   std::deque<Entry> entries;
   std::map<std::string, std::vector<const Entry*>> by_key;
 };
@@ -97,6 +66,13 @@ struct Catalogue {
 const Catalogue& TheCatalogue() {
   static const Catalogue kCatalogue;
   return kCatalogue;
+}
+
+std::span<const Entry* const> EntriesFor(const Mnemonic& mnemonic) {
+  const auto& by_key = TheCatalogue().by_key;
+  const auto found = by_key.find(mnemonic.Key());
+  if (found == by_key.end()) return {};
+  return found->second;
 }
 
 }  // namespace
@@ -107,16 +83,27 @@ std::vector<InstructionPtr> AllInstructions() {
   return all;
 }
 
-std::vector<InstructionPtr> FindInstructions(std::string_view mnemonic) {
-  const Catalogue& catalogue = TheCatalogue();
+std::vector<InstructionPtr> FindInstructions(std::string_view text) {
+  const Mnemonic mnemonic(text);
   std::vector<InstructionPtr> meanings;
-  const auto found = catalogue.by_key.find(catalogue.mnemonics.Key(mnemonic));
-  if (found == catalogue.by_key.end()) return meanings;
-  for (const Entry* entry : found->second) meanings.push_back(entry->instruction());
+  for (const Entry* entry : EntriesFor(mnemonic)) {
+    if (!mnemonic.Refusal(*entry->instruction()))
+      meanings.push_back(mnemonic.Qualified(entry->instruction()));
+  }
   return meanings;
 }
 
+void CheckQualifiers(std::string_view text) {
+  if (!FindInstructions(text).empty()) return;
+  const Mnemonic mnemonic(text);
+  const std::span<const Entry* const> entries = EntriesFor(mnemonic);
+  const std::optional<std::string> cause =
+      entries.empty() ? mnemonic.ForeignWord() : mnemonic.Refusal(*entries[0]->instruction());
+  if (cause) throw InputError(Cat("ptxas refuses `", Trim(text), "`: ", *cause));
+}
+
 std::vector<InstructionPtr> CatalogueMeanings(const Node& mnemonic) {
+  At(mnemonic.location, [&] { CheckQualifiers(mnemonic.String()); });
   std::vector<InstructionPtr> meanings = FindInstructions(mnemonic.String());
   if (meanings.empty()) mnemonic.Fail(Cat("the catalogue has no `", mnemonic.text, '`'));
   return meanings;

@@ -14,10 +14,12 @@ using InstructionPtr = std::shared_ptr<const Instruction>;
 
 std::vector<InstructionPtr> AllInstructions();
 
-// What a mnemonic may mean, widest first: several where it leaves the size out, none if unknown.
-// Qualifiers may come in any order and any letter case.
+// What a mnemonic may mean, widest first: several where it leaves the size out, none if it is
+// unknown or ptxas refuses it. Qualifiers may come in any order and any letter case.
 std::vector<InstructionPtr> FindInstructions(std::string_view mnemonic);
-// The same, but it throws if there is none.
+// Throws, with the cause, if ptxas refuses these qualifiers on every target.
+void CheckQualifiers(std::string_view mnemonic);
+// As FindInstructions, but it throws if there is none.
 std::vector<InstructionPtr> CatalogueMeanings(const Node& mnemonic);
 std::vector<std::string> InstructionNames();
 

@@ -43,7 +43,8 @@ Operand ReadOperand(const Node& node, const Instruction& instruction) {
     return {.bits = node.Get("bits").Integer(1, kMostOperandBits), .lanes = lanes};
   }
   node.AllowKeys({"space", "bits", "align", "lanes", "misalignment_faults", "run_bits", "run_at",
-                  "let", "uniform", "descriptor", "lanes_per_warp", "spoiled_bits", "packed_bits"});
+                  "let", "uniform", "descriptor", "lanes_per_warp", "spoiled_bits", "packed_bits",
+                  "checks_idle_lanes"});
   const bool is_uniform = node.BooleanOr("uniform", false);
   if (is_uniform) node.ForbidKeys({"lanes"}, "`uniform`");
   Operand operand{.space = node.Get("space").As<Space>(),
@@ -56,6 +57,8 @@ Operand ReadOperand(const Node& node, const Instruction& instruction) {
                   .tmem_lanes_per_warp = node.IntegerOr("lanes_per_warp", 0, 1, kTmemLanes),
                   .spoiled_bits = node.IntegerOr("spoiled_bits", 0, 0, kTmemCellBits),
                   .packed_bits = node.IntegerOr("packed_bits", 0, 0, kByteBits - 1)};
+  if (const Node* where = node.Find("checks_idle_lanes"))
+    operand.checks_idle_lanes = ReadArchitectures(*where);
   const bool is_tmem = operand.space == Space::kTensorMemory;
   operand.align_bits = node.Find("align")
                            ? node.Get("align").Integer(1, kLargestAlignBytes) * kByteBits
@@ -220,6 +223,7 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
                           .assembly = entry.StringOr("assembly", ""),
                           .source = entry.StringOr("source", ""),
                           .evidence = entry.AsOr("evidence", Evidence::kUser)};
+  if (instruction.name.contains(".cta_group::")) instruction.cta_group = instruction.ctas;
   if (!IsPowerOfTwo(instruction.lanes)) entry.Get("lanes").Fail("`lanes` must be a power of two");
   if (instruction.completion == Completion::kMbarrier)
     entry.Get("completion").Fail("only tensor and bulk copies complete on an mbarrier");

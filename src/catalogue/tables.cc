@@ -28,6 +28,16 @@ std::string_view WithoutPythonModule(std::string_view name) {
   return name;
 }
 
+bool IsFamilyTarget(const Architecture& target) { return target.name.ends_with('f'); }
+
+// What sm_100f adds to sm_100 is also in the `a` and `f` targets of sm_100 and the later sm_10x.
+bool HasFeaturesOf(const Architecture& target, const Architecture& named) {
+  if (!IsFamilyTarget(named)) return &target == &named;
+  const bool is_specific = IsFamilyTarget(target) || target.name.ends_with('a');
+  return is_specific && target.generation / 10 == named.generation / 10 &&
+         target.generation >= named.generation;
+}
+
 }  // namespace
 
 std::vector<Node> ParseSpecs(std::string_view prefix) {
@@ -76,11 +86,17 @@ Architectures ArchitecturesFrom(const Architecture& least) {
 
 Architectures ReadArchitectures(const Node& node) {
   return At(node.location, [&] {
-    if (node.kind != Node::Kind::kArray) return ArchitecturesFrom(FindArchitecture(node.String()));
     Architectures named;
-    for (const std::string& name : node.Strings()) named.push_back(&FindArchitecture(name));
+    for (const Node& name : node.OneOrMany()) named.push_back(&FindArchitecture(name.String()));
     if (named.empty()) node.Fail("`arch` names no architecture");
-    return named;
+    if (node.kind != Node::Kind::kArray && !IsFamilyTarget(*named[0]))
+      return ArchitecturesFrom(*named[0]);
+    Architectures all;
+    for (const Architecture& target : AllArchitectures()) {
+      const auto is_had = [&](const Architecture* one) { return HasFeaturesOf(target, *one); };
+      if (std::ranges::any_of(named, is_had)) all.push_back(&target);
+    }
+    return all;
   });
 }
 

@@ -17,7 +17,8 @@ std::vector<Node> ParseSpecs(std::string_view prefix);
 const std::vector<Architecture>& AllArchitectures();
 const Architecture& FindArchitecture(std::string_view name);
 const Architecture& DefaultArchitecture();
-// A name stands for that generation and all later ones; a list for exactly those named.
+// A name stands for that generation and all later ones, and a list for those named. In both, an `f`
+// target stands for all that have its features: "sm_100f" is also sm_100a, sm_103a and sm_103f.
 Architectures ReadArchitectures(const Node& node);
 Architectures ArchitecturesFrom(const Architecture& least);
 // "sm_90 or later", "sm_100a, sm_103a".

@@ -1,5 +1,6 @@
 #include "src/catalogue/tma_tables.h"
 
+#include "src/catalogue/features.h"
 #include "src/catalogue/tables.h"
 
 namespace atomcheck {
@@ -17,7 +18,8 @@ Option ReadOption(const Node& entry, std::string_view driver_prefix) {
   option.name = entry.key;
   option.driver_name = Cat(driver_prefix, entry.Get("driver").String());
   option.code = static_cast<int>(entry.Get("code").Integer());
-  option.architectures = ArchitecturesFrom(FindArchitecture(entry.StringOr("arch", "sm_90")));
+  option.architectures = entry.Find("arch") ? ReadArchitectures(entry.Get("arch"))
+                                            : EntryOf(Feature::kTensorCopy).architectures;
   return option;
 }
 
@@ -110,9 +112,9 @@ const Scope& DescriptorNames() {
     Scope names;
     // Non-negative, so that `%` is read as a plain remainder, which is right for a test against 0.
     const Int limit = Int{1} << 100;
-    for (const char* name :
-         {"value", "i", "rank", "im2col", "bits", "shared_bits", "is_float", "interleave", "span",
-          "extent", "outer_extent", "row_bits", "steps_to_overlap", "window", "shared_limit"}) {
+    for (const char* name : {"value", "i", "rank", "im2col", "bits", "shared_bits", "is_float",
+                             "interleave", "span", "extent", "outer_extent", "row_bits",
+                             "steps_to_overlap", "window", "shared_limit", "stores_narrow"}) {
       names[name] = Expr::Variable({name, {0, limit}});
     }
     for (const Node& name : File().EntriesOf("let")) names[name.key] = name.Expression(names);

@@ -251,6 +251,8 @@ void Inherit(const std::vector<Stage>& stages, Instruction& wrapper) {
     // A later stage cannot use what an earlier one has yet to bring, so only the last is in flight.
     wrapper.completion = part.completion;
     wrapper.proxy = std::max(wrapper.proxy, part.proxy);
+    wrapper.cta_group = std::max(wrapper.cta_group, part.cta_group);
+    if (!part.scarce_qualifier.empty()) wrapper.scarce_qualifier = part.scarce_qualifier;
     if (!part.phases.empty()) wrapper.phases = part.phases;
     if (part.architectures.empty()) continue;
     std::erase_if(wrapper.architectures, [&](const Architecture* a) {

@@ -23,6 +23,7 @@ std::string TextOf(const ShowFlags& flags) {
     const std::string& type = flags.input.type;
     return LoneAtomText(subject, type.empty() ? std::nullopt : std::optional(FindType(type)));
   }
+  CheckQualifiers(subject);
   if (subject.find_first_of("(:<") != std::string::npos)
     return subject.contains(':') || subject.contains('<') || subject.contains('=')
                ? subject

@@ -62,4 +62,18 @@ void RequireNoRaces(const History& history, std::vector<Part>& parts) {
   }
 }
 
+void RequireReadOnlyWhereCached(const History& history, std::vector<Part>& parts) {
+  for (const Use& read : history.uses) {
+    if (read.access.actor.proxy != Proxy::kNonCoherent || read.access.writes() ||
+        read.access.space != Space::kGlobal) {
+      continue;
+    }
+    for (const Use& other : history.uses) {
+      if (!CanConflict(read, other)) continue;
+      RequireNeverWritten(read, other, history.grid, parts[read.step()]);
+      CheckEffort(parts[read.step()], read.location);
+    }
+  }
+}
+
 }  // namespace atomcheck

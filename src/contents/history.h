@@ -39,6 +39,8 @@ struct History {
 
 // `missing-barrier` and `write-race`: conflicting accesses are ordered.
 void RequireNoRaces(const History& history, std::vector<Part>& parts);
+// `non-coherent-read`: nothing writes what is read through the non-coherent cache.
+void RequireReadOnlyWhereCached(const History& history, std::vector<Part>& parts);
 // `not-covered`: each fill covers its tile, and has got as far as a read needs.
 void RequireFillsComplete(const History& history, std::vector<Part>& parts);
 // `write-race`: nothing is written over while it is still needed.

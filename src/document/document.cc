@@ -27,6 +27,7 @@ std::vector<InstructionPtr> Meanings(const Document& document, const std::string
   const std::optional<Atom> atom = own == document.atoms.end() ? FindCuteAtom(mnemonic) : *own;
   if (atom && !atom->instructions.empty() && atom->instructions[0]->is_wrapper)
     return atom->instructions;
+  CheckQualifiers(mnemonic);
   return {};
 }
 
@@ -72,7 +73,7 @@ Atom Document::AtomNamed(const Node& name) const {
       At(name.location, [&] { return FindCuteAtom(name.text); }).value_or(Atom{.name = name.text});
   atom.source = name;
   if (atom.is_assignment || !atom.instructions.empty()) return atom;
-  atom.instructions = Meanings(*this, name.text);
+  atom.instructions = At(name.location, [&] { return Meanings(*this, name.text); });
   if (!atom.instructions.empty()) return atom;
   std::vector<std::string> names = Mnemonics(*this);
   for (const std::string& cute : CuteAtomNames()) names.push_back(cute);

@@ -14,9 +14,10 @@
 
 namespace atomcheck {
 
-// The path by which memory is reached. Accesses by two paths need a fence between them.
-enum class Proxy : uint8_t { kGeneric, kAsync };
-constexpr auto Spellings(Proxy) { return std::array{"generic", "async"}; }
+// The path by which memory is reached. Generic and asynchronous accesses need a fence between them.
+// No fence reaches the non-coherent cache, so it is only for bytes that the kernel never writes.
+enum class Proxy : uint8_t { kGeneric, kNonCoherent, kAsync };
+constexpr auto Spellings(Proxy) { return std::array{"generic", "non_coherent", "async"}; }
 
 // What shows that an operation is done. Each is spelled as the instruction that waits for it.
 enum class Completion : uint8_t {

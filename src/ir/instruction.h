@@ -40,6 +40,8 @@ struct Operand {
   int64_t spoiled_bits = 0;  // A write leaves this many undefined after each run.
   // If not 0, elements of this width lie packed, and each arrives in the low bits of a byte.
   int64_t packed_bits = 0;
+  // Where the lanes whose operands are ignored must give a valid address all the same.
+  Architectures checks_idle_lanes;
 
   bool in_memory() const { return space != Space::kRegisters; }
 };
@@ -91,8 +93,11 @@ struct Phases {
 struct Instruction {
   std::string name;
   Architectures architectures;
-  int64_t lanes = 1;  // How many run it together.
-  int64_t ctas = 1;   // How many CTAs of a cluster do the same when one issues it.
+  // As it was spelled, it may have a qualifier that leaves it fewer architectures than its entry.
+  std::string scarce_qualifier;
+  int64_t cta_group = 0;  // What it names as .cta_group, if it does.
+  int64_t lanes = 1;      // How many run it together.
+  int64_t ctas = 1;       // How many CTAs of a cluster do the same when one issues it.
   Operand from;
   Operand to;
   Route route;

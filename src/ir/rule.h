@@ -43,6 +43,7 @@ enum class Rule : uint8_t {
   kExpectTx,
   kInvalidInput,
   kStaleRead,
+  kNonCoherentRead,
 };
 
 constexpr auto Spellings(Rule) {
@@ -54,7 +55,7 @@ constexpr auto Spellings(Rule) {
                     "tma-swizzle-span",  "tma-fill",       "tma-box-bytes",   "tma-corner",
                     "tma-mode",          "tma-unwise",     "tma-coordinate",  "tma-shared-address",
                     "tma-store-overrun", "tma-rounding",   "bulk-size",       "cluster-rank",
-                    "expect-tx",         "invalid-input",  "stale-read"};
+                    "expect-tx",         "invalid-input",  "stale-read",      "non-coherent-read"};
 }
 
 enum class Severity : uint8_t { kError, kWarning };

@@ -46,6 +46,11 @@ struct TmaSwizzle {
   Swizzle pattern;         // On the shared byte address.
   bool is_known = true;    // Whether a source says where every byte goes.
   Architectures architectures;
+
+  // Whether the pieces that it permutes have more than 16 bytes.
+  bool has_wide_atoms() const {
+    return span_bytes != 0 && (int64_t{1} << pattern.base) > kChunkBytes;
+  }
 };
 
 // The enumerators have the driver's numbers.

@@ -252,8 +252,7 @@ bool LowerAtom(const Atom& atom, const InstructionPtr& instruction, int64_t elem
                Program& program) {
   Part part{Subject::OfAtom(atom.name)};
   if (instruction) {
-    RequireArchitecture(instruction->name, instruction->architectures,
-                        atom.source.LocationOf("instruction"), program, part);
+    RequireAvailable(*instruction, atom.source.LocationOf("instruction"), program, part);
     program.RestOn(instruction->evidence);
     if (instruction->works_in_place)
       program.Assume(

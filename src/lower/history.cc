@@ -176,6 +176,7 @@ void RequireBetweenSteps(Context& context, std::vector<Part>& step_parts) {
   RequireFillsComplete(history, step_parts);
   RequireStoresLoaded(history, step_parts);
   RequireNoRaces(history, step_parts);
+  RequireReadOnlyWhereCached(history, step_parts);
   RequireNoClobbering(history, step_parts);
   RequireRoom(history, step_parts);
   for (const std::string& words : WarnOfStaleReads(history, step_parts))

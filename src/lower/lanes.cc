@@ -200,6 +200,8 @@ LaneSource SourceOfLanes(const Context& context, const StepDecl& decl, const Til
     return {.location = addresses.value_or(tensor.location),
             .buffer = tensor.name,
             .base_bytes = tensor.base_bytes,
+            .first_bit = tensor.space == Space::kShared ? tensor.FirstBit() : 0,
+            .end_bit = tensor.space == Space::kShared ? tensor.EndBit() : 0,
             .may_split_bytes = tensor.type.bits % kByteBits != 0};
   };
   return {.instruction = instruction,

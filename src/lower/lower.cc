@@ -15,10 +15,6 @@
 namespace atomcheck {
 namespace {
 
-const Architectures& TensorMemoryArchitectures() {
-  return FindInstructions("tcgen05.ld.32x32b.x1.b32").at(0)->architectures;
-}
-
 // A document that gives no `cluster` gets the least that its instructions need.
 int64_t ChooseCluster(const Document& document) {
   int64_t ctas = document.cluster_ctas;
@@ -41,15 +37,18 @@ const Architecture* ChooseArchitecture(const Document& document) {
   for (const Atom& atom : document.atoms) need(atom.instructions);
   for (const Located<InstructionPtr>& own : document.instructions) need({own.value});
   if (std::ranges::contains(document.tensors, Space::kTensorMemory, &TensorDecl::space))
-    needs.push_back(TensorMemoryArchitectures());
+    needs.push_back(EntryOf(Feature::kTensorMemory).architectures);
+  if (document.cluster_ctas > 1) needs.push_back(EntryOf(Feature::kCluster).architectures);
   for (const MapDecl& decl : document.maps) needs.push_back(decl.map.type->architectures);
   for (const StepDecl& step : document.steps) {
     if (const auto* copy = std::get_if<CopyStep>(&step.action)) need(copy->atom.instructions);
     if (const auto* raw = std::get_if<RawStep>(&step.action)) need(raw->instructions);
     const auto* tma = std::get_if<TmaStep>(&step.action);
-    if (tma && (!tma->rows.empty() || tma->delivery.signals_pair_leader)) {
-      needs.push_back({&FindArchitecture("sm_100a")});
-    }
+    // Of the forms of gather4, this is the one that the fewest targets have.
+    if (tma && !tma->rows.empty())
+      needs.push_back(EntryOf(Feature::kGatherToCluster).architectures);
+    if (tma && tma->delivery.signals_pair_leader)
+      needs.push_back(EntryOf(Feature::kSignalToPair).architectures);
   }
   const auto has_all = [&](const Architecture& candidate) {
     return std::ranges::all_of(needs,
@@ -160,8 +159,7 @@ Part TensorRequirements(Context& context, const Tensor& tensor) {
                      " bytes of shared memory"));
   }
   if (tensor.space == Space::kTensorMemory) {
-    RequireArchitecture("tensor memory", TensorMemoryArchitectures(), tensor.location,
-                        context.program, part);
+    RequireAvailable(Feature::kTensorMemory, tensor.location, context.program, part);
     RequireInTensorMemory(tensor, part);
   }
   if (document.steps.empty() && document.maps.empty()) {
@@ -175,6 +173,10 @@ Part TensorRequirements(Context& context, const Tensor& tensor) {
 void LowerDeclarations(Context& context) {
   const Document& document = context.document;
   Program& program = context.program;
+  if (document.cluster_ctas > 1) {
+    RequireAvailable(Feature::kCluster, document.source.LocationOf("cluster"), program,
+                     program.parts.emplace_back());
+  }
   for (const Located<InstructionPtr>& own : document.instructions) {
     program.parts.push_back(InstructionRequirements(*own.value, own.location));
     program.RestOn(own.value->evidence);
@@ -216,6 +218,24 @@ void RequireKnownPlacesExist(const Context& context, const Step& step, Part& par
   }
 }
 
+// ptxas refuses a kernel whose tcgen05 instructions differ in this. A tensor copy's is its own
+// affair.
+void RequireOneCtaGroup(const std::vector<Step>& steps, std::vector<Part>& parts) {
+  const auto group_of = [](const Step& step) -> int64_t {
+    const auto* issue = std::get_if<LaneIssue>(&step.issue);
+    return issue ? issue->instruction->cta_group : 0;
+  };
+  const auto first =
+      std::ranges::find_if(steps, [&](const Step& step) { return group_of(step) != 0; });
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (group_of(steps[i]) == 0) continue;
+    parts[i].Require(Rule::kClusterRank, steps[i].location, group_of(steps[i]) == group_of(*first),
+                     Cat("this step has cta_group::", group_of(steps[i]), " and step ",
+                         first - steps.begin() + 1, " has cta_group::", group_of(*first),
+                         ", but all tcgen05 instructions of a kernel must name the same"));
+  }
+}
+
 void LowerSteps(Context& context) {
   Program& program = context.program;
   std::vector<Part> parts;
@@ -230,6 +250,7 @@ void LowerSteps(Context& context) {
     program.steps.push_back(std::move(step));
     parts.push_back(std::move(part));
   }
+  RequireOneCtaGroup(program.steps, parts);
   NumberMbarriers(context, program.steps);
   // A program that is placed is only run, and running it needs no claim between steps.
   if (!context.options.place_tensors) RequireBetweenSteps(context, parts);

@@ -107,8 +107,7 @@ void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step&
     name.Fail(Cat("say which size is meant, as in `", instruction->name, '`'));
   }
   step.title = instruction->name;
-  RequireArchitecture(instruction->name, instruction->architectures, name.location, context.program,
-                      part);
+  RequireAvailable(*instruction, name.location, context.program, part);
   const std::optional<Tile> cut =
       decl.from.empty() ? std::nullopt : std::optional(CutTile(context, decl, {1}));
   const Tile* tile = cut ? &*cut : nullptr;

@@ -166,6 +166,12 @@ void LowerTensorMap(Context& context, const MapDecl& decl) {
   RequireDriverRules(
       map, program,
       [&](MapField field, size_t i) { return FieldLocation(context, decl, field, i); }, part);
+  if (HasNarrowStores(map, *program.architecture) && IsLoadableSixBitMap(map).Is(0)) {
+    program.Assume(Cat("the driver encodes ", map.name,
+                       ", which follows the PTX ISA's rules for storing "
+                       "6-bit elements on ",
+                       program.architecture->name, " and not those of cuda.h"));
+  }
   geometry.refused = IsRefusedOutright(part, context.document.allowed);
   program.RestOn(EvidenceOfEngine(*program.architecture));
   program.parts.push_back(std::move(part));

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/catalogue/tables.h"
 #include "src/lower/context.h"
 #include "src/semantics/instructions.h"
 
@@ -83,8 +82,7 @@ void LowerStep(Context& context, const StepDecl& decl, const WaitStep& wait, Ste
   const Location location = decl.source.LocationOf("expect_tx");
   const Expr& expected = wait.expected_bytes;
   const WaitIssue issue{expected, Waiters(context, wait)};
-  RequireArchitecture("expect_tx", ArchitecturesFrom(DefaultArchitecture()), location,
-                      context.program, part);
+  RequireAvailable(Feature::kExpectTx, location, context.program, part);
   ValueRequirement{
       Rule::kExpectTx,      location, IsBelow(expected, kMostTxBytes + 1),
       "expect_tx is ",      expected, Cat(", but an mbarrier counts from 0 to ", kMostTxBytes),

@@ -193,4 +193,13 @@ void RequireSourceIntact(const Touch& read, const Touch& write, const BlockGrid&
                   ", so the copy overwrites its own source", part);
 }
 
+void RequireNeverWritten(const Touch& read, const Touch& write, const BlockGrid& grid, Part& part) {
+  const std::vector<Expr> other = OtherBlock(write, grid);
+  const Meeting meeting(write.Twin(Pair(grid.block, other)), read,
+                        VariablesIn(Concat(grid.block, other)));
+  meeting.Require(
+      false, Rule::kNonCoherentRead, Severity::kError,
+      "\nthis load is only for bytes that the kernel never writes, and no barrier helps", part);
+}
+
 }  // namespace atomcheck

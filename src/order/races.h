@@ -23,4 +23,7 @@ void RequireOrdered(const Touch& earlier, const Touch& later, const BlockGrid& g
 // `write-race`, for the two ends of one copy: nothing orders a step's writes after its reads.
 void RequireSourceIntact(const Touch& read, const Touch& write, const BlockGrid& grid, Part& part);
 
+// `non-coherent-read`, for a read through that cache and any write to its region, before or after.
+void RequireNeverWritten(const Touch& read, const Touch& write, const BlockGrid& grid, Part& part);
+
 }  // namespace atomcheck

@@ -1,5 +1,4 @@
 // The meaning of cp.async.bulk: one run of bytes, with no clipping and no swizzle.
-#include "src/catalogue/tables.h"
 #include "src/semantics/delivery.h"
 #include "src/semantics/instructions.h"
 
@@ -22,8 +21,8 @@ Move MoveWithinCta(const BulkIssue& issue) {
 
 Meaning MeaningOf(const BulkIssue& issue, const Target& target, const EngineSource& source,
                   Part& part) {
-  RequireArchitecture(issue.mnemonic(), ArchitecturesFrom(DefaultArchitecture()),
-                      source.instruction, target, part);
+  RequireAvailable(issue.delivery.reduction ? Feature::kBulkReduction : Feature::kBulkCopy,
+                   source.instruction, target, part);
   part.Require(Rule::kBulkSize, source.instruction, issue.size_bytes % kChunkBytes == 0,
                Cat("a bulk copy moves a multiple of 16 bytes, not ", issue.size_bytes));
   for (const Side side : kSides) {

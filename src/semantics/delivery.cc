@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "src/catalogue/tables.h"
 #include "src/semantics/instructions.h"
 
 namespace atomcheck {
@@ -34,9 +33,7 @@ std::vector<int64_t> Receivers(const Delivery& delivery, int64_t unicast_cta, co
                                ", but the cluster has ", Count(ctas, "CTA")),
                Consequence::kLaunchFailure);
   if (delivery.signals_pair_leader) {
-    RequireArchitecture("cta_group = 2",
-                        {&FindArchitecture("sm_100a"), &FindArchitecture("sm_103a")},
-                        source.cta_group, target, part);
+    RequireAvailable(Feature::kSignalToPair, source.cta_group, target, part);
     part.Require(Rule::kClusterRank, source.cta_group, ctas % 2 == 0,
                  "cta_group = 2 needs a cluster with an even number of CTAs",
                  Consequence::kLaunchFailure);

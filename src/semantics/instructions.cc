@@ -16,6 +16,20 @@ void RequireArchitecture(const std::string& feature, const Architectures& availa
                Consequence::kRefusal, site);
 }
 
+void RequireAvailable(Feature feature, Location location, const Target& target, Part& part,
+                      std::source_location site) {
+  const FeatureEntry& entry = EntryOf(feature);
+  RequireArchitecture(entry.title, entry.architectures, location, target, part, site);
+}
+
+void RequireAvailable(const Instruction& instruction, Location location, const Target& target,
+                      Part& part, std::source_location site) {
+  const std::string& qualifier = instruction.scarce_qualifier;
+  RequireArchitecture(
+      qualifier.empty() ? instruction.name : Cat(instruction.name, " with .", qualifier),
+      instruction.architectures, location, target, part, site);
+}
+
 Part InstructionRequirements(const Instruction& instruction, Location location) {
   const Route& route = instruction.route;
   std::vector<Expr> parameters;

@@ -1,6 +1,7 @@
 // What an instruction must satisfy, whoever uses it.
 #pragma once
 
+#include "src/catalogue/features.h"
 #include "src/ir/program.h"
 
 namespace atomcheck {
@@ -12,5 +13,9 @@ Part InstructionRequirements(const Instruction& instruction, Location location);
 void RequireArchitecture(const std::string& feature, const Architectures& available,
                          Location location, const Target& target, Part& part,
                          std::source_location site = std::source_location::current());
+void RequireAvailable(Feature feature, Location location, const Target& target, Part& part,
+                      std::source_location site = std::source_location::current());
+void RequireAvailable(const Instruction& instruction, Location location, const Target& target,
+                      Part& part, std::source_location site = std::source_location::current());
 
 }  // namespace atomcheck

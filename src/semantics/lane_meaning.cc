@@ -1,4 +1,6 @@
 // The meaning of an instruction that every thread runs with operands of its own.
+#include <algorithm>
+
 #include "src/ir/tensor_memory.h"
 #include "src/semantics/lane_routes.h"
 #include "src/semantics/meaning.h"
@@ -64,6 +66,49 @@ void RequireAligned(const LaneIssue& issue, Side side, const AddressSource& sour
   // The hardware sees only the byte, so a start within an aligned byte is wrong but does not fault.
   require(IsMultiple(address / kByteBits, align_bytes), Consequence::kMisalignedAddress, {});
   require(is_aligned, Consequence::kWrongResult, {Rule::kMisaligned});
+}
+
+// Some targets form an address for every lane, even for those whose data they do not move.
+void RequireIdleLanesValid(const LaneIssue& issue, Side side, const AddressSource& source,
+                           const Architecture& architecture, Part& part) {
+  const Instruction& instruction = *issue.instruction;
+  const Operand& operand = instruction.operand(side);
+  if (operand.lanes == instruction.lanes || operand.space != Space::kShared ||
+      !std::ranges::contains(operand.checks_idle_lanes, &architecture)) {
+    return;
+  }
+  const Expr address = issue.given_bits(side);
+  // Beyond a buffer that may lie anywhere, the block's memory may end.
+  const bool is_placed = source.base_bytes.constant().has_value();
+  const Expr first_bit = is_placed ? Expr(0) : source.first_bit;
+  const Expr end_bit = is_placed ? Expr(architecture.shared_bytes * kByteBits) : source.end_bit;
+  const auto require = [&](Rule rule, const Expr& holds, const std::string& fault,
+                           Consequence consequence,
+                           std::source_location site = std::source_location::current()) {
+    const auto describe = [=, thread = issue.thread, name = instruction.name,
+                           target = architecture.name](const Assignment& at) {
+      return Cat("thread ", at(thread), " gives ", name, " byte ",
+                 FloorDiv<Int>(at(address), kByteBits) - at(source.base_bytes), " of ",
+                 source.buffer.empty() ? "shared memory" : source.buffer, ", which ", fault,
+                 "\non ", target, " even a lane whose address is not used must give a valid one");
+    };
+    part.requirements.push_back(
+        {.rule = rule,
+         .location = source.location,
+         .claim = Holds{Concat(issue.block, {issue.thread, issue.call}),
+                        issue.active && issue.thread % instruction.lanes >= operand.lanes, holds},
+         .describe = describe,
+         .shown = {{"thread", issue.thread},
+                   {"call", issue.call},
+                   {"address", address / kByteBits}},
+         .consequence = consequence,
+         .after = {rule},
+         .site = site});
+  };
+  require(Rule::kOutOfBounds, address >= first_bit && address + operand.bits <= end_bit,
+          "is out of bounds", Consequence::kWrongResult);
+  require(Rule::kMisaligned, IsMultiple(address, operand.align_bits),
+          Cat("is not a multiple of ", operand.align_bits / kByteBits), Consequence::kWrongResult);
 }
 
 void RequireUniform(const LaneIssue& issue, Location location, Part& part) {
@@ -169,8 +214,11 @@ Meaning MeaningOf(const LaneIssue& issue, const Routed& routed, const Target& ta
   const Instruction& instruction = *issue.instruction;
   Meaning meaning{.moves = {routed.move}, .evidence = instruction.evidence};
   RequireWholeWarps(issue, source.active, part);
-  for (const Side side : kSides)
-    RequireAligned(issue, side, OnSide(side, source.from, source.to), part);
+  for (const Side side : kSides) {
+    const AddressSource& addresses = OnSide(side, source.from, source.to);
+    RequireAligned(issue, side, addresses, part);
+    RequireIdleLanesValid(issue, side, addresses, *target.architecture, part);
+  }
   RequireUniform(issue, source.instruction, part);
   for (const Side side : kSides) {
     const Access& access = meaning.accesses.emplace_back(AccessOn(side, instruction, routed));

@@ -1,5 +1,6 @@
 #include "src/semantics/map_rules.h"
 
+#include "src/catalogue/features.h"
 #include "src/semantics/map_overlap.h"
 #include "src/semantics/tma_moves.h"
 
@@ -84,7 +85,8 @@ Substitution NamesFor(const TensorMap& map, size_t i, const Architecture& archit
       {"row_bits", extent(0) * map.type->bits},
       {"steps_to_overlap", StepsToOverlap(map, i + 1)},
       {"window", window},
-      {"shared_limit", architecture.shared_bytes}};
+      {"shared_limit", architecture.shared_bytes},
+      {"stores_narrow", HasNarrowStores(map, architecture)}};
   Substitution names;
   for (const auto& [name, value] : values) names.emplace_back(DescriptorNames().at(name), value);
   return names;
@@ -99,6 +101,20 @@ std::string FieldName(const TensorMap& map, MapField field, size_t i) {
   const bool is_list = (field >= MapField::kDims && field <= MapField::kElementStrides) ||
                        field == MapField::kLowerCorner || field == MapField::kUpperCorner;
   return is_list ? Cat(field, '[', i, ']') : ToString(field);
+}
+
+bool HasNarrowStores(const TensorMap& map, const Architecture& architecture) {
+  return map.type->bits == 6 && map.rank() > 0 &&
+         HasFeature(architecture, Feature::kNarrowSixBitStores);
+}
+
+Expr IsLoadableSixBitMap(const TensorMap& map) {
+  constexpr int64_t kRowElements = 128, kAlignBytes = 32, kNarrowSpanBytes = 64;
+  Expr is_loadable = Expr(map.swizzle->span_bytes != kNarrowSpanBytes) &&
+                     Equal(map.box.at(0), kRowElements) && IsMultiple(map.dims.at(0), kRowElements);
+  for (const Expr& bytes : Concat({map.address_bytes}, map.strides_bytes))
+    is_loadable = is_loadable && IsMultiple(bytes, kAlignBytes);
+  return is_loadable;
 }
 
 void RequireDriverRules(const TensorMap& map, const Target& target, const FieldLocator& locate,

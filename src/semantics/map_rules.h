@@ -19,4 +19,9 @@ void RequireDriverRules(const TensorMap& map, const Target& target, const FieldL
 // "box[0]", "pixels_per_column", "address".
 std::string FieldName(const TensorMap& map, MapField field, size_t i);
 
+// Some targets store 6-bit elements through maps that are too narrow or too loosely aligned to
+// load.
+bool HasNarrowStores(const TensorMap& map, const Architecture& architecture);
+Expr IsLoadableSixBitMap(const TensorMap& map);
+
 }  // namespace atomcheck

@@ -34,6 +34,7 @@ struct AddressSource {
   Location location;
   std::string buffer;  // What they count from; if empty, the start of the space.
   Expr base_bytes;
+  Expr first_bit, end_bit;       // Of a buffer in shared memory.
   bool may_split_bytes = false;  // Its elements are no whole number of bytes.
 };
 

@@ -1,13 +1,16 @@
 // The meaning of a tensor copy: the modes that exist, the operands that fault, and the box.
-#include "src/catalogue/tables.h"
+#include <algorithm>
+
 #include "src/semantics/delivery.h"
 #include "src/semantics/instructions.h"
+#include "src/semantics/map_rules.h"
 #include "src/semantics/tma_moves.h"
 
 namespace atomcheck {
 namespace {
 
 constexpr int64_t kPaddedCoordinateMultiple = 128;
+constexpr int64_t kNarrowCoordinateMultiple = 64;
 
 class TensorRules {
  public:
@@ -22,13 +25,22 @@ class TensorRules {
       RequireInMode(!issue_.is_load() || map_.swizzle->pattern.base != 6,
                     Cat(type_.name, " with ", map_.swizzle->name, " can only be stored"));
     }
+    if (issue_.delivery.multicast) RequireMulticast(target);
+    if (issue_.is_load() && HasNarrowStores(map_, *target.architecture)) {
+      ValueRequirement{
+          Rule::kTmaMode,
+          source_.instruction,
+          IsLoadableSixBitMap(map_),
+          "box[0] is ",
+          map_.box[0],
+          ", and a load of 6-bit elements needs 128, dims[0] a multiple of 128, an address "
+          "and strides that are multiples of 32, and a swizzle other than 64B",
+          Consequence::kIllegalInstruction}
+          .AddTo(part_);
+    }
     if (issue_.gathered_rows.empty()) return true;
-    RequireArchitecture(
-        issue_.is_load() ? "gather4" : "scatter4",
-        issue_.is_load() && !issue_.delivery.multicast
-            ? ArchitecturesFrom(FindArchitecture("sm_100"))
-            : Architectures{&FindArchitecture("sm_100a"), &FindArchitecture("sm_103a")},
-        source_.rows, target, part_);
+    const Feature gather = issue_.delivery.multicast ? Feature::kGatherToCluster : Feature::kGather;
+    RequireAvailable(issue_.is_load() ? gather : Feature::kScatter, source_.rows, target, part_);
     return RequireInMode(
         map_.mode == TmaMode::kTiled && map_.rank() == 2 && map_.box[1].Is(1) &&
             map_.interleave == Interleave::kNone && !issue_.delivery.reduction,
@@ -47,7 +59,7 @@ class TensorRules {
         .AddTo(part_);
   }
 
-  void RequireCoordinates() {
+  void RequireCoordinates(const Target& target) {
     const std::vector<Expr> coords = Concat(issue_.coords, issue_.gathered_rows);
     for (size_t i = 0; i < coords.size(); ++i) {
       const std::string name = i < issue_.coords.size() ? Cat("coords[", i, ']') : "a row";
@@ -57,8 +69,10 @@ class TensorRules {
         RequireCoordinate(coords[i] >= 0, name, coords[i], ", but a store cannot start below 0");
     }
     if (!coords.empty() && is_padded()) {
-      RequireCoordinate(IsMultiple(coords[0], kPaddedCoordinateMultiple), "coords[0]", coords[0],
-                        ", but a padded type starts at a multiple of 128");
+      const bool is_narrow = !issue_.is_load() && HasNarrowStores(map_, *target.architecture);
+      const int64_t multiple = is_narrow ? kNarrowCoordinateMultiple : kPaddedCoordinateMultiple;
+      RequireCoordinate(IsMultiple(coords[0], multiple), "coords[0]", coords[0],
+                        Cat(", but a padded type starts at a multiple of ", multiple));
     } else if (!coords.empty() && map_.interleave == Interleave::kNone) {
       RequireCoordinate(IsMultiple(coords[0] * type_.bits, kChunkBits), "coords[0]", coords[0],
                         Cat(", but a box starts at a multiple of 16 bytes, which is ",
@@ -70,6 +84,17 @@ class TensorRules {
 
  private:
   bool is_padded() const { return type_.bits != type_.shared_bits; }
+
+  // What a target lacks altogether is reported at the map.
+  void RequireMulticast(const Target& target) {
+    const auto require = [&](bool applies, const Architectures& available, Feature feature) {
+      if (applies && std::ranges::contains(available, target.architecture))
+        RequireAvailable(feature, source_.receivers, target, part_);
+    };
+    require(type_.bits < kByteBits, type_.architectures, Feature::kMulticastOfPackedTypes);
+    require(map_.swizzle->has_wide_atoms(), map_.swizzle->architectures,
+            Feature::kMulticastWithSwizzleAtoms);
+  }
 
   bool RequireInMode(bool holds, const std::string& message,
                      std::source_location site = std::source_location::current()) {
@@ -121,7 +146,7 @@ TensorMeaning MeaningOf(const TensorIssue& issue, const Target& target, const En
   TensorRules rules(issue, source, part);
   const bool has_mode = rules.RequireMode(target);
   rules.RequireSharedAddress();
-  rules.RequireCoordinates();
+  rules.RequireCoordinates(target);
   const std::vector<int64_t> receivers =
       Receivers(issue.delivery, issue.delivery.cta, target, source, part);
   std::optional<BoxWalk> walk = has_mode ? WalkBox(issue) : std::nullopt;

@@ -11,7 +11,9 @@ using Words = std::vector<std::string>;
 using Place = std::pair<int64_t, int64_t>;
 
 constexpr const char* kAllAmd = "gfx942, gfx950, gfx1250";
-constexpr const char* kTensorMemory = "sm_100a, sm_103a";
+constexpr const char* kTensorMemory = "sm_100a, sm_100f, sm_103a, sm_103f, sm_110a, sm_110f";
+constexpr const char* kByteMatrices =
+    "sm_100a, sm_100f, sm_103a, sm_103f, sm_110a, sm_110f, sm_120a, sm_120f, sm_121a, sm_121f";
 
 int64_t Number(const std::string& word) { return word.empty() ? 1 : std::stoll(word); }
 
@@ -125,7 +127,7 @@ MnemonicFacts Matrices(const Words& w) {
   const bool loads = w[1] == "ld";
   const bool has_bytes = w[2] != "m8n8";
   const int64_t rows = Number(w[3]) * (w[2] == "m16n16" ? 16 : 8);
-  MnemonicFacts facts{.architectures = has_bytes ? "sm_100a, sm_103a, sm_120a"
+  MnemonicFacts facts{.architectures = has_bytes ? kByteMatrices
                                        : loads   ? "sm_75 or later"
                                                  : "sm_90 or later",
                       .evidence = has_bytes ? Evidence::kAssembled : Evidence::kHardware,

@@ -56,6 +56,7 @@ class Tracer {
 
   Trace Run() {
     try {
+      for (const PtxStatement& statement : code_) CheckQualifiers(statement.mnemonic);
       for (bool is_done = false; !is_done;) {
         for (int64_t lane = 0; lane < std::ssize(lanes_); ++lane) Advance(lane);
         if (std::ranges::any_of(lanes_,
