@@ -18,18 +18,27 @@ inline std::string RunPtxas(std::vector<std::string> arguments) {
   return RunProcess(arguments, ".", std::chrono::seconds(300)).output;
 }
 
-// ptxas's errors for each statement, which is empty for one that it takes. They may use %a, %r and
-// the registers %h0, %r0, %d0 and %q0 onwards, of 16 to 128 bits.
-inline std::vector<std::string> PtxasErrors(const std::vector<std::string>& statements,
-                                            const Architecture& target) {
-  constexpr size_t kFirstLine = 5;
+inline constexpr size_t kFirstStatementLine = 5;
+
+// What ptxas prints for one kernel of these statements. They may use %a, %r and the registers %h0,
+// %r0, %d0 and %q0 onwards, of 16 to 128 bits. `machine` is "sm_", or "compute_" to generate no
+// code.
+inline std::string PtxasOutput(const std::vector<std::string>& statements,
+                               const Architecture& target, std::string_view machine) {
   const std::string ptx = Cat(".version 9.0\n.target ", target.name, "\n.address_size 64\n",
                               ".entry k() { .reg .b64 %a, %d<8>; .reg .b32 %r, %r<128>; .reg .b16 "
                               "%h<8>; .reg .b128 %q<8>;\n",
                               Join(statements, "\n"), "\n}\n");
-  // For a virtual architecture it checks everything and generates no code.
-  const std::string output = RunPtxas({"-arch", ReplaceAll(target.name, "sm_", "compute_"), "-o",
-                                       Scratch("statements.o"), Scratch("statements.ptx", ptx)});
+  return RunPtxas({"-O0", "-arch", ReplaceAll(target.name, "sm_", machine), "-o",
+                   Scratch("statements.o"), Scratch("statements.ptx", ptx)});
+}
+
+// The errors for each statement, which are empty for one that ptxas takes.
+inline std::vector<std::string> PtxasErrors(const std::vector<std::string>& statements,
+                                            const Architecture& target) {
+  const std::string output = PtxasOutput(statements, target, "compute_");
+  // Only so much of a process's output is kept.
+  EXPECT_TRUE(!output.contains("error") || output.ends_with("aborted due to errors\n"));
   std::vector<std::string> errors(statements.size());
   for (const std::string_view line : Split(output, '\n')) {
     const size_t place = line.find(", line ");
@@ -37,7 +46,7 @@ inline std::vector<std::string> PtxasErrors(const std::vector<std::string>& stat
     // After a fatal error the later statements would seem to be taken.
     EXPECT_TRUE(line.contains("; error")) << line;
     const std::string rest(line.substr(place + std::string_view(", line ").size()));
-    errors.at(std::stoul(rest) - kFirstLine) += rest.substr(rest.find(':') + 1);
+    errors.at(std::stoul(rest) - kFirstStatementLine) += rest.substr(rest.find(':') + 1);
   }
   return errors;
 }

@@ -119,7 +119,7 @@ bool IsAccepted(const std::string& mnemonic, const Architecture* target) {
 }
 
 TEST(Qualifiers, AreAcceptedExactlyWhenPtxasAcceptsThem) {
-  constexpr int64_t kBatch = 5000, kMostShown = 40;
+  constexpr int64_t kBatch = 1500, kMostShown = 40;
   const int64_t cases = Setting("ATOMCHECK_CASES", 400);
   Random random(Setting("ATOMCHECK_SEED", 1));
   int64_t total = 0, accepted = 0, wrong = 0;
@@ -132,13 +132,17 @@ TEST(Qualifiers, AreAcceptedExactlyWhenPtxasAcceptsThem) {
         statements.push_back(std::move(drawn.statement));
       }
       const Phrases errors = PtxasErrors(statements, *target);
+      Phrases legal;
       for (size_t i = 0; i < errors.size(); ++i, ++total) {
-        accepted += errors[i].empty();
+        if (errors[i].empty()) legal.push_back(statements[i]);
         if (IsAccepted(mnemonics[i], target) == errors[i].empty()) continue;
         ADD_FAILURE() << statements[i] << " on " << target->name << ':'
                       << (errors[i].empty() ? " ptxas takes it" : errors[i]);
         ASSERT_LT(++wrong, kMostShown);
       }
+      accepted += std::ssize(legal);
+      EXPECT_THAT(PtxasOutput(legal, *target, "sm_"),
+                  testing::Not(testing::ContainsRegex("error|fatal")));
     }
   }
   std::cout << total << " mnemonics, of which ptxas accepts " << accepted << '\n';

@@ -33,9 +33,14 @@ int64_t WidthBits(const Instruction& instruction) {
 
 bool CanReplace(const Instruction& other, const Instruction& current) {
   const auto setting = [](const Instruction& i) {
-    return std::tie(i.from.space, i.to.space, i.lanes, i.architectures, i.ctas);
+    return std::tie(i.from.space, i.to.space, i.lanes, i.ctas);
   };
-  return setting(other) == setting(current) && WidthBits(other) <= WidthBits(current);
+  // A qualifier may have left `current` fewer targets than its entry has.
+  const bool has_targets = current.scarce_qualifier.empty()
+                               ? other.architectures == current.architectures
+                               : std::ranges::includes(other.architectures, current.architectures);
+  return has_targets && setting(other) == setting(current) &&
+         WidthBits(other) <= WidthBits(current);
 }
 
 std::vector<std::string> OtherInstructions(const Atom& atom) {

@@ -85,6 +85,20 @@ LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const
   return issue;
 }
 
+// A short list does not say what the other lanes give, and some targets look at that too.
+void RepeatForIdleLanes(const RawStep& raw, LaneIssue& issue, Program& program) {
+  const Instruction& instruction = *issue.instruction;
+  if (raw.listed_lanes == 0 || raw.listed_lanes >= instruction.lanes ||
+      !std::ranges::contains(instruction.from.checks_idle_lanes, program.architecture)) {
+    return;
+  }
+  const Expr lane = issue.thread % instruction.lanes;
+  issue.from_bits =
+      Substitute(issue.from_bits, {{issue.thread, issue.thread - lane + lane % raw.listed_lanes}});
+  program.Assume(
+      Cat("the lanes that are not listed give ", instruction.name, " the listed addresses again"));
+}
+
 void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed& routed,
                          const Tile& tile, Location location, Part& part) {
   Transfer transfer = TransferOf(issue, routed, tile, location);
@@ -120,7 +134,8 @@ void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step&
                         " threads at a time, and the step has ", threads))) {
     return;
   }
-  const LaneIssue issue = MakeIssue(raw, instruction, tile, threads, warp_lanes);
+  LaneIssue issue = MakeIssue(raw, instruction, tile, threads, warp_lanes);
+  RepeatForIdleLanes(raw, issue, context.program);
   const Routed routed = RouteIssue(issue, context.program.register_file_bytes);
   const Location location = decl.source.LocationOf(raw.addresses ? "addresses" : "instruction");
   RunLaneIssue(context, issue, routed, SourceOfLanes(context, decl, tile, location, location), step,

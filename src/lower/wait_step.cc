@@ -70,7 +70,12 @@ int64_t RequireCount(const Expr& expected, std::span<const Arrival> taken, const
 
 }  // namespace
 
-void LowerStep(Context& context, const StepDecl&, const BarrierStep& barrier, Step& step, Part&) {
+void LowerStep(Context& context, const StepDecl& decl, const BarrierStep& barrier, Step& step,
+               Part& part) {
+  if (barrier.scope == BarrierScope::kCluster && context.program.cluster_ctas == 1) {
+    RequireArchitecture("a cluster barrier", EntryOf(Feature::kCluster).architectures,
+                        decl.source.LocationOf("barrier"), context.program, part);
+  }
   step.issue = BarrierIssue{barrier.scope};
   step.title = barrier.scope == BarrierScope::kBlock ? "barrier" : "cluster barrier";
   step.stays_on_chip = true;

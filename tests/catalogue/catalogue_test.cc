@@ -115,6 +115,15 @@ TEST(Catalogue, HasThePhasesOfEachMnemonic) {
   });
 }
 
+TEST(Catalogue, ChecksIdleLanesOnlyForLdmatrixOnTuring) {
+  ForEachEntry([](const Instruction& entry, const MnemonicFacts&) {
+    const bool is_checked = entry.name.starts_with("ldmatrix.sync.aligned.m8n8");
+    EXPECT_EQ(entry.from.checks_idle_lanes,
+              is_checked ? Architectures{&FindArchitecture("sm_75")} : Architectures{});
+    EXPECT_TRUE(entry.to.checks_idle_lanes.empty());
+  });
+}
+
 TEST(Catalogue, HasWellFormedRoutes) {
   Solver solver;
   ForEachEntry([&](const Instruction& entry, const MnemonicFacts&) {

@@ -33,6 +33,7 @@ TEST(Targets, ClustersBeginWithHopper) {
   for (const char* target : {"sm_89", "gfx942"})
     EXPECT_THAT(MessageOf(On(target, text), Rule::kUnsupportedArch), HasSubstr("cluster"));
   EXPECT_EQ(Summary(On("sm_80", Changed(text, "2, 1", "1, 1"))), "proved");
+  EXPECT_EQ(Summary(On("sm_80", "step = [{ barrier = 'cluster' }]")), "refuted unsupported-arch");
 }
 
 TEST(Targets, TuringChecksTheAddressesOfIdleLanes) {
@@ -56,6 +57,7 @@ step = [{ from = "s", to = "r", instruction = "ldmatrix.m8n8.x1.shared.b16", add
   EXPECT_EQ(Summary(On("sm_80", tile)), "proved");
   EXPECT_THAT(MessageOf(On("sm_75", tile), Rule::kOutOfBounds), HasSubstr("thread 8 gives"));
   EXPECT_EQ(Summary(On("sm_75", Changed(tile, "16 * lane", "16 * (lane % 8)"))), "proved");
+  EXPECT_EQ(Summary(On("sm_75", Changed(tile, "16 * lane", "8:16"))), "proved");
   EXPECT_EQ(
       Summary(On(
           "sm_75",
@@ -81,7 +83,7 @@ TEST(Targets, TheSm120FamilyMulticastsNeitherPackedTypesNorWideAtoms) {
   }
 }
 
-TEST(Targets, Sm103aStoresSixBitElementsInStepsOf64) {
+TEST(Descriptors, Sm103aStoresSixBitElementsInStepsOf64) {
   const std::string store =
       R"toml(tensor_map.m = { dtype = "16U6_ALIGN16B", address = 0, dims = [256, 8], strides = [224], box = [128, 8] }
 step = [{ tma_store = "m", coords = [0, 0], smem = 0 }])toml";
@@ -158,6 +160,16 @@ TEST(Qualifiers, MayNeedALaterTargetThanTheirEntry) {
   EXPECT_EQ(Summary(text), "proved");
   EXPECT_EQ(MessageOf(On("sm_75", text), Rule::kUnsupportedArch),
             "ld.global.b32 with .cluster needs sm_90 or later, and the target is sm_75");
+}
+
+TEST(Qualifiers, DoNotHideANarrowerLoadFromTheFixes) {
+  const Report report = Verified(R"toml(type = "f32"
+global.x = { layout = "128:1", address = 8 }
+registers.r = { tv = "(32,4):(4,1)" }
+step = [{ from = "x", to = "r", atom = "ld.global.L2::256B.v4.f32" }])toml",
+                                 true);
+  EXPECT_THAT(FindingFor(report, Rule::kMisaligned).fixes,
+              testing::Contains(testing::Field(&Fix::summary, HasSubstr("ld.global.v2.b32"))));
 }
 
 TEST(Qualifiers, ANonCoherentLoadReadsNothingThatIsWritten) {

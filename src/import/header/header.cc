@@ -62,7 +62,10 @@ bool HaveSameOperands(const BitRoute& a, const BitRoute& b) {
 Stages AsOneInstruction(const Trace& trace) {
   if (trace.used.size() != 1) return {};
   const UsedInstruction& used = trace.used[0];
-  const Invocation invocation{used.instruction->name, used.operands};
+  const bool qualifiers_matter =
+      !used.instruction->scarce_qualifier.empty() || used.instruction->proxy == Proxy::kNonCoherent;
+  const Invocation invocation{qualifiers_matter ? used.mnemonic : used.instruction->name,
+                              used.operands};
   const BitRoute bare = BitRoute::Of(*used.instruction, used.operands);
   const BitRoute& seen = trace.route;
   if (!HaveSameOperands(bare, seen)) return {};

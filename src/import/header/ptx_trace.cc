@@ -190,7 +190,7 @@ class Tracer {
     if (loads) WriteBits(lane, data, bits, operation.is_signed());
     const std::vector<InstructionPtr> meanings =
         space && lane == 0 ? FindInstructions(statement.mnemonic) : std::vector<InstructionPtr>{};
-    if (!meanings.empty()) trace_.used.push_back({meanings[0]});
+    if (!meanings.empty()) trace_.used.push_back({meanings[0], statement.mnemonic});
   }
 
   void Calculate(int64_t lane, const PtxStatement& statement, const PtxOperation& operation) {
@@ -276,7 +276,7 @@ class Tracer {
     }
     const std::vector<InstructionPtr> meanings = FindInstructions(mnemonic);
     if (meanings.empty()) throw Lost(Cat("the catalogue has no `", mnemonic, '`'));
-    UsedInstruction used{meanings[0]};
+    UsedInstruction used{meanings[0], mnemonic};
     if (rest.size() > used.instruction->parameters.size())
       throw Lost(Cat('`', mnemonic, "` has too many operands"));
     for (size_t i = 0; i < rest.size(); ++i)

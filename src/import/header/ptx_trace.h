@@ -22,6 +22,7 @@ struct TraceRequest {
 
 struct UsedInstruction {
   InstructionPtr instruction;
+  std::string mnemonic;  // As the code has it.
   Scope operands;
 };
 
