@@ -19,6 +19,7 @@ struct StepCode {
 StepCode CodeFor(const Program& program, const Step& step, const LaneIssue& issue,
                  const std::string& label);
 StepCode CodeFor(const Program& program, const TensorIssue& issue, const std::string& label);
+StepCode CodeFor(const Program& program, const ReplaceIssue& issue, const std::string& label);
 StepCode CodeFor(const BulkIssue& issue, const std::string& label);
 StepCode CodeFor(const WaitIssue& issue, const std::string& label);
 

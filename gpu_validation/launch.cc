@@ -43,22 +43,29 @@ std::string CopyShared(Direction direction) {
              "  mad.lo.u32 %at, %threads, 4, %at; bra ", label, ";\n", label, "_end:\n");
 }
 
-bool UsesEngine(const Step& step) {
-  return std::holds_alternative<TensorIssue>(step.issue) ||
-         std::holds_alternative<BulkIssue>(step.issue) ||
-         std::holds_alternative<WaitIssue>(step.issue);
-}
-
 bool SignalsBarrier(const Issue& issue) {
+  if (const auto* lanes = std::get_if<LaneIssue>(&issue))
+    return lanes->instruction->completion == Completion::kMbarrier;
   if (const auto* tensor = std::get_if<TensorIssue>(&issue)) return tensor->is_load();
   const auto* bulk = std::get_if<BulkIssue>(&issue);
   return bulk && bulk->to == Space::kShared;
 }
 
-// A load that the program does not wait for next must still land before anything looks at it.
+bool UsesEngine(const Step& step) {
+  return std::holds_alternative<TensorIssue>(step.issue) ||
+         std::holds_alternative<BulkIssue>(step.issue) ||
+         std::holds_alternative<WaitIssue>(step.issue) || SignalsBarrier(step.issue);
+}
+
+bool ReplacesFields(const Step& step) { return std::holds_alternative<ReplaceIssue>(step.issue); }
+
+// A load that the program does not wait for next must still land before anything looks at it. Only
+// the first block waits, while every block runs the lanes' stores.
 bool NeedsSettling(const Program& program, size_t step) {
-  if (!SignalsBarrier(program.steps[step].issue)) return false;
+  const Issue& issue = program.steps[step].issue;
+  if (!SignalsBarrier(issue)) return false;
   if (step + 1 == program.steps.size()) return true;
+  if (std::holds_alternative<LaneIssue>(issue) && Product(program.Grid()) > 1) return true;
   const Issue& next = program.steps[step + 1].issue;
   return !std::holds_alternative<WaitIssue>(next) && !SignalsBarrier(next);
 }
@@ -68,6 +75,8 @@ StepCode CodeOf(const Program& program, const Step& step, const std::string& lab
     return CodeFor(program, step, *lanes, label);
   if (const auto* tensor = std::get_if<TensorIssue>(&step.issue))
     return CodeFor(program, *tensor, label);
+  if (const auto* replace = std::get_if<ReplaceIssue>(&step.issue))
+    return CodeFor(program, *replace, label);
   if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) return CodeFor(*bulk, label);
   if (const auto* wait = std::get_if<WaitIssue>(&step.issue)) return CodeFor(*wait, label);
   return {};
@@ -126,6 +135,8 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
   const bool uses_engine = std::ranges::any_of(program.steps, UsesEngine);
   const bool uses_tmem = program.Uses(Space::kTensorMemory);
   launch.launched_threads = uses_tmem ? std::max(kTmemThreads, launch.threads) : launch.threads;
+  if (std::ranges::any_of(program.steps, ReplacesFields))
+    launch.launched_threads = std::max(kWarpLanes, launch.launched_threads);
   const std::string barrier =
       Cat(uses_engine || uses_tmem ? "  fence.proxy.async;\n" : "",
           uses_tmem ? "  tcgen05.fence::before_thread_sync;\n" : "",

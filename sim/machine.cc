@@ -117,7 +117,7 @@ void Machine::Track(const MovedRun& run, const Origins& source_origins) {
                                  : Origin{Origin::Kind::kFill};
     if (move.reduction && origin.kind != Origin::Kind::kUndefined)
       origin = {Origin::Kind::kComputed};
-    if (move.to != Space::kRegisters) NoteRace(run, run.to_bit + offset, origin);
+    if (move.to != Space::kRegisters && !move.reduction) NoteRace(run, run.to_bit + offset, origin);
     origins_->At(move.to, run.to_bit + offset) = {origin, static_cast<int32_t>(run.step),
                                                   WriterOf(run)};
   }

@@ -87,7 +87,7 @@ TEST(Assemble, AmdsEntriesExactlyWhereTheCatalogueSays) {
 }
 
 TEST(Assemble, EachRecordedKernel) {
-  for (const char* name : {"examples", "random"}) {
+  for (const char* name : {"examples", "random", "steps"}) {
     for (const Recording& recording :
          ParseRecordings(Contents(Cat("gpu_validation/recordings/", name, ".jsonl")))) {
       if (recording.launch_hash.empty()) continue;
@@ -104,6 +104,8 @@ step = [
   { tma_load = "m", coords = [0], rows = [5, 0, 9, 2], smem = 0 },
   { tma_load = "m", coords = [0, 0], smem = 128, cta = 1, cta_group = 2 },
   { tma_store = "m", coords = [0], rows = [3, 2, 1, 0], smem = 0 },
+  { bulk_copy = 32, from = "shared", to = "global", byte_mask = 0x0FF0 },
+  { tensormap_replace = "m", dtype = "16U4_ALIGN8B", box = [32, 1], swizzle = "128B_atom_32B" },
 ])toml",
                   {}, "");
 }

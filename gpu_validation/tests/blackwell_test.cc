@@ -32,6 +32,7 @@ std::vector<std::string> Probes(std::string_view word) {
 
 TEST(Blackwell, RunsItsMatrixInstructions) { ExpectAgreement(Probes("matrix")); }
 TEST(Blackwell, RunsItsWideAccesses) { ExpectAgreement(Probes(".v8.")); }
+TEST(Blackwell, ClearsSharedMemory) { ExpectAgreement(Probes("st.bulk")); }
 TEST(Blackwell, RunsTensorMemory) { ExpectAgreement(Probes("tcgen05")); }
 TEST(Blackwell, RunsTheExampleAndTheWrappers) {
   ExpectAgreement({"examples/tmem_epilogue.toml", "SM100_U8x8_LDSM_T", "SM100_U8x16_LDSM_T"});

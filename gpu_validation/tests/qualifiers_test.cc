@@ -61,6 +61,9 @@ const std::vector<Form>& Forms() {
         {"ldmatrix", matrices("m8n16.x1.b8x16.b4x16_p64"), "", "{%r0}, [%a]"},
         {"stmatrix", matrices("m8n8.x2.trans"), "b16", "[%a], {%r0, %r1}"},
         {"stmatrix", matrices("m16n8.x1.trans"), "b8", "[%a], {%r0}"},
+        {"ld", {"shared::cluster", ""}, "any", "@, [%a]"},
+        {"st", {"shared::cluster", ""}, "any", "[%a], @"},
+        {"ldu", {"global", ""}, "any", "@, [%a]"},
         {"movmatrix", {"sync.aligned.m8n8.trans"}, "b16", "%r0, %r1"},
         {"shfl", PhrasesOf("sync.up sync.down sync.bfly sync.idx"), "b32", "%r0, %r1, 1, 31, -1"},
         {"cp.async", copies, "", "[%a], [%a], 16", " 16"},
@@ -105,6 +108,7 @@ Drawn Draw(Random& random) {
                    random.Among(QualifierPhrases()));
   if (elements > 1) phrases.push_back(Cat('v', elements));
   if (!type.empty()) phrases.push_back(type);
+  std::erase(phrases, "");  // A generic address has no word.
   const std::string mnemonic = Cat(form.opcode, '.', Join(phrases, "."));
   const std::string operands =
       is_any ? ReplaceAll(form.operands, "@", DataOf(type, elements)) : form.operands;

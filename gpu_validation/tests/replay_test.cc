@@ -31,7 +31,7 @@ std::string ReplayCorrupted(const Recording& recording, Corrupt corrupt) {
 }
 
 TEST(Replay, TheSimulatorAgreesWithEveryRecording) {
-  for (const char* name : {"catalogue", "examples", "random"}) {
+  for (const char* name : {"catalogue", "examples", "random", "steps"}) {
     const Ran ran =
         Atomcheck({"gpu", "--replay", Cat("gpu_validation/recordings/", name, ".jsonl")});
     EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
@@ -63,7 +63,7 @@ TEST(Replay, ACorruptedRouteFails) {
       EXPECT_THAT(ReplayCorrupted(recording, corrupt), HasSubstr("other bytes"));
     };
     const int64_t elements = instruction.from.bits / instruction.route.element_bits;
-    if (instruction.lanes > 1)
+    if (instruction.from.lanes > 1)
       expect_failure([](Route& route) { route.from.lane = route.from.lane ^ 1; });
     if (elements > 1) {
       expect_failure([](Route& route) { route.from.element = route.from.element ^ 1; });

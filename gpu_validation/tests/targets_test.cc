@@ -17,7 +17,7 @@ struct Offer {
 
 // An entry's assembly on one line, with operands of the right kinds.
 std::string StatementOf(const Instruction& instruction) {
-  std::string declarations;
+  std::string declarations = ".reg .b64 %barrier; ";
   std::string assembly = ReplaceAll(instruction.assembly, "\n", " ");
   for (const auto& [side, operand] :
        {std::pair{"%from", instruction.from}, {"%to", instruction.to}}) {

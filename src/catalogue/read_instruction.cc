@@ -1,5 +1,6 @@
 #include "src/catalogue/read_instruction.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "src/catalogue/tables.h"
@@ -11,6 +12,8 @@ namespace atomcheck {
 namespace {
 
 constexpr int64_t kMostOperandBits = 1 << 17;
+// An instruction that has no source may clear all of shared memory.
+constexpr int64_t kMostClearedBits = kCtaPitchBytes * kByteBits;
 constexpr int64_t kMostBanks = 64;
 constexpr int64_t kLargestRunAddress = int64_t{1} << 44;
 constexpr int64_t kLargestAlignBytes = 1024;
@@ -36,7 +39,7 @@ Runs ReadRuns(const Node& node, int64_t operand_bits, const std::vector<Paramete
   return runs;
 }
 
-Operand ReadOperand(const Node& node, const Instruction& instruction) {
+Operand ReadOperand(const Node& node, const Instruction& instruction, int64_t most_memory_bits) {
   const int64_t lanes = instruction.lanes;
   if (node.Get("space").As<Space>() == Space::kRegisters) {
     node.AllowKeys({"space", "bits"});
@@ -44,11 +47,11 @@ Operand ReadOperand(const Node& node, const Instruction& instruction) {
   }
   node.AllowKeys({"space", "bits", "align", "lanes", "misalignment_faults", "run_bits", "run_at",
                   "let", "uniform", "descriptor", "lanes_per_warp", "spoiled_bits", "packed_bits",
-                  "checks_idle_lanes"});
+                  "checks_idle_lanes", "generic"});
   const bool is_uniform = node.BooleanOr("uniform", false);
   if (is_uniform) node.ForbidKeys({"lanes"}, "`uniform`");
   Operand operand{.space = node.Get("space").As<Space>(),
-                  .bits = node.Get("bits").Integer(1, kMostOperandBits),
+                  .bits = node.Get("bits").Integer(1, most_memory_bits),
                   .lanes = node.IntegerOr("lanes", is_uniform ? 1 : lanes, 1, lanes),
                   .misalignment_faults = node.BooleanOr("misalignment_faults", true),
                   .is_uniform = is_uniform,
@@ -56,7 +59,8 @@ Operand ReadOperand(const Node& node, const Instruction& instruction) {
                                                               : AddressForm::kPointer,
                   .tmem_lanes_per_warp = node.IntegerOr("lanes_per_warp", 0, 1, kTmemLanes),
                   .spoiled_bits = node.IntegerOr("spoiled_bits", 0, 0, kTmemCellBits),
-                  .packed_bits = node.IntegerOr("packed_bits", 0, 0, kByteBits - 1)};
+                  .packed_bits = node.IntegerOr("packed_bits", 0, 0, kByteBits - 1),
+                  .is_generic = node.BooleanOr("generic", false)};
   if (const Node* where = node.Find("checks_idle_lanes"))
     operand.checks_idle_lanes = ReadArchitectures(*where);
   const bool is_tmem = operand.space == Space::kTensorMemory;
@@ -76,13 +80,17 @@ Operand ReadOperand(const Node& node, const Instruction& instruction) {
 }
 
 Parameter ReadParameter(const Node& node) {
-  node.AllowKeys(
-      {"least", "most", "usual", "masked", "immediate", "swizzle_span", "distance_to_run"});
+  node.AllowKeys({"least", "most", "usual", "masked", "multiple_of", "immediate", "names_cta",
+                  "swizzle_span", "distance_to_run"});
   const int64_t least = node.Get("least").Integer(INT32_MIN, UINT32_MAX);
   const int64_t most = node.Get("most").Integer(least, UINT32_MAX);
   if (Scanner(node.key).Name() != node.key) node.Fail("an operand's name must be an identifier");
-  Parameter parameter{.variable = Expr::Variable({node.key, {least, most}}),
+  const int64_t step = node.IntegerOr("multiple_of", 1, 1, kLargestAlignBytes);
+  if (least % step != 0 || most % step != 0)
+    node.Fail("`least` and `most` must be multiples of `multiple_of`");
+  Parameter parameter{.variable = Expr::Variable({node.key, {least, most}, step}),
                       .is_immediate = node.BooleanOr("immediate", false),
+                      .names_cta = node.BooleanOr("names_cta", false),
                       .is_swizzle_span = node.BooleanOr("swizzle_span", false)};
   if (node.Find("usual")) parameter.usual = node.Get("usual").Integer(least, most);
   if (node.Find("masked")) parameter.masked = node.Get("masked").Integer(least, most);
@@ -185,8 +193,11 @@ void ReadOperands(const Node& entry, Instruction& instruction) {
     instruction.parameters.push_back(ReadParameter(operand));
 
   entry.Get("to").ForbidKeys({"descriptor", "packed_bits"}, "a destination");
-  instruction.from = ReadOperand(entry.Get("from"), instruction);
-  instruction.to = ReadOperand(entry.Get("to"), instruction);
+  const bool clears =
+      entry.Find("reads") && entry.Get("reads").text == "0" && instruction.lanes == 1;
+  instruction.from = ReadOperand(entry.Get("from"), instruction, kMostOperandBits);
+  instruction.to =
+      ReadOperand(entry.Get("to"), instruction, clears ? kMostClearedBits : kMostOperandBits);
   const Operand& from = instruction.from;
   const Operand& to = instruction.to;
   if (from.spoiled_bits != 0 ||
@@ -201,6 +212,35 @@ void ReadOperands(const Node& entry, Instruction& instruction) {
   }
 }
 
+void ReadReduction(const Node& entry, Instruction& instruction) {
+  const Node* reduce = entry.Find("reduce");
+  if (!reduce) return entry.ForbidKeys({"format"}, "an instruction that has no `reduce`");
+  instruction.reduction = reduce->As<Reduction>();
+  instruction.format = entry.AsOr("format", NumberFormat::kUnsigned);
+  const int64_t bits = instruction.route.element_bits;
+  if (!instruction.to.in_memory() || instruction.format > NumberFormat::kSigned ||
+      (bits != 32 && bits != 64) || !instruction.route.reads.Is(1))
+    reduce->Fail("a reduction combines integers of 32 or 64 bits with those in memory");
+}
+
+void CheckPeer(const Node& entry, const Instruction& instruction) {
+  const auto goes = [&](Space from, Space to) {
+    return instruction.from.space == from && instruction.to.space == to;
+  };
+  const bool stores = goes(Space::kRegisters, Space::kShared);
+  const bool is_plain = (stores || goes(Space::kShared, Space::kRegisters)) &&
+                        instruction.lanes == 1 && instruction.ctas == 1;
+  const auto named = std::ranges::count_if(instruction.parameters, &Parameter::names_cta);
+  if (named > (is_plain ? 1 : 0)) {
+    entry.Get("operands")
+        .Fail("one operand may name a CTA, where a lane goes between registers and shared memory");
+  }
+  if (instruction.completion == Completion::kMbarrier && !(stores && named == 1)) {
+    entry.Get("completion")
+        .Fail("only a store to a CTA that an operand names completes on an mbarrier");
+  }
+}
+
 }  // namespace
 
 Instruction ReadInstruction(const Node& entry, const Architectures& usual_architectures,
@@ -210,10 +250,11 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
     return ReadWrapper(entry, lookup);
   }
   entry.AllowKeys(
-      {"aliases",  "arch",     "assignment", "lanes",           "ctas",       "from",
-       "to",       "operands", "let",        "element_bits",    "comes_from", "goes_to",
-       "writes",   "reads",    "defined",    "pads_with_zeros", "doubt",      "phases",
-       "assembly", "source",   "evidence",   "proxy",           "completion", "former_name"});
+      {"aliases",  "arch",       "assignment", "lanes",           "ctas",       "from",
+       "to",       "operands",   "let",        "element_bits",    "comes_from", "goes_to",
+       "writes",   "reads",      "defined",    "pads_with_zeros", "doubt",      "phases",
+       "assembly", "source",     "evidence",   "proxy",           "completion", "reduce",
+       "format",   "former_name"});
   Instruction instruction{.name = entry.key,
                           .lanes = entry.IntegerOr("lanes", 1, 1, kMostLanes),
                           .ctas = entry.IntegerOr("ctas", 1, 1, 2),
@@ -225,14 +266,14 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
                           .evidence = entry.AsOr("evidence", Evidence::kUser)};
   if (instruction.name.contains(".cta_group::")) instruction.cta_group = instruction.ctas;
   if (!IsPowerOfTwo(instruction.lanes)) entry.Get("lanes").Fail("`lanes` must be a power of two");
-  if (instruction.completion == Completion::kMbarrier)
-    entry.Get("completion").Fail("only tensor and bulk copies complete on an mbarrier");
   instruction.architectures =
       entry.Find("arch") ? ReadArchitectures(entry.Get("arch")) : usual_architectures;
   ReadOperands(entry, instruction);
   if (!instruction.reads_descriptor() && instruction.ctas > 1)
     entry.Get("ctas").Fail("only a copy from a `descriptor` runs in two CTAs");
+  CheckPeer(entry, instruction);
   instruction.route = ReadRoute(entry, instruction);
+  ReadReduction(entry, instruction);
   if (const Node* phases = entry.Find("phases")) {
     for (const Node& table : phases->OneOrMany()) instruction.phases.push_back(ReadPhases(table));
   }

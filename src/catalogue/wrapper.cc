@@ -82,13 +82,20 @@ Stage ReadStage(const Node& table, const Registers& previous, size_t number, boo
     stage.instruction = Permutation(
         *bytes, table.Find("from") ? std::ssize(table.ItemsOf("from")) : std::ssize(previous));
   } else {
-    stage.instruction = lookup(table.Get("instruction")).at(0);
+    const std::vector<std::shared_ptr<const Instruction>> meanings =
+        lookup(table.Get("instruction"));
+    stage.instruction = meanings.at(0);
+    if (meanings.size() > 1 && (meanings[0]->from.is_generic || meanings[0]->to.is_generic))
+      table.Fail(Cat("say where the generic address points, as in `", meanings.back()->name, '`'));
   }
   const Instruction& instruction = *stage.instruction;
   if (instruction.is_wrapper || instruction.by_element || instruction.reads_descriptor() ||
       !instruction.doubt.empty()) {
     table.Fail(Cat(instruction.name, " cannot be a stage of a wrapper"));
   }
+  if (instruction.cta_parameter() || instruction.reduction || instruction.route.reads.Is(0))
+    table.Fail(Cat("a wrapper only copies, and within one CTA, so ", instruction.name,
+                   " needs a step of its own"));
   if ((instruction.from.in_memory() && number > 0) || (instruction.to.in_memory() && !is_last)) {
     table.Fail("only the first stage may read memory, and only the last may write it");
   }

@@ -1,5 +1,6 @@
 #include "src/base/files.h"
 #include "src/catalogue/atom.h"
+#include "src/catalogue/omissions.h"
 #include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/cli/file_uses.h"
@@ -23,6 +24,7 @@ std::string TextOf(const ShowFlags& flags) {
     const std::string& type = flags.input.type;
     return LoneAtomText(subject, type.empty() ? std::nullopt : std::optional(FindType(type)));
   }
+  RefuseIfLeftOut(Omission::kInstruction, subject, {});
   CheckQualifiers(subject);
   if (subject.find_first_of("(:<") != std::string::npos)
     return subject.contains(':') || subject.contains('<') || subject.contains('=')

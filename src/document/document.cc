@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "src/catalogue/omissions.h"
+
 namespace atomcheck {
 namespace {
 
@@ -27,6 +29,7 @@ std::vector<InstructionPtr> Meanings(const Document& document, const std::string
   const std::optional<Atom> atom = own == document.atoms.end() ? FindCuteAtom(mnemonic) : *own;
   if (atom && !atom->instructions.empty() && atom->instructions[0]->is_wrapper)
     return atom->instructions;
+  RefuseIfLeftOut(Omission::kInstruction, mnemonic, {});
   CheckQualifiers(mnemonic);
   return {};
 }
@@ -54,6 +57,14 @@ const TensorDecl& Document::TensorNamed(const Node& name) const {
 
 const MapDecl& Document::MapNamed(const Node& name) const {
   return Named(maps, name, "tensor map", [](const MapDecl& decl) { return decl.map.name; });
+}
+
+const MapDecl& Document::MapBefore(size_t step, const std::string& name) const {
+  while (step-- > 0) {
+    const auto* replace = std::get_if<ReplaceStep>(&steps[step].action);
+    if (replace && replace->result.map.name == name) return replace->result;
+  }
+  return *std::ranges::find(maps, name, [](const MapDecl& decl) { return decl.map.name; });
 }
 
 std::vector<InstructionPtr> Document::InstructionsNamed(const Node& name) const {

@@ -98,7 +98,8 @@ struct RawStep {
   Expr active = true;
   int64_t first_register = 0;
   Scope operands;
-  std::string mnemonic;  // As it was written, which may leave the size open.
+  std::string mnemonic;        // As it was written, which may leave the size open.
+  std::optional<Space> space;  // Of a generic address, where no tensor gives it.
 
   // With its variables, and no addresses yet.
   static RawStep Of(std::string mnemonic, int64_t calls = 1);
@@ -119,6 +120,12 @@ struct BulkStep {
   std::vector<Expr> at;
 };
 
+// tensormap.replace.
+struct ReplaceStep {
+  std::vector<Node> fields;  // The keys of a tensor map that it gives new values.
+  MapDecl result;            // The whole map afterwards.
+};
+
 struct WaitStep {
   Expr expected_bytes;
   std::optional<int64_t> cta;
@@ -132,7 +139,7 @@ struct StepDecl {
   Node source;
   std::string from, to;       // Tensors, or empty.
   std::optional<Expr> stage;  // Of a shared tensor that has stages; else every one.
-  std::variant<CopyStep, RawStep, TmaStep, BulkStep, WaitStep, BarrierStep> action;
+  std::variant<CopyStep, RawStep, TmaStep, BulkStep, ReplaceStep, WaitStep, BarrierStep> action;
 
   const std::string& tensor(Side side) const { return OnSide(side, from, to); }
 };
@@ -151,6 +158,9 @@ struct Document {
   std::vector<TensorDecl> tensors;
   std::vector<MapDecl> maps;
   std::vector<StepDecl> steps;
+
+  // The map as the steps before `step` have left it. It must exist.
+  const MapDecl& MapBefore(size_t step, const std::string& name) const;
 
   // These throw, with the nearest name, if there is none.
   const TensorDecl& TensorNamed(const Node& name) const;

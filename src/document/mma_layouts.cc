@@ -194,13 +194,21 @@ void Regroup(TensorDecl& tensor) {
           layout, "; to keep them as written, set regroup = false"));
 }
 
+bool HasTensorMap(const Document& document, const std::string& tensor) {
+  return std::ranges::contains(document.maps, tensor, &MapDecl::tensor) ||
+         std::ranges::any_of(document.steps, [&](const StepDecl& step) {
+           const auto* replace = std::get_if<ReplaceStep>(&step.action);
+           return replace && replace->result.tensor == tensor;
+         });
+}
+
 }  // namespace
 
 void RegroupMmaLayouts(Document& document) {
   const std::set<std::string> names = TensorsToRegroup(document);
   for (TensorDecl& tensor : document.tensors) {
     if (!names.contains(tensor.name)) continue;
-    if (std::ranges::contains(document.maps, tensor.name, &MapDecl::tensor))
+    if (HasTensorMap(document, tensor.name))
       tensor.source.Fail(
           Cat("a tensor map needs ", tensor.name, " as a matrix, not as an MMA partitions it"));
     Regroup(tensor);

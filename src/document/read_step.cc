@@ -24,6 +24,33 @@ void ReadBothTensors(const Document& document, StepDecl& step) {
   if (const Node* stage = step.source.Find("stage")) step.stage = stage->Expression(document.scope);
 }
 
+bool IsGeneric(const InstructionPtr& instruction) {
+  return instruction->from.is_generic || instruction->to.is_generic;
+}
+
+// A generic address lies in the space of the step's tensor, or else in `space`. Where no meaning
+// has that space all are left, and the step is refuted for the first.
+void SettleGenericSpace(const Document& document, const StepDecl& step, std::optional<Space> space,
+                        std::vector<InstructionPtr>& meanings) {
+  if (meanings.empty() || !IsGeneric(meanings[0])) return;
+  const Side side = meanings[0]->from.is_generic ? Side::kSrc : Side::kDst;
+  if (!step.tensor(side).empty()) space = document.TensorNamed(step.source.Get(KeyOf(side))).space;
+  if (!space && meanings.size() > 1) {
+    step.source.Get("instruction")
+        .Fail("this takes a generic address; say where it points, as in space = \"shared\"");
+  }
+  const auto is_elsewhere = [&](const InstructionPtr& meaning) {
+    return space && meaning->operand(side).space != *space;
+  };
+  if (!std::ranges::all_of(meanings, is_elsewhere)) {
+    std::erase_if(meanings, is_elsewhere);
+  } else if (const Node* key = step.source.Find("space")) {
+    key->Fail(Cat("the address of this instruction cannot point into ", *space));
+  } else {
+    meanings.resize(1);
+  }
+}
+
 CopyStep ReadCopy(const Document& document, StepDecl& step) {
   const Node& entry = step.source;
   entry.AllowKeys({"from", "to", "atom", "threads", "values", "tv", "tiler", "launched_threads",
@@ -33,6 +60,7 @@ CopyStep ReadCopy(const Document& document, StepDecl& step) {
                 .tiling = ReadCopyTiling(entry),
                 .launched_threads = ReadLaunchedThreads(entry),
                 .predicated = entry.BooleanOr("predicated", false)};
+  SettleGenericSpace(document, step, std::nullopt, copy.atom.instructions);
   if (entry.Find("repeats")) copy.repeats = entry.Get("repeats").Integers(1);
   for (const Node& operand : entry.EntriesOf("operands")) {
     copy.atom.operands[operand.key] = operand.Integer();
@@ -101,12 +129,16 @@ RawStep ReadRaw(const Document& document, StepDecl& step) {
   const Node& entry = step.source;
   entry.AllowKeys({"instruction", "addresses", "from_addresses", "to_addresses", "from", "to",
                    "launched_threads", "active", "calls", "register", "operands", "descriptor",
-                   "stage"});
+                   "stage", "space"});
   if (entry.Find("from") || entry.Find("to")) ReadBothTensors(document, step);
   if (step.from.empty()) entry.ForbidKeys({"stage"}, "a step that names no tensors");
   const Node& mnemonic = entry.Get("instruction");
   RawStep raw = RawStep::Of(mnemonic.String(), entry.IntegerOr("calls", 1, 1, kMostCalls));
   raw.instructions = document.InstructionsNamed(mnemonic);
+  if (!IsGeneric(raw.instructions[0])) entry.ForbidKeys({"space"}, "a mnemonic that has its space");
+  if (!step.from.empty()) entry.ForbidKeys({"space"}, "tensors");
+  if (const Node* space = entry.Find("space")) raw.space = space->As<Space>();
+  SettleGenericSpace(document, step, raw.space, raw.instructions);
   raw.launched_threads = ReadLaunchedThreads(entry);
   raw.first_register = entry.IntegerOr("register", 0, 0, kMostRegisters);
 
@@ -151,7 +183,8 @@ TmaStep ReadTma(const Document& document, StepDecl& step) {
                    "cta", "cta_group", "multicast", "reduce"});
   if (is_load) entry.ForbidKeys({"reduce"}, "a load");
   if (!is_load) entry.ForbidKeys({"multicast", "cta_group", "im2col_offsets"}, "a store");
-  const MapDecl& map = document.MapNamed(entry.Get(kind));
+  const MapDecl& map =
+      document.MapBefore(document.steps.size(), document.MapNamed(entry.Get(kind)).map.name);
   const Scope& scope = document.scope;
   TmaStep tma{
       .map = map.map.name, .direction = direction, .delivery = ReadDelivery(entry, document)};
@@ -199,7 +232,7 @@ Space ReadBulkEnd(const Node& name, const Document& document, std::string& tenso
 BulkStep ReadBulk(const Document& document, StepDecl& step) {
   const Node& entry = step.source;
   entry.AllowKeys({"bulk_copy", "from", "to", "from_offset", "to_offset", "at", "cta", "to_cta",
-                   "multicast", "reduce", "dtype"});
+                   "multicast", "reduce", "dtype", "byte_mask"});
   BulkStep bulk;
   BulkIssue& issue = bulk.issue;
   issue = {.from = ReadBulkEnd(entry.Get("from"), document, step.from),
@@ -221,6 +254,9 @@ BulkStep ReadBulk(const Document& document, StepDecl& step) {
   if (issue.from == Space::kGlobal) entry.ForbidKeys({"reduce"}, "a copy from global memory");
   if (issue.from != issue.to) entry.ForbidKeys({"to_cta"}, "global memory");
   if (issue.from == issue.to || step.from.empty()) entry.ForbidKeys({"at"}, "no global tensor");
+  if (issue.to != Space::kGlobal) entry.ForbidKeys({"byte_mask"}, "a copy to shared memory");
+  if (issue.delivery.reduction) entry.ForbidKeys({"byte_mask"}, "`reduce`");
+  if (const Node* mask = entry.Find("byte_mask")) issue.byte_mask = mask->Integer(0, UINT16_MAX);
   issue.to_cta = entry.IntegerOr("to_cta", issue.delivery.cta, 0, kMostClusterCtas - 1);
   if (entry.Find("at")) {
     entry.ForbidKeys({issue.from == Space::kGlobal ? "from_offset" : "to_offset"}, "`at`");
@@ -254,6 +290,8 @@ StepDecl ReadStep(const Node& entry, const Document& document) {
     step.action = ReadTma(document, step);
   } else if (entry.Find("bulk_copy")) {
     step.action = ReadBulk(document, step);
+  } else if (entry.Find("tensormap_replace")) {
+    step.action = ReadReplacement(entry, document);
   } else if (entry.Find("expect_tx")) {
     entry.AllowKeys({"expect_tx", "cta"});
     WaitStep wait{entry.Get("expect_tx").Expression(document.scope)};
@@ -263,8 +301,9 @@ StepDecl ReadStep(const Node& entry, const Document& document) {
     entry.AllowKeys({"barrier"});
     step.action = ReadBarrier(entry.Get("barrier"));
   } else {
-    const std::vector<std::string> kinds = {"atom",      "instruction", "tma_load", "tma_store",
-                                            "bulk_copy", "expect_tx",   "barrier"};
+    const std::vector<std::string> kinds = {"atom",      "instruction",      "tma_load",
+                                            "tma_store", "bulk_copy",        "expect_tx",
+                                            "barrier",   "tensormap_replace"};
     for (const Node& key : entry.Table()) {
       const std::string suggestion = key.key.size() > 2 ? Suggestion(key.key, kinds) : "";
       if (suggestion.empty() || key.key == "from") continue;

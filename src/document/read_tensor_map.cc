@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/omissions.h"
 #include "src/catalogue/tma_tables.h"
 #include "src/document/readers.h"
 
@@ -27,6 +28,7 @@ const TmaSwizzle* ReadSwizzle(const Node* node) {
   if (!node) return &FindTmaSwizzle("none");
   const std::string name =
       node->kind == Node::Kind::kInteger ? ToString(node->number) : node->String();
+  RefuseIfLeftOut(Omission::kSwizzle, name, node->location);
   return At(node->location, [&] { return &FindTmaSwizzle(name); });
 }
 
@@ -96,6 +98,7 @@ MapDecl ReadTensorMap(const Node& entry, const Document& document) {
   MapDecl decl{.source = entry};
   TensorMap& map = decl.map;
   map.name = entry.key;
+  RefuseIfLeftOut(Omission::kTmaMode, entry.StringOr("mode", ""), entry.LocationOf("mode"));
   map.mode = entry.AsOr("mode", TmaMode::kTiled);
   map.interleave = entry.AsOr("interleave", Interleave::kNone);
   map.fill = entry.AsOr("oob_fill", Fill::kZero);
@@ -110,6 +113,27 @@ MapDecl ReadTensorMap(const Node& entry, const Document& document) {
                             ? ReadList(entry.Get("element_strides"), rank, document.scope)
                             : std::vector<Expr>(rank, 1);
   return decl;
+}
+
+// The result is read as a declaration would be, from the map's keys with the step's in their place.
+ReplaceStep ReadReplacement(const Node& entry, const Document& document) {
+  entry.AllowKeys({"tensormap_replace", "dtype", "address", "dims", "strides", "box",
+                   "element_strides", "interleave", "swizzle", "oob_fill", "tensor", "tile",
+                   "order", "recast", "fold"});
+  const Node& name = entry.Get("tensormap_replace");
+  ReplaceStep replace;
+  Node whole = document.MapBefore(document.steps.size(), document.MapNamed(name).map.name).source;
+  whole.location = entry.location;
+  for (const Node& field : entry.Table()) {
+    if (&field == &name) continue;
+    std::erase_if(whole.children, [&](const Node& old) { return old.key == field.key; });
+    whole.children.push_back(field);
+    replace.fields.push_back(field);
+  }
+  if (replace.fields.empty())
+    entry.Fail("give the fields to replace, as in `address = 4096` or `dims = [64, 32]`");
+  replace.result = ReadTensorMap(whole, document);
+  return replace;
 }
 
 }  // namespace atomcheck

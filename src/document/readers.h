@@ -14,6 +14,7 @@ std::optional<TilingDecl> ReadCopyTiling(const Node& table);
 PrintedLayout PrintedLayoutOf(const Node& entry);
 TensorDecl ReadTensor(const Node& entry, Space space, const Document& document);
 MapDecl ReadTensorMap(const Node& entry, const Document& document);
+ReplaceStep ReadReplacement(const Node& entry, const Document& document);
 StepDecl ReadStep(const Node& entry, const Document& document);
 
 }  // namespace atomcheck

@@ -128,6 +128,7 @@ void PutAddresses(Node& table, std::string_view key, const std::optional<Expr>& 
 void PutAction(Node& table, const StepDecl& step, const RawStep& raw) {
   PutTensors(table, step);
   Put(table, "instruction", raw.mnemonic);
+  PutIfAny(table, "space", raw.space);
   PutIfAny(table, "launched_threads", raw.launched_threads);
   if (ExtentOf(raw.call) != 1) Put(table, "calls", ExtentOf(raw.call));
   PutAddresses(table, "addresses", raw.addresses, raw);
@@ -165,6 +166,12 @@ void PutAction(Node& table, const StepDecl& step, const BulkStep& bulk) {
   PutDelivery(table, issue.delivery);
   if (issue.from == issue.to) Put(table, "to_cta", issue.to_cta);
   if (issue.delivery.reduction) Put(table, "dtype", issue.type->name);
+  PutIfAny(table, "byte_mask", issue.byte_mask);
+}
+
+void PutAction(Node& table, const StepDecl&, const ReplaceStep& replace) {
+  Put(table, "tensormap_replace", replace.result.map.name);
+  for (const Node& field : replace.fields) Put(table, field.key, field);
 }
 
 void PutAction(Node& table, const StepDecl&, const WaitStep& wait) {

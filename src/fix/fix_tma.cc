@@ -246,10 +246,16 @@ class TransferRemedies {
   Proposals& out_;
 };
 
+// The remedies change a map's declaration, and take all its transfers to use it as declared.
+bool IsEverReplaced(const Document& document, const std::string& map) {
+  return &document.MapBefore(document.steps.size(), map) != &document.MapBefore(0, map);
+}
+
 }  // namespace
 
 void ProposeForTma(const Version& faulty, const Finding& finding, Proposals& out) {
-  if (finding.subject.kind == Subject::Kind::kTensorMap)
+  if (finding.subject.kind == Subject::Kind::kTensorMap &&
+      !IsEverReplaced(faulty.document, finding.subject.name))
     return ProposeForMap(faulty, finding.rule, faulty.IndexOfMap(finding.subject.name), out);
   const std::optional<size_t> index = finding.subject.step();
   if (!index) return;
@@ -259,7 +265,8 @@ void ProposeForTma(const Version& faulty, const Finding& finding, Proposals& out
     const bool shares_tensor =
         steps[i].to == steps[*index].from || steps[i].from == steps[*index].to;
     const bool is_concerned = i == *index || (finding.rule == Rule::kBankConflict && shares_tensor);
-    if (is_concerned && std::holds_alternative<TmaStep>(steps[i].action))
+    const auto* tma = std::get_if<TmaStep>(&steps[i].action);
+    if (is_concerned && tma && !IsEverReplaced(faulty.document, tma->map))
       TransferRemedies(faulty, i, out).For(finding.rule);
   }
 }

@@ -58,6 +58,7 @@ void ForgetMeans(WaitStep&) {}
 void ForgetMeans(BarrierStep&) {}
 void ForgetMeans(RawStep&) {}
 void ForgetMeans(BulkStep&) {}
+void ForgetMeans(ReplaceStep&) {}
 // An offset must still follow the symbols that it did. KeepsTransfers sees to the coordinates.
 void ForgetMeans(TmaStep& tma) {
   tma.coords = tma.at = std::nullopt;

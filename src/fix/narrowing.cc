@@ -32,9 +32,14 @@ class Restrictions {
         pitches_.push_back(leaf.stride);
       }
     }
-    for (const MapDecl& decl : document.maps) {
-      extents_ = Concat(extents_, decl.map.dims);
-      pitches_ = Concat(Concat(pitches_, decl.map.strides_bytes), {decl.map.address_bytes});
+    const auto add_map = [&](const TensorMap& map) {
+      extents_ = Concat(extents_, map.dims);
+      pitches_ = Concat(Concat(pitches_, map.strides_bytes), {map.address_bytes});
+    };
+    for (const MapDecl& decl : document.maps) add_map(decl.map);
+    for (const StepDecl& step : document.steps) {
+      if (const auto* replace = std::get_if<ReplaceStep>(&step.action))
+        add_map(replace->result.map);
     }
     extents_ = VariablesIn(extents_);
     pitches_ = VariablesIn(pitches_);

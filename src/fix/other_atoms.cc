@@ -33,7 +33,8 @@ int64_t WidthBits(const Instruction& instruction) {
 
 bool CanReplace(const Instruction& other, const Instruction& current) {
   const auto setting = [](const Instruction& i) {
-    return std::tie(i.from.space, i.to.space, i.lanes, i.ctas);
+    return std::tuple(i.from.space, i.to.space, i.lanes, i.ctas, i.from.is_generic, i.to.is_generic,
+                      i.cta_parameter().has_value(), i.completion, i.reduction, i.format);
   };
   // A qualifier may have left `current` fewer targets than its entry has.
   const bool has_targets = current.scarce_qualifier.empty()

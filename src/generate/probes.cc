@@ -11,6 +11,7 @@ namespace atomcheck {
 namespace {
 
 constexpr int64_t kProbeThreads = 64;
+constexpr int64_t kProbePeers = 2;
 
 // Raw addresses count bytes, so these need tensors.
 void WriteSubByteProbe(const Instruction& instruction, DocumentWriter& out) {
@@ -52,6 +53,16 @@ RawStep MatrixCopyProbe(const Instruction& instruction) {
   return raw;
 }
 
+// Two threads clear a piece each, of another size in each call.
+RawStep ClearingProbe(const Instruction& instruction) {
+  RawStep raw = RawStep::Of(instruction.name, 4);
+  raw.launched_threads = 2;
+  raw.addresses = (raw.thread + 2 * raw.call) * 520 + 8;
+  for (const Parameter& parameter : instruction.parameters)
+    raw.operands[parameter.variable.variable().name] = raw.call * 136 + raw.thread * 8;
+  return raw;
+}
+
 RawStep ScatteredProbe(const Instruction& instruction) {
   const int64_t calls = instruction.parameters.empty() ? 2 : 16;
   const int64_t slots = 2 * calls * kProbeThreads;
@@ -63,7 +74,7 @@ RawStep ScatteredProbe(const Instruction& instruction) {
     if (!operand.in_memory()) continue;
     const int64_t pitch_bytes = RoundUp(operand.bits, operand.align_bits) / kByteBits;
     // 2x^2 + odd * x permutes the numbers below a power of two.
-    const Expr x = raw.thread + kProbeThreads * raw.call;
+    const Expr x = (operand.is_uniform ? raw.warp : raw.thread) + kProbeThreads * raw.call;
     const Expr slot = (x * (2 * x + (side == Side::kDst ? 37 : 91)) + 11) % slots;
     OnSide(side, raw.from_addresses, raw.to_addresses) = region_bytes + slot * pitch_bytes;
     if (instruction.from.space == instruction.to.space) region_bytes += slots * pitch_bytes;
@@ -75,6 +86,8 @@ RawStep ScatteredProbe(const Instruction& instruction) {
     const Expr scrambled = (raw.call + 1) * (2654435761 + raw.thread * salt * (raw.call % 2)) / 7;
     raw.operands[info.name] =
         info.bounds.low + scrambled % (info.bounds.high - info.bounds.low + 1);
+    // Each of the other CTAs gets half of the bytes, so that one wait serves them all.
+    if (parameter.names_cta) raw.operands[info.name] = (raw.thread + raw.call) % kProbePeers + 1;
     salt = salt * 3 + 2;
   }
   return raw;
@@ -87,8 +100,16 @@ std::string WithProbe(DocumentWriter out, const Instruction& instruction) {
     out.Add(StepDecl{.action = TensorMemoryProbe(instruction)});
   } else if (instruction.to.bits < kByteBits) {
     WriteSubByteProbe(instruction, out);
+  } else if (instruction.route.reads.Is(0)) {
+    out.Add(StepDecl{.action = ClearingProbe(instruction)});
   } else {
-    out.Add(StepDecl{.action = ScatteredProbe(instruction)});
+    const RawStep raw = ScatteredProbe(instruction);
+    out.Add(StepDecl{.action = raw});
+    if (instruction.cta_parameter()) out.SetCluster(1 + kProbePeers);
+    if (instruction.completion == Completion::kMbarrier) {
+      const int64_t bits = kProbeThreads * ExtentOf(raw.call) * instruction.to.bits;
+      out.Add(StepDecl{.action = WaitStep{bits / kByteBits / kProbePeers}});
+    }
   }
   return out.Text();
 }

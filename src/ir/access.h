@@ -66,6 +66,7 @@ struct Access {
   int64_t run_bits = 0;
   Expr thread;
   Actor actor;
+  int64_t tx_bytes = 0;  // What a write adds to the count of the mbarrier that it signals.
 
   bool writes() const { return effect != Effect::kRead; }
   Side side() const { return writes() ? Side::kDst : Side::kSrc; }

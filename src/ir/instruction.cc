@@ -8,6 +8,12 @@
 
 namespace atomcheck {
 
+std::optional<size_t> Instruction::cta_parameter() const {
+  const auto found = std::ranges::find_if(parameters, &Parameter::names_cta);
+  return found == parameters.end() ? std::nullopt
+                                   : std::optional<size_t>(found - parameters.begin());
+}
+
 std::optional<Phases> Instruction::PhasesOn(const Architecture& architecture) const {
   for (Phases candidate : phases) {
     if (candidate.architecture && candidate.architecture != &architecture) continue;

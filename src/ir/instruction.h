@@ -11,6 +11,7 @@
 #include "src/ir/access.h"
 #include "src/ir/hardware.h"
 #include "src/ir/side.h"
+#include "src/ir/tensor_map.h"
 
 namespace atomcheck {
 
@@ -40,6 +41,7 @@ struct Operand {
   int64_t spoiled_bits = 0;  // A write leaves this many undefined after each run.
   // If not 0, elements of this width lie packed, and each arrives in the low bits of a byte.
   int64_t packed_bits = 0;
+  bool is_generic = false;  // The mnemonic names no space, so the address tells it.
   // Where the lanes whose operands are ignored must give a valid address all the same.
   Architectures checks_idle_lanes;
 
@@ -53,6 +55,8 @@ struct Parameter {
   // With this value an instruction is predicated off without being skipped.
   std::optional<int64_t> masked;
   bool is_immediate = false;
+  // It is the rank in the cluster of the CTA whose shared memory is reached, as mapa takes it.
+  bool names_cta = false;
   // A descriptor's fields follow from the shared tensor's layout where a step leaves them out:
   // the span of its swizzle, or the bytes from the operand's first run to this one.
   bool is_swizzle_span = false;
@@ -101,6 +105,8 @@ struct Instruction {
   Operand from;
   Operand to;
   Route route;
+  std::optional<Reduction> reduction;  // How each element is combined with what it lands on.
+  NumberFormat format = NumberFormat::kUnsigned;
   Proxy proxy = Proxy::kGeneric;
   Completion completion = Completion::kAtOnce;
   std::vector<Parameter> parameters;
@@ -116,6 +122,8 @@ struct Instruction {
 
   const Operand& operand(Side side) const { return OnSide(side, from, to); }
   bool reads_descriptor() const { return from.form == AddressForm::kDescriptor; }
+  // The place among `parameters` of the one that names a CTA.
+  std::optional<size_t> cta_parameter() const;
   // With the banks filled in; nothing where they are not known.
   std::optional<Phases> PhasesOn(const Architecture& architecture) const;
   // The address, in bits, of an operand's bit.

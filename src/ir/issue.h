@@ -58,10 +58,17 @@ struct BulkIssue {
   int64_t to_cta = 0;
   const TmaType* type = nullptr;  // Of a reduction.
   Delivery delivery;
+  std::optional<int64_t> byte_mask;  // .cp_mask. Bit i: byte i of each 16 is stored.
 
   const char* mnemonic() const {
     return delivery.reduction ? "cp.reduce.async.bulk" : "cp.async.bulk";
   }
+};
+
+// A tensormap.replace for each field that differs, on a copy of the map in shared memory, and the
+// tensormap.cp_fenceproxy that puts the copy back.
+struct ReplaceIssue {
+  TensorMap before, after;
 };
 
 // Each of `ctas` waits until its mbarrier has counted this many bytes.
@@ -79,7 +86,7 @@ struct BarrierIssue {
 };
 
 // A step whose atom does not fit issues nothing.
-using Issue =
-    std::variant<std::monostate, LaneIssue, TensorIssue, BulkIssue, WaitIssue, BarrierIssue>;
+using Issue = std::variant<std::monostate, LaneIssue, TensorIssue, BulkIssue, ReplaceIssue,
+                           WaitIssue, BarrierIssue>;
 
 }  // namespace atomcheck

@@ -23,13 +23,18 @@ struct MapGeometry {
   bool refused = false;  // By the driver, whatever the symbols.
 };
 
+struct LoweredMap {
+  TensorMap map;
+  MapGeometry geometry;
+};
+
 struct Context {
   const Document& document;
   const LowerOptions& options;
   Program program;
 
   std::map<std::string, bool> usable_atoms;
-  std::vector<MapGeometry> geometries;  // One for each of the program's maps.
+  std::map<std::string, LoweredMap> maps;  // As the steps so far have left them.
   std::optional<Expr> stage;
   Fills fills;
   Timeline timeline{1};
@@ -52,6 +57,8 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
 void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step& step, Part& part);
 void LowerStep(Context& context, const StepDecl& decl, const TmaStep& tma, Step& step, Part& part);
 void LowerStep(Context& context, const StepDecl& decl, const BulkStep& bulk, Step& step,
+               Part& part);
+void LowerStep(Context& context, const StepDecl& decl, const ReplaceStep& replace, Step& step,
                Part& part);
 void LowerStep(Context& context, const StepDecl& decl, const WaitStep& wait, Step& step,
                Part& part);

@@ -34,24 +34,34 @@ std::vector<Expr> PointersIn(const Expr& address) {
   return symbols;
 }
 
-std::optional<Subject> AnchorOfMap(const Document& document, const std::string& name) {
-  const MapDecl& decl =
-      *std::ranges::find(document.maps, name, [](const MapDecl& each) { return each.map.name; });
-  if (!decl.tensor.empty()) return AnchorOfTensor(document, decl.tensor);
-  if (!decl.source.Find("address")) return Subject::OfMap(name);
-  const std::vector<Expr> pointers = PointersIn(decl.map.address_bytes);
-  if (pointers.empty()) return std::nullopt;
-  const auto first = std::ranges::find_if(document.maps, [&](const MapDecl& other) {
-    return other.tensor.empty() && !Mentioned(pointers, {other.map.address_bytes}).empty();
+// The first map, as declared or as replaced, whose address has one of the pointers.
+Subject FirstUserOf(const Document& document, const std::vector<Expr>& pointers) {
+  const auto uses = [&](const MapDecl& decl) {
+    return decl.tensor.empty() && !Mentioned(pointers, {decl.map.address_bytes}).empty();
+  };
+  if (const auto first = std::ranges::find_if(document.maps, uses); first != document.maps.end())
+    return Subject::OfMap(first->map.name);
+  const auto first = std::ranges::find_if(document.steps, [&](const StepDecl& step) {
+    const auto* replace = std::get_if<ReplaceStep>(&step.action);
+    return replace && uses(replace->result);
   });
-  return Subject::OfMap(first->map.name);
+  return Subject::OfStep(first - document.steps.begin());
 }
 
-Region RegionOf(const Document& document, const StepDecl& decl, const Access& access) {
+std::optional<Subject> AnchorOfMap(const Document& document, const MapDecl& decl) {
+  if (!decl.tensor.empty()) return AnchorOfTensor(document, decl.tensor);
+  if (!decl.source.Find("address")) return Subject::OfMap(decl.map.name);
+  const std::vector<Expr> pointers = PointersIn(decl.map.address_bytes);
+  if (pointers.empty()) return std::nullopt;
+  return FirstUserOf(document, pointers);
+}
+
+Region RegionOf(const Document& document, size_t step, const Access& access) {
+  const StepDecl& decl = document.steps[step];
   Region region{access.space, access.cta};
   const auto* tma = std::get_if<TmaStep>(&decl.action);
   if (tma && access.space == Space::kGlobal) {
-    region.anchor = AnchorOfMap(document, tma->map);
+    region.anchor = AnchorOfMap(document, document.MapBefore(step, tma->map));
   } else if (const std::string& name = decl.tensor(access.side()); !name.empty()) {
     region.anchor = AnchorOfTensor(document, name);
   }
@@ -124,11 +134,11 @@ class HistoryBuilder {
     const size_t first = history_.uses.size();
     for (size_t i = 0; i < step.accesses.size(); ++i) {
       const Access& access = step.accesses[i];
-      Use& use = history_.uses.emplace_back(
-          Touch{.access = access,
-                .region = RegionOf(context_.document, context_.document.steps[number], access),
-                .moment = context_.moments.at(number)[i],
-                .location = step.location});
+      Use& use =
+          history_.uses.emplace_back(Touch{.access = access,
+                                           .region = RegionOf(context_.document, number, access),
+                                           .moment = context_.moments.at(number)[i],
+                                           .location = step.location});
       use.named = program_.FindTensor(step.tensor(access.side()));
       in_grid.Move(use.access);
     }

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/tma_tables.h"
 #include "src/catalogue/traits.h"
 #include "src/ir/tensor_memory.h"
 #include "src/lower/stages.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
+#include "src/semantics/cluster_lanes.h"
 
 namespace atomcheck {
 namespace {
@@ -71,6 +73,24 @@ void RequireSourceSpent(const Context& context, const Transfer& transfer,
   }
 }
 
+// Bits may be combined whatever they stand for, but arithmetic must be that of the tensor's type.
+bool ReducesAsItsType(const Instruction& instruction, const ElementType& type) {
+  if (!instruction.reduction || *instruction.reduction >= Reduction::kAnd) return true;
+  if (type.bits != instruction.route.element_bits) return false;
+  const TmaType& number = FindTmaType(type.name);
+  return *instruction.reduction == Reduction::kAdd ? !number.is_float()
+                                                   : number.format == instruction.format;
+}
+
+// The CTA whose tensor is on this side.
+int64_t CtaOfTensor(const LaneIssue& issue, Side side) {
+  if (!issue.instruction->operand(side).in_memory()) return 0;
+  const std::optional<Int> cta = CtaReached(issue, issue.thread).constant();
+  if (!cta)
+    throw InputError("a step between tensors reaches one CTA, so its rank must be a number");
+  return Narrow(*cta);
+}
+
 }  // namespace
 
 Tile CutTile(Context& context, const StepDecl& decl, const std::vector<int64_t>& tiler) {
@@ -121,6 +141,9 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
                         to.name, " is ", to.type.name, "\ndeclare ", from.name, " as b",
                         packed_bits, "x16_p", kChunkBits - kChunkBits / kByteBits * packed_bits,
                         " and ", to.name, " as u8"))) &&
+         part.Require(Rule::kAtomShape, location, ReducesAsItsType(instruction, to.type),
+                      Cat(instruction.name, " does not compute in ", to.type.name,
+                          ", which is the type of ", to.name)) &&
          part.Require(Rule::kAtomShape, location, same_rank,
                       Cat(from.name, " and ", to.name, " must have the same number of modes"));
 }
@@ -188,7 +211,10 @@ void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer tra
   RequireSeparateElements(transfer, part);
   RequireNothingSpoiled(instruction, transfer, part);
   if (instruction.works_in_place) RequireSourceSpent(context, transfer, instruction.name, part);
-  const Contribution contribution{manner, transfer.from.view, transfer.to.view};
+  const Contribution contribution{manner, transfer.from.view, transfer.to.view,
+                                  CtaOfTensor(issue, Side::kSrc), CtaOfTensor(issue, Side::kDst)};
+  // What goes beyond the cluster is refuted already, and has no access.
+  if (std::max(contribution.from_cta, contribution.to_cta) >= context.program.cluster_ctas) return;
   context.fills.Add(context.step(), contribution, std::move(transfer));
 }
 
@@ -207,6 +233,7 @@ LaneSource SourceOfLanes(const Context& context, const StepDecl& decl, const Til
   return {.instruction = instruction,
           .active = decl.source.LocationOf("active"),
           .cluster = context.document.source.LocationOf("cluster"),
+          .operands = decl.source.LocationOf("operands"),
           .from = on(Side::kSrc),
           .to = on(Side::kDst)};
 }
@@ -228,6 +255,11 @@ void RunLaneIssue(Context& context, const LaneIssue& issue, const Routed& routed
       (instruction.from.space == Space::kShared || instruction.to.space == Space::kShared)) {
     program.Assume(Cat("the bank phases of ", instruction.name, " on ", program.architecture->name,
                        " are not known, so conflicts are not counted"));
+  }
+  if (instruction.cta_parameter()) {
+    program.Assume(
+        "a CTA whose shared memory another reaches has started, and does not exit before that is "
+        "done");
   }
   if (instruction.ctas > 1)
     program.Assume("both CTAs of a pair keep their tensors at the same addresses");

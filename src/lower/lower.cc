@@ -43,6 +43,11 @@ const Architecture* ChooseArchitecture(const Document& document) {
   for (const StepDecl& step : document.steps) {
     if (const auto* copy = std::get_if<CopyStep>(&step.action)) need(copy->atom.instructions);
     if (const auto* raw = std::get_if<RawStep>(&step.action)) need(raw->instructions);
+    if (const auto* replace = std::get_if<ReplaceStep>(&step.action))
+      needs.insert(needs.end(), {EntryOf(Feature::kReplace).architectures,
+                                 replace->result.map.type->architectures});
+    const auto* bulk = std::get_if<BulkStep>(&step.action);
+    if (bulk && bulk->issue.byte_mask) needs.push_back(EntryOf(Feature::kByteMask).architectures);
     const auto* tma = std::get_if<TmaStep>(&step.action);
     // Of the forms of gather4, this is the one that the fewest targets have.
     if (tma && !tma->rows.empty())
@@ -276,8 +281,7 @@ void Context::Adopt(Meaning meaning, Step& step) {
   for (const Access& access : step.accesses) {
     const Moment& moment =
         moments[this->step()].emplace_back(timeline.Start(this->step(), access.actor));
-    if (access.writes() && access.actor.completion == Completion::kMbarrier)
-      timeline.Signal(moment, step.tx_bytes);
+    if (access.tx_bytes > 0) timeline.Signal(moment, access.tx_bytes);
   }
 }
 

@@ -1,6 +1,7 @@
 // A tensor map: its descriptor, and the driver's rules for it.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "src/catalogue/tma_tables.h"
 #include "src/lower/context.h"
@@ -148,13 +149,10 @@ bool IsRefusedOutright(const Part& part, const std::vector<Rule>& waived) {
   });
 }
 
-}  // namespace
-
-void LowerTensorMap(Context& context, const MapDecl& decl) {
+LoweredMap Lowered(Context& context, const MapDecl& decl, Part& part) {
   Program& program = context.program;
   TensorMap map = decl.map;
   MapGeometry geometry;
-  Part part{Subject::OfMap(map.name)};
   RequireArchitecture(Cat("a tensor map of ", map.type->name), map.type->architectures,
                       decl.source.LocationOf("dtype"), program, part);
   if (map.swizzle->architectures != map.type->architectures && map.swizzle->span_bytes != 0) {
@@ -174,9 +172,46 @@ void LowerTensorMap(Context& context, const MapDecl& decl) {
   }
   geometry.refused = IsRefusedOutright(part, context.document.allowed);
   program.RestOn(EvidenceOfEngine(*program.architecture));
-  program.parts.push_back(std::move(part));
-  program.tensor_maps.push_back(std::move(map));
-  context.geometries.push_back(std::move(geometry));
+  return {std::move(map), std::move(geometry)};
+}
+
+// Fields change one at a time, so a map need not be whole between two replacements.
+bool IsReplacedAgainBeforeUse(const Context& context, const std::string& name) {
+  for (const StepDecl& later : std::span(context.document.steps).subspan(context.step() + 1)) {
+    const auto* tma = std::get_if<TmaStep>(&later.action);
+    if (tma && tma->map == name) return false;
+    const auto* replace = std::get_if<ReplaceStep>(&later.action);
+    if (replace && replace->result.map.name == name) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void LowerTensorMap(Context& context, const MapDecl& decl) {
+  Part part{Subject::OfMap(decl.map.name)};
+  const LoweredMap& lowered = context.maps[decl.map.name] = Lowered(context, decl, part);
+  context.program.parts.push_back(std::move(part));
+  context.program.tensor_maps.push_back(lowered.map);
+}
+
+void LowerStep(Context& context, const StepDecl& decl, const ReplaceStep& replace, Step& step,
+               Part& part) {
+  const std::string& name = replace.result.map.name;
+  const Location location = decl.source.LocationOf("tensormap_replace");
+  RequireAvailable(Feature::kReplace, location, context.program, part);
+  part.Require(Rule::kTmaMode, location, replace.result.map.mode == TmaMode::kTiled,
+               Cat("tensormap.replace changes only tiled maps, and ", name, " is im2col"));
+  Part rules;
+  LoweredMap& current = context.maps.at(name);
+  const TensorMap before = std::exchange(current, Lowered(context, replace.result, rules)).map;
+  if (!IsReplacedAgainBeforeUse(context, name))
+    std::ranges::move(rules.requirements, std::back_inserter(part.requirements));
+  step.title = "tensormap_replace " + name;
+  step.issue = ReplaceIssue{before, current.map};
+  context.program.Assume(
+      "each CTA replaces fields in a copy of the map that is its own, after its earlier transfers "
+      "have read it, and tensormap.cp_fenceproxy and an acquiring fence stand before the next");
 }
 
 }  // namespace atomcheck

@@ -13,13 +13,12 @@ class TmaLowering {
  public:
   TmaLowering(Context& context, const StepDecl& decl, const TmaStep& tma, Part& part)
       : context_(context), decl_(decl), tma_(tma), part_(part) {
-    const std::vector<TensorMap>& maps = context.program.tensor_maps;
-    const auto index = std::ranges::find(maps, tma.map, &TensorMap::name) - maps.begin();
-    geometry_ = context.geometries[index];
+    const LoweredMap& lowered = context.maps.at(tma.map);
+    geometry_ = lowered.geometry;
     shared_ = context.program.FindTensor(decl.tensor(SharedSide(tma.direction)));
     global_ = context.program.FindTensor(decl.tensor(GlobalSide(tma.direction)));
     coords_location_ = decl.source.LocationOf(tma.at ? "at" : "coords");
-    issue_ = {.map = maps[index],
+    issue_ = {.map = lowered.map,
               .direction = tma.direction,
               .im2col_offsets = tma.im2col_offsets,
               .gathered_rows = tma.rows,

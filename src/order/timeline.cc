@@ -82,7 +82,7 @@ void Timeline::Await(size_t step, int64_t rank, size_t count) {
   for (; count > 0; --count) {
     const Moment& load = cta.outstanding.front().load;
     Clock news = load.known;
-    news[load.actor.cta].first_thread = load.step;
+    if (load.actor.mover == Mover::kEngine) news[load.actor.cta].first_thread = load.step;
     news[rank].loads = load.step + 1;
     Learn(cta.known, news);
     cta.outstanding.pop_front();

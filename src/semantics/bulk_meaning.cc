@@ -3,13 +3,24 @@
 #include "src/semantics/instructions.h"
 
 namespace atomcheck {
+namespace {
+
+Expr IsByteKept(int64_t mask, const Expr& byte) {
+  Expr is_kept = false;
+  for (int64_t i = 0; i < kChunkBytes; ++i) {
+    if (mask >> i & 1) is_kept = is_kept || Equal(byte % kChunkBytes, i);
+  }
+  return is_kept;
+}
+
+}  // namespace
 
 Move MoveWithinCta(const BulkIssue& issue) {
-  const int64_t run_bits = issue.type                            ? issue.type->bits
-                           : issue.size_bytes % kChunkBytes == 0 ? kChunkBits
-                                                                 : kByteBits;
+  const bool moves_chunks = issue.size_bytes % kChunkBytes == 0 && !issue.byte_mask;
+  const int64_t run_bits = issue.type ? issue.type->bits : moves_chunks ? kChunkBits : kByteBits;
   const Expr run = Expr::Index("run", CeilDiv(issue.size_bytes * kByteBits, run_bits));
   return {.index = {run},
+          .guard = issue.byte_mask ? IsByteKept(*issue.byte_mask, run) : true,
           .from = issue.from,
           .to = issue.to,
           .from_bit = issue.from_bytes * kByteBits + run * run_bits,
@@ -23,6 +34,7 @@ Meaning MeaningOf(const BulkIssue& issue, const Target& target, const EngineSour
                   Part& part) {
   RequireAvailable(issue.delivery.reduction ? Feature::kBulkReduction : Feature::kBulkCopy,
                    source.instruction, target, part);
+  if (issue.byte_mask) RequireAvailable(Feature::kByteMask, source.instruction, target, part);
   part.Require(Rule::kBulkSize, source.instruction, issue.size_bytes % kChunkBytes == 0,
                Cat("a bulk copy moves a multiple of 16 bytes, not ", issue.size_bytes));
   for (const Side side : kSides) {

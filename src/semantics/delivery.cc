@@ -57,7 +57,8 @@ Meaning Deliver(const Move& move, const Delivery& delivery, const std::vector<in
                       .completion = is_store ? Completion::kBulkGroup : Completion::kMbarrier,
                       .signalled_cta = delivery.signals_pair_leader ? receiver / 2 * 2 : receiver};
     const Access read = AccessOn(Side::kSrc, move, delivery.cta, actor);
-    const Access write = AccessOn(Side::kDst, move, receiver, actor);
+    Access write = AccessOn(Side::kDst, move, receiver, actor);
+    write.tx_bytes = meaning.tx_bytes;
     Move& placed = meaning.moves.emplace_back(move);
     placed.from_bit = move.from_bit + read.cta * kCtaPitchBytes * kByteBits;
     placed.to_bit = move.to_bit + write.cta * kCtaPitchBytes * kByteBits;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "src/ir/tensor_memory.h"
+#include "src/semantics/cluster_lanes.h"
 #include "src/semantics/lane_routes.h"
 #include "src/semantics/meaning.h"
 
@@ -26,6 +27,17 @@ void RequireWholeWarps(const LaneIssue& issue, Location location, Part& part) {
                                .describe = describe,
                                .shown = {{"thread", issue.thread}},
                                .consequence = Consequence::kRefusal});
+}
+
+// Whether the thread's operands switch its whole read off. Measured on cp.async with ignore-src: a
+// source that is ignored does not fault.
+Expr IsSourceIgnored(const LaneIssue& issue) {
+  const Instruction& instruction = *issue.instruction;
+  const Route& route = instruction.route;
+  const bool is_all_or_nothing =
+      instruction.lanes == 1 && Mentioned({route.each.element}, {route.reads}).empty();
+  if (!is_all_or_nothing) return false;
+  return !instruction.Bound(Substitute(route.reads, {{route.each.lane, 0}}), issue.parameters);
 }
 
 void RequireAligned(const LaneIssue& issue, Side side, const AddressSource& source, Part& part) {
@@ -60,11 +72,13 @@ void RequireAligned(const LaneIssue& issue, Side side, const AddressSource& sour
          .after = std::move(after),
          .site = site});
   };
-  const Expr is_aligned = IsMultiple(address, operand.align_bits);
+  const Expr is_ignored = side == Side::kSrc ? IsSourceIgnored(issue) : false;
+  const Expr is_aligned = is_ignored || IsMultiple(address, operand.align_bits);
   if (!operand.misalignment_faults) return require(is_aligned, Consequence::kWrongResult, {});
   if (!source.may_split_bytes) return require(is_aligned, Consequence::kMisalignedAddress, {});
   // The hardware sees only the byte, so a start within an aligned byte is wrong but does not fault.
-  require(IsMultiple(address / kByteBits, align_bytes), Consequence::kMisalignedAddress, {});
+  require(is_ignored || IsMultiple(address / kByteBits, align_bytes),
+          Consequence::kMisalignedAddress, {});
   require(is_aligned, Consequence::kWrongResult, {Rule::kMisaligned});
 }
 
@@ -126,6 +140,27 @@ void RequireUniform(const LaneIssue& issue, Location location, Part& part) {
        .shown = {{"thread", issue.thread}}});
 }
 
+// Its bounds are the reader's business, but whether it is a multiple takes a proof.
+void RequireOperandsOnTheirSteps(const LaneIssue& issue, Location location, Part& part) {
+  for (size_t i = 0; i < issue.parameters.size(); ++i) {
+    const VariableInfo& info = issue.instruction->parameters[i].variable.variable();
+    if (info.step == 1) continue;
+    const Expr& value = issue.parameters[i];
+    part.requirements.push_back({.rule = Rule::kBulkSize,
+                                 .location = location,
+                                 .claim = Holds{Concat(issue.block, {issue.thread, issue.call}),
+                                                issue.active, IsMultiple(value, info.step)},
+                                 .describe =
+                                     [=, name = issue.instruction->name](const Assignment& at) {
+                                       return Cat("the ", info.name, " of ", name, " is ",
+                                                  at(value), ", which is not a multiple of ",
+                                                  info.step);
+                                     },
+                                 .shown = {{"thread", issue.thread}, {info.name, value}},
+                                 .consequence = Consequence::kRefusal});
+  }
+}
+
 // A place in tensor memory must exist, and be in the warp's own lanes.
 void RequireReachable(const Operand& operand, const Access& access, Location location, Part& part) {
   const Expr& bit = access.bit;
@@ -161,8 +196,9 @@ void RequireReachable(const Operand& operand, const Access& access, Location loc
 
 Access AccessOn(Side side, const Instruction& instruction, const Routed& routed) {
   const Move& move = routed.move;
+  const Effect writing = move.reduction ? Effect::kReduce : Effect::kWrite;
   return {
-      .effect = side == Side::kSrc ? Effect::kRead : Effect::kWrite,
+      .effect = side == Side::kSrc ? Effect::kRead : writing,
       .space = move.space(side),
       .index = move.index,
       .guard = move.touches(side),
@@ -220,12 +256,14 @@ Meaning MeaningOf(const LaneIssue& issue, const Routed& routed, const Target& ta
     RequireIdleLanesValid(issue, side, addresses, *target.architecture, part);
   }
   RequireUniform(issue, source.instruction, part);
+  RequireOperandsOnTheirSteps(issue, source.operands, part);
   for (const Side side : kSides) {
     const Access& access = meaning.accesses.emplace_back(AccessOn(side, instruction, routed));
     if (access.space == Space::kTensorMemory)
       RequireReachable(instruction.operand(side), access, source.instruction, part);
   }
   if (instruction.to.spoiled_bits != 0) AddSpoiling(instruction.to, meaning);
+  if (instruction.cta_parameter()) SpreadOverCluster(issue, target, source, meaning, part);
   for (int64_t cta = 1; cta < instruction.ctas; ++cta) AddPeer(cta, meaning);
   if (instruction.ctas > 1) {
     part.Require(Rule::kClusterRank, source.cluster, target.cluster_ctas % instruction.ctas == 0,
@@ -241,18 +279,21 @@ Meaning MeaningOf(const LaneIssue& issue, const Routed& routed, const Target& ta
 void RequireLanesApart(const LaneIssue& issue, const Routed& routed, Location location,
                        Part& part) {
   const Move& move = routed.move;
-  if (move.to == Space::kRegisters) return;
+  if (move.to == Space::kRegisters || move.reduction) return;
   const Expr writer = issue.instruction->to.is_uniform ? move.reader : move.writer;
   const Expr byte = Expr::Index("byte", CeilDiv(move.run_bits, kByteBits));
   const std::vector<Expr> point = Concat(move.index, {byte});
+  const Expr cta = CtaReached(issue, writer);
+  const Expr address = move.to_bit / kByteBits + byte;
   const Distinct claim{.point = point,
                        .other = Twins(point),
                        .guard = move.guard,
-                       .key = move.to_bit / kByteBits + byte,
+                       .key = cta.constant() ? address : address * (cta.bounds().high + 1) + cta,
                        .owner = {writer}};
   const auto describe = [=](const Assignment& at) {
     return Cat("thread ", at(writer), " and thread ", at(claim.AtOther(writer)),
-               " both write byte ", at(claim.key), " of ", move.to, " memory");
+               " both write byte ", at(address), " of ", move.to, " memory",
+               at(cta) == 0 ? "" : Cat(" in CTA ", at(cta)));
   };
   part.requirements.push_back(
       {.rule = Rule::kWriteRace,
@@ -260,7 +301,7 @@ void RequireLanesApart(const LaneIssue& issue, const Routed& routed, Location lo
        .claim = claim,
        .describe = describe,
        .shown = {
-           {"thread", writer}, {"other_thread", claim.AtOther(writer)}, {"address", claim.key}}});
+           {"thread", writer}, {"other_thread", claim.AtOther(writer)}, {"address", address}}});
 }
 
 }  // namespace atomcheck

@@ -72,7 +72,9 @@ Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes) {
        .to_bit = in_image(instruction.to, to, writer),
        .run_bits = run_bits,
        .reader = reader,
-       .writer = writer},
+       .writer = writer,
+       .reduction = instruction.reduction,
+       .format = instruction.format},
       from,
       to,
       here(route.defined)};

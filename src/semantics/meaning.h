@@ -39,7 +39,7 @@ struct AddressSource {
 };
 
 struct LaneSource {
-  Location instruction, active, cluster;
+  Location instruction, active, cluster, operands;
   AddressSource from, to;
 };
 

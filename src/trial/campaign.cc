@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gpu_validation/workers.h"
+#include "src/catalogue/features.h"
 #include "src/catalogue/tables.h"
 #include "src/generate/probes.h"
 #include "src/trial/shrink.h"
@@ -134,8 +135,9 @@ class Runner {
     for (const Step& step : program.steps) {
       if (const auto* issue = std::get_if<LaneIssue>(&step.issue))
         require(issue->instruction->architectures);
-      if (std::holds_alternative<BulkIssue>(step.issue))
-        require(ArchitecturesFrom(DefaultArchitecture()));
+      if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) {
+        require(EntryOf(bulk->byte_mask ? Feature::kByteMask : Feature::kBulkCopy).architectures);
+      }
     }
     if (!program.tensor_maps.empty() && actual->generation != program.architecture->generation) {
       throw UnfitDevice(

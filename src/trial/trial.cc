@@ -43,6 +43,13 @@ bool HasOnlyLanes(const Program& program) {
          });
 }
 
+// Arithmetic needs awkward numbers, not names for bits.
+bool Reduces(const Program& program) {
+  return std::ranges::any_of(program.steps, [](const Step& step) {
+    return !step.moves.empty() && step.moves[0].reduction;
+  });
+}
+
 void Ignore(const std::vector<int64_t>& bytes, Bytes& image) {
   for (const int64_t byte : bytes) {
     if (byte >= 0 && byte < std::ssize(image)) image[byte] = 0;
@@ -101,7 +108,8 @@ Trial::Trial(const Document& document, const Settings& settings)
   }
   // Round r shows bit r of each bit's own number, so together the rounds name every bit.
   const int64_t bits = (image_bytes_[Space::kGlobal] + on_chip_bytes) * kByteBits;
-  if (HasOnlyLanes(program_) && bits <= kMostIdentifiedBits) rounds_ = BitLength(bits + 1);
+  if (HasOnlyLanes(program_) && !Reduces(program_) && bits <= kMostIdentifiedBits)
+    rounds_ = BitLength(bits + 1);
 }
 
 bool Trial::Has(Consequence consequence) const {

@@ -38,6 +38,8 @@ std::vector<std::string> DescribeTmaCalls(const Program& program) {
   lines.reserve(program.tensor_maps.size());
   for (const TensorMap& map : program.tensor_maps) lines.push_back(EncodeCall(map));
   for (const Step& step : program.steps) {
+    if (const auto* replace = std::get_if<ReplaceIssue>(&step.issue))
+      lines.push_back("replace fields, to the effect of " + EncodeCall(replace->after));
     const auto* issue = std::get_if<TensorIssue>(&step.issue);
     if (!issue) continue;
     lines.push_back(Cat(issue->direction, ' ', issue->map.name, " at coordinates ",

@@ -140,9 +140,10 @@ class Verification {
   void RequireMeaningfulSteps() {
     for (size_t i = 0; i < program_.steps.size() && report_.verdict == Verdict::kProved; ++i) {
       const Step& step = program_.steps[i];
-      const bool is_wait = std::holds_alternative<WaitIssue>(step.issue) ||
-                           std::holds_alternative<BarrierIssue>(step.issue);
-      if (!step.moves.empty() || is_wait) continue;
+      const bool moves_nothing = std::holds_alternative<WaitIssue>(step.issue) ||
+                                 std::holds_alternative<ReplaceIssue>(step.issue) ||
+                                 std::holds_alternative<BarrierIssue>(step.issue);
+      if (!step.moves.empty() || moves_nothing) continue;
       AddCheck({Rule::kWrongElement, Subject::OfStep(i), Verdict::kUndecided, Method::kZ3,
                 "a waived fault leaves the step without a meaning"});
     }

@@ -30,15 +30,18 @@ void ForEachEntry(Check check) {
 
 auto FieldsOf(const Operand& o) {
   return std::tuple(ToString(o.space), o.bits, o.align_bits, o.lanes, o.misalignment_faults,
-                    o.is_uniform, o.form, o.tmem_lanes_per_warp, o.spoiled_bits, o.packed_bits);
+                    o.is_uniform, o.form, o.tmem_lanes_per_warp, o.spoiled_bits, o.packed_bits,
+                    o.is_generic);
 }
 
 std::string ParametersOf(const Instruction& entry) {
   std::string text;
   for (const Parameter& p : entry.parameters) {
     text += Cat(p.variable, ' ', p.variable.bounds().low, "..", p.variable.bounds().high,
+                p.variable.variable().step > 1 ? Cat(" by ", p.variable.variable().step) : "",
                 p.usual ? Cat(" usual ", *p.usual) : "", p.masked ? Cat(" masked ", *p.masked) : "",
-                p.is_immediate ? " immediate" : "", p.is_swizzle_span ? " span" : "",
+                p.is_immediate ? " immediate" : "", p.names_cta ? " names a CTA" : "",
+                p.is_swizzle_span ? " span" : "",
                 p.distance_to_run ? Cat(" to run ", *p.distance_to_run) : "", ';');
   }
   return text;
@@ -67,6 +70,7 @@ TEST(Catalogue, HasTheOperandsOfEachMnemonic) {
     EXPECT_EQ(FieldsOf(entry.to), FieldsOf(facts.to));
     EXPECT_EQ(ParametersOf(entry), facts.parameters);
     EXPECT_EQ(std::tuple(entry.proxy, entry.completion), std::tuple(facts.proxy, facts.completion));
+    EXPECT_EQ(std::tuple(entry.reduction, entry.format), std::tuple(facts.reduction, facts.format));
     EXPECT_EQ(entry.evidence, facts.evidence);
     EXPECT_EQ(!entry.doubt.empty(), facts.is_in_doubt);
     EXPECT_THAT(entry.source, testing::ContainsRegex("PTX ISA|AMD|of this file"));
@@ -149,6 +153,17 @@ TEST(Catalogue, HasTheRoutesOfTheManuals) {
   });
 }
 
+TEST(Catalogue, ClearsTheBytesThatItIsGiven) {
+  ForEachEntry([](const Instruction& entry, const MnemonicFacts&) {
+    if (!entry.name.starts_with("st.bulk")) return;
+    const Route route = entry.BoundRoute({40});
+    EXPECT_TRUE(route.reads.Is(0));
+    const std::vector<int64_t> writes = Tabulate({route.each.element}, {route.writes})[0];
+    EXPECT_THAT(std::span(writes).first(5), testing::Each(1));
+    EXPECT_EQ(std::ranges::count(writes, 1), 5);
+  });
+}
+
 TEST(Catalogue, FollowsMatrixDescriptors) {
   ForEachEntry([](const Instruction& entry, const MnemonicFacts&) {
     if (!entry.reads_descriptor()) return;
@@ -181,9 +196,10 @@ TEST(Catalogue, HasCutlasssRoutesThroughTensorMemory) {
   const std::vector<CutlassAtom> atoms = CutlassAtoms();
   ForEachEntry([&](const Instruction& entry, const MnemonicFacts&) {
     if (entry.from.tmem_lanes_per_warp + entry.to.tmem_lanes_per_warp == 0) return;
-    const auto atom = std::ranges::find_if(atoms, [&](const CutlassAtom& a) {
-      return a.traits.val_id && a.instruction == entry.name;
-    });
+    // A load that also reduces has the route of the one that does not.
+    const std::string plain = ReplaceAll(ReplaceAll(entry.name, ".red.", "."), ".max.u32", ".b32");
+    const auto atom = std::ranges::find_if(
+        atoms, [&](const CutlassAtom& a) { return a.traits.val_id && a.instruction == plain; });
     ASSERT_NE(atom, atoms.end());
     EXPECT_EQ(Summary(atom->Document(entry.name)), "proved");
   });

@@ -16,9 +16,11 @@ std::string Corrupted(const std::string& parent, const std::string& key, const s
   if (parent == "let" || parent == "comes_from" || parent == "goes_to" || key == "run_at")
     return Cat('(', text, ") ^ 1");
   if (IsOneOf(key, {"source", "caveat", "doubt"})) return text.empty() ? "something" : "";
-  if (IsOneOf(key, {"reads", "defined", "pads_with_zeros"})) return Cat("!(", text, ')');
+  if (IsOneOf(key, {"reads", "writes", "defined", "pads_with_zeros"})) return Cat("!(", text, ')');
   if (IsOneOf(key, {"phase", "merged"})) return Cat('(', text, ") * 2 + lane % 2");
   if (IsOneOf(key, {"aliases", "former_name"})) return text + "0";
+  if (key == "reduce") return text == "add" ? "xor" : "add";
+  if (key == "format") return text == "signed" ? "unsigned" : "signed";
   if (key == "proxy") return text == "async" ? "generic" : "async";
   if (key == "completion")
     return text == "tcgen05.wait::ld" ? "tcgen05.wait::st" : "tcgen05.wait::ld";

@@ -50,6 +50,7 @@ MnemonicFacts LoadOrStore(const Words& w) {
       facts.aliases.push_back(
           Cat(w[1], '.', w[2], count == 1 ? "" : Cat(".v", count), ".b", bits / count));
   }
+  if (bits == 256) facts.aliases.push_back(w[1] + ".v8.f32");
   if (bits == 256) facts.evidence = Evidence::kAssembled;
   if (bits < 256) facts.phases[""] = {.phase = LanesFilling(1024, bits)};
   if (bits < 256 && loads) facts.phases[""].merged_phase = LanesFilling(2048, bits);
@@ -117,6 +118,10 @@ MnemonicFacts CpAsync(const Words& w) {
                       .source_line_bytes = w[1] == "ca" ? 128 : 0,
                       .has_caveat = true};
   if (w[3].empty()) return facts;
+  if (w[3] == " ignore_src") {
+    facts.parameters = "ignore_src 0..1 usual 0 masked 1;";
+    return facts;
+  }
   facts.from.misalignment_faults = false;
   facts.element_bits = 8;
   facts.parameters = Cat("src_size 0..", bytes, " usual ", bytes, " masked 0;");
@@ -136,6 +141,7 @@ MnemonicFacts Matrices(const Words& w) {
                       .to = MakeOperand(Space::kRegisters, 4 * rows, 32),
                       .element_bits = has_bytes ? 8 : 16,
                       .is_in_doubt = w[2] == "m16n16" && !w[4].empty()};
+  if (has_bytes) facts.aliases = {ReplaceAll(w[0], ".shared", "")};
   facts.from.packed_bits = w[4].empty() ? 0 : Number(w[4]);
   facts.phases[""] = {.phase = LanesFilling(1024, 128), .has_caveat = has_bytes};
   if (!loads) std::swap(facts.from, facts.to);
@@ -151,6 +157,96 @@ MnemonicFacts Matrices(const Words& w) {
     facts.source = [](int64_t l, int64_t e) {
       return Place((e & 12) << 1 | l >> 2, (l & 3) << 2 | (e & 3));
     };
+  return facts;
+}
+
+// The aliases of a load or a store, which end in its vector and type, behind another stem.
+std::vector<std::string> WithStem(const MnemonicFacts& facts, const std::string& stem) {
+  static const std::regex kStem(R"(^(ld|st)\.(global|shared))");
+  std::vector<std::string> aliases;
+  aliases.reserve(facts.aliases.size());
+  for (const std::string& alias : facts.aliases)
+    aliases.push_back(std::regex_replace(alias, kStem, stem));
+  return aliases;
+}
+
+// A load or a store that C++ does not choose by itself.
+MnemonicFacts VariantOf(const Words& plain, const std::string& stem) {
+  MnemonicFacts facts = LoadOrStore(plain);
+  facts.aliases = WithStem(facts, stem);
+  facts.is_assignment = false;
+  return facts;
+}
+
+MnemonicFacts ByGenericAddress(MnemonicFacts facts) {
+  (facts.from.in_memory() ? facts.from : facts.to).is_generic = true;
+  return facts;
+}
+
+MnemonicFacts GenericLoadOrStore(const Words& w) {
+  MnemonicFacts facts = VariantOf({"", w[1], w[4], w[2], w[3]}, w[1]);
+  facts.phases[""].has_caveat = true;
+  return ByGenericAddress(facts);
+}
+
+MnemonicFacts GenericMatrices(const Words& w) {
+  return ByGenericAddress(Matrices({"", w[1], "m8n8", w[2], ""}));
+}
+
+MnemonicFacts UniformLoad(const Words& w) {
+  MnemonicFacts facts = VariantOf({"", "ld", "global", w[1], w[2]}, "ldu.global");
+  for (const std::string& alias : LoadOrStore({"", "ld", "global", w[1], w[2]}).aliases)
+    facts.aliases.push_back("ldu" + alias.substr(std::string("ld.global").size()));
+  facts.phases.clear();
+  facts.lanes = facts.to.lanes = 32;
+  facts.from.is_uniform = true;
+  facts.proxy = Proxy::kNonCoherent;
+  facts.source = [](int64_t, int64_t) { return Place(0, 0); };
+  return facts;
+}
+
+MnemonicFacts WithinCluster(const Words& w) {
+  MnemonicFacts facts = VariantOf({"", w[1], "shared", w[2], w[3]}, w[1] + ".shared::cluster");
+  facts.architectures = "sm_90 or later";
+  facts.phases.clear();
+  facts.parameters = "cta_rank 0..15 usual 0 names a CTA;";
+  return facts;
+}
+
+MnemonicFacts CountedOnAnMbarrier(int64_t bits) {
+  MnemonicFacts facts = Plain("sm_90 or later", Space::kRegisters, Space::kShared, bits);
+  facts.is_assignment = false;
+  facts.completion = Completion::kMbarrier;
+  facts.parameters = "cta_rank 0..15 names a CTA;";
+  return facts;
+}
+
+MnemonicFacts AsynchronousStore(const Words& w) {
+  const int64_t bits = 32 * Number(w[1]);
+  MnemonicFacts facts = CountedOnAnMbarrier(bits);
+  for (const char* space : {"", ".shared::cluster"}) {
+    const std::string stem = Cat("st.async", space, ".mbarrier::complete_tx::bytes");
+    facts.aliases.push_back(Cat(stem, w[1].empty() ? "" : ".v" + w[1], ".f32"));
+    if (bits > 32) facts.aliases.push_back(Cat(stem, bits == 128 ? ".v2" : "", ".u64"));
+  }
+  return facts;
+}
+
+MnemonicFacts AsynchronousReduction(const Words& w) {
+  MnemonicFacts facts = CountedOnAnMbarrier(Number(w[3]));
+  facts.reduction = ParseSpelling<Reduction>(w[1], "reduction");
+  facts.format = w[2] == "s" ? NumberFormat::kSigned : NumberFormat::kUnsigned;
+  facts.aliases = {ReplaceAll(w[0], ".shared::cluster", "")};
+  return facts;
+}
+
+MnemonicFacts Clearing(const Words&) {
+  MnemonicFacts facts = Plain("sm_100 or later", Space::kRegisters, Space::kShared, 64);
+  facts.is_assignment = false;
+  facts.evidence = Evidence::kAssembled;
+  facts.to.bits = 8 * 256 * 1024;
+  facts.aliases = {"st.bulk", "st.bulk.weak.shared::cta"};
+  facts.parameters = "size_bytes 0..262144 by 8;";
   return facts;
 }
 
@@ -185,6 +281,16 @@ MnemonicFacts TensorMemory(const Words& w) {
   if (!w[4].empty())
     facts.parameters =
         Cat("half_split_offset 0..511 usual ", Number(w[5]) * (packs ? 2 : 1), " immediate;");
+  return facts;
+}
+
+MnemonicFacts ReducingLoad(const Words& w) {
+  MnemonicFacts facts = TensorMemory({"", "ld", w[2], "32", w[3], w[4], ""});
+  facts.architectures = "sm_103a, sm_103f, sm_110a, sm_110f";
+  for (const char* operation : {".min", ".max"}) {
+    for (const char* type : {".u32", ".s32", ".f32", ".abs.f32", ".NaN.f32", ".abs.NaN.f32"})
+      facts.aliases.push_back(Cat(w[1], operation, type));
+  }
   return facts;
 }
 
@@ -278,13 +384,23 @@ MnemonicFacts AmdTransposing(const Words& w) {
 MnemonicFacts FactsOf(const std::string& mnemonic) {
   static const std::vector<std::pair<std::regex, MnemonicFacts (*)(const Words&)>> kFamilies = {
       {std::regex(R"((ld|st)\.(global|shared)\.(?:v(\d)\.)?b(\d+))"), LoadOrStore},
+      {std::regex(R"((ld|st)\.(?:v(\d)\.)?b(\d+) generic_(\w+))"), GenericLoadOrStore},
+      {std::regex(R"((ld|st)matrix\.sync\.aligned\.m8n8\.x(\d)(?:\.trans)?\.b16)"),
+       GenericMatrices},
+      {std::regex(R"(ldu\.global\.(?:v(\d)\.)?b(\d+))"), UniformLoad},
+      {std::regex(R"((ld|st)\.shared::cluster\.(?:v(\d)\.)?b(\d+))"), WithinCluster},
+      {std::regex(R"(st\.async\..*bytes\.(?:v(\d)\.)?b32)"), AsynchronousStore},
+      {std::regex(R"(red\.async\..*bytes\.(\w+)\.([bsu])(\d+))"), AsynchronousReduction},
+      {std::regex(R"(st\.bulk\.shared)"), Clearing},
+      {std::regex(R"((tcgen05\.ld\.red\.sync\.aligned\.(\d+)x32b(x2)?\.x(\d+))\.max\.u32)"),
+       ReducingLoad},
       {std::regex(R"(ld\.(\w+)\.((?:v(\d)\.)?b(\d+)) \+ st\.(\w+)\.\2)"), LoadAndStore},
       {std::regex(
            R"((?:mov\.b32|(?:ld\.(\w+)\.u8)?(?: \+ )?(?:st\.(\w+)\.u8)?) \((\d+)-bit value\))"),
        ValueInRegisterOrByte},
       {std::regex(R"((\w+) \+ (\w+))"), AmdLoadAndStore},
       {std::regex(R"(v_mov_b32 \((\d+)-bit value\))"), AmdMove},
-      {std::regex(R"(cp\.async\.(c.)\.shared\.global (\d+)( src_size)?)"), CpAsync},
+      {std::regex(R"(cp\.async\.(c.)\.shared\.global (\d+)( src_size| ignore_src)?)"), CpAsync},
       {std::regex(R"((ld|st)matrix\.sync\.aligned\.(\w+)\.x(\d).*?(?:b(\d)x16_p\d+)?)"), Matrices},
       {std::regex(R"(movmatrix.*|shfl\.sync\.(\w+)\.b32)"), BetweenLanes},
       {std::regex(

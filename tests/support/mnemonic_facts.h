@@ -25,6 +25,8 @@ struct MnemonicFacts {
   Operand from, to;  // Without their runs.
   int64_t element_bits = 0;
   bool is_assignment = false, is_in_doubt = false;
+  std::optional<Reduction> reduction;
+  NumberFormat format = NumberFormat::kUnsigned;
   Proxy proxy = Proxy::kGeneric;
   Completion completion = Completion::kAtOnce;
   std::vector<std::string> aliases;

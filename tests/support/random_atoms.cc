@@ -20,7 +20,9 @@ const std::vector<TrueAtom>& TrueAtoms() {
     std::vector<TrueAtom> atoms;
     for (const InstructionPtr& instruction : AllInstructions()) {
       const bool is_plain = instruction->lanes > 1 && instruction->parameters.empty() &&
-                            !instruction->by_element && !TensorMemorySide(*instruction);
+                            !instruction->by_element && !instruction->from.is_uniform &&
+                            !instruction->from.is_generic && !instruction->to.is_generic &&
+                            !TensorMemorySide(*instruction);
       if (is_plain && IsPowerOfTwo(instruction->to.bits))
         atoms.push_back({instruction, TrueTraits(*instruction, {})});
     }

@@ -174,6 +174,8 @@ class Tracer {
           .pointer = Pointer{address.ends_with("0]") ? Side::kSrc : Side::kDst}};
       return;
     }
+    if (operation.Has("async") || operation.Has("bulk"))
+      throw Lost(Cat("it uses `", statement.mnemonic, "`, which only a document's step can have"));
     if (operation.Has("param")) throw Lost("it calls a function that is not inlined");
     const std::optional<Space> space = statement.mnemonic.contains(".shared")
                                            ? std::optional(Space::kShared)
@@ -255,6 +257,13 @@ class Tracer {
     return static_cast<int64_t>(*number);
   }
 
+  bool IsPredicate(const std::string& operand) const {
+    return std::ranges::any_of(code_, [&](const PtxStatement& statement) {
+      return (statement.mnemonic.starts_with("setp") || statement.mnemonic.ends_with(".pred")) &&
+             !statement.operands.empty() && statement.operands[0] == operand;
+    });
+  }
+
   // PTX puts the destination first, then the source, and immediates before a store's registers.
   UsedInstruction Identify(const PtxStatement& statement, std::string& from) const {
     if (statement.operands.size() < 2)
@@ -266,7 +275,10 @@ class Tracer {
     std::string mnemonic = statement.mnemonic;
     if (mnemonic.starts_with("cp.async") && !rest.empty()) {
       if (mnemonic.contains("cache_hint")) rest.pop_back();
-      mnemonic += Cat(' ', Uniform(rest.at(0)), rest.size() > 1 ? " src_size" : "");
+      mnemonic += Cat(' ', Uniform(rest.at(0)),
+                      rest.size() == 1       ? ""
+                      : IsPredicate(rest[1]) ? " ignore_src"
+                                             : " src_size");
       rest.erase(rest.begin());
     }
     if (mnemonic.starts_with("shfl") && !rest.empty()) {

@@ -165,7 +165,10 @@ std::vector<InstructionPtr> MatchingInstructions(const Traits& traits, const Arc
                           std::ranges::all_of(described.parameters, [](const Parameter& p) {
                             return p.usual.has_value();
                           });
-    if (fits && is_plain && !IsCompoundAssignment(instruction) &&
+    // Traits cannot tell these from the ordinary form, which has the same route.
+    const bool is_variant =
+        described.from.is_generic || described.to.is_generic || described.cta_parameter();
+    if (fits && is_plain && !is_variant && !IsCompoundAssignment(instruction) &&
         std::ranges::contains(described.architectures, family.family, &Architecture::family) &&
         Describes(traits, described))
       matches.push_back(instruction);
