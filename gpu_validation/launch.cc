@@ -79,6 +79,8 @@ StepCode CodeOf(const Program& program, const Step& step, const std::string& lab
     return CodeFor(program, *replace, label);
   if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) return CodeFor(*bulk, label);
   if (const auto* wait = std::get_if<WaitIssue>(&step.issue)) return CodeFor(*wait, label);
+  if (std::holds_alternative<OperandIssue>(step.issue))
+    throw InputError("the harness cannot run this instruction");
   return {};
 }
 

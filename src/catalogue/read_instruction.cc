@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/catalogue/matrix_readers.h"
 #include "src/catalogue/tables.h"
 #include "src/catalogue/wrapper.h"
 #include "src/expr/evaluate.h"
@@ -29,25 +30,51 @@ Scope ScopeOf(const Node& table, Scope scope, const std::vector<Parameter>& para
   return scope;
 }
 
+// The runs of a K-major matrix, row by row. The instruction's operands are its descriptor's fields.
+Expr StartInMatrix(const Node& row_runs, const Runs& runs, const Scope& scope) {
+  const auto field = [&](const char* name) {
+    return At(row_runs.location, [&] { return ParseExpr(name, scope); });
+  };
+  const auto in_units = [&](const char* name) {
+    return field(name) / kDescriptorUnitBytes * kDescriptorUnitBytes;
+  };
+  const int64_t count = row_runs.Integer(1, kMostOperandBits);
+  std::optional<Expr> start;
+  for (const DescriptorMode& mode : AllDescriptorModes()) {
+    if (!mode.k_major) continue;
+    const MatrixDescriptor descriptor{&mode, runs.address, in_units("leading_bytes"),
+                                      in_units("stride_bytes"), field("base_offset")};
+    const Expr address =
+        descriptor.AddressBytes(Major::kK, runs.run / count, runs.run % count, runs.run_bits);
+    start = start ? Select(Equal(field("swizzle_bytes"), mode.swizzle->span_bytes), address, *start)
+                  : address;
+  }
+  return start.value();
+}
+
 Runs ReadRuns(const Node& node, int64_t operand_bits, const std::vector<Parameter>& parameters) {
   const int64_t run_bits = node.Get("run_bits").Integer(kByteBits, operand_bits);
   if (operand_bits % run_bits != 0) node.Get("run_bits").Fail("`run_bits` must divide `bits`");
   Runs runs{run_bits, Expr::Index("address", kLargestRunAddress),
             Expr::Index("run", operand_bits / run_bits)};
-  runs.start = node.Get("run_at").Expression(
-      ScopeOf(node, {{"address", runs.address}, {"run", runs.run}}, parameters));
+  const Scope scope = ScopeOf(node, {{"address", runs.address}, {"run", runs.run}}, parameters);
+  if (node.Find("row_runs")) node.ForbidKeys({"run_at"}, "`row_runs`");
+  runs.start = node.Find("row_runs") ? StartInMatrix(node.Get("row_runs"), runs, scope)
+                                     : node.Get("run_at").Expression(scope);
   return runs;
 }
 
 Operand ReadOperand(const Node& node, const Instruction& instruction, int64_t most_memory_bits) {
   const int64_t lanes = instruction.lanes;
+  if (node.Get("space").As<Space>() == Space::kOperand)
+    node.Get("space").Fail("only wgmma and tcgen05.mma reach this space");
   if (node.Get("space").As<Space>() == Space::kRegisters) {
     node.AllowKeys({"space", "bits"});
     return {.bits = node.Get("bits").Integer(1, kMostOperandBits), .lanes = lanes};
   }
   node.AllowKeys({"space", "bits", "align", "lanes", "misalignment_faults", "run_bits", "run_at",
-                  "let", "uniform", "descriptor", "lanes_per_warp", "spoiled_bits", "packed_bits",
-                  "checks_idle_lanes", "generic"});
+                  "row_runs", "let", "uniform", "descriptor", "lanes_per_warp", "spoiled_bits",
+                  "packed_bits", "checks_idle_lanes", "generic"});
   const bool is_uniform = node.BooleanOr("uniform", false);
   if (is_uniform) node.ForbidKeys({"lanes"}, "`uniform`");
   Operand operand{.space = node.Get("space").As<Space>(),
@@ -73,7 +100,7 @@ Operand ReadOperand(const Node& node, const Instruction& instruction, int64_t mo
     if (operand.lanes != 1) node.Fail("this operand has one address, so it must be `uniform`");
     operand.runs = ReadRuns(node, operand.bits, instruction.parameters);
   } else {
-    node.ForbidKeys({"run_bits", "run_at", "let"}, "an operand that is one run");
+    node.ForbidKeys({"run_bits", "run_at", "row_runs", "let"}, "an operand that is one run");
   }
   if (!is_tmem) node.ForbidKeys({"lanes_per_warp", "spoiled_bits"}, "a space other than tmem");
   return operand;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "src/catalogue/atom.h"
+#include "src/catalogue/matrix_readers.h"
 #include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/report/verdicts.h"
@@ -38,6 +39,9 @@ std::string CatalogueText() {
                 Padded(DescribeArchitectures(instruction->architectures), 28),
                 instruction->evidence, instruction->doubt.empty() ? "" : "; route not known", '\n');
   }
+  for (const MatrixKind& kind : AllMatrixKinds())
+    text += Cat(Padded(kind.name + ", as a reader of its operands", 68),
+                Padded(DescribeArchitectures(kind.architectures), 28), kind.evidence, '\n');
   return Cat(text, "\nCuTe's atoms: ", Join(CuteAtomNames(), ", "), '\n');
 }
 

@@ -6,6 +6,7 @@
 #include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
 #include "src/document/writer.h"
+#include "src/generate/descriptor_document.h"
 #include "src/import/input.h"
 #include "src/layout/parse.h"
 #include "src/picture/draw.h"
@@ -16,10 +17,12 @@ namespace {
 
 bool IsFile(const std::string& subject) { return subject == "-" || FileExists(subject); }
 
-// A file's text, a layout itself, or a document for an atom or a mnemonic.
+// A file's text, a layout itself, or a document for an atom, a mnemonic or a descriptor.
 std::string TextOf(const ShowFlags& flags) {
   const std::string& subject = flags.subject;
   if (IsFile(subject)) return ReadFile(subject, kLargestInputTextBytes);
+  if (Lowercase(subject).starts_with("0x"))
+    return DescriptorDocument(subject, flags.input.instruction, flags.input.type);
   if (FindCuteAtom(subject) || !FindInstructions(subject).empty()) {
     const std::string& type = flags.input.type;
     return LoneAtomText(subject, type.empty() ? std::nullopt : std::optional(FindType(type)));

@@ -136,7 +136,7 @@ std::vector<std::string> WarnOfStaleReads(const History& history, std::vector<Pa
   std::vector<std::string> taken;
   std::vector<std::string> assumptions;
   for (const Use& read : history.uses) {
-    if (read.access.writes()) continue;
+    if (read.access.writes() || read.access.space == Space::kOperand) continue;
     if (!read.label) {
       AddOnce(taken, NameOfUnlabelled(read));
       continue;

@@ -6,6 +6,8 @@ namespace atomcheck {
 namespace {
 
 void RequireTileCovered(const TileFill& fill, Part& part) {
+  // Matrix instructions are laid over the whole of a tile in memory.
+  if (fill.tensor().space == Space::kOperand && fill.first().from.view.tensor->in_memory()) return;
   const View& tile = fill.first().to.view;
   std::vector<Transfer> transfers;
   for (const PlacedTransfer& placed : fill.parts) {

@@ -1,5 +1,6 @@
 // Beyond a global tensor's edge, and in blocks that have no tile of it, a load brings nothing. What
-// lies there instead may be carried about on the chip, but must not be stored.
+// lies there instead may be carried about on the chip, but must not be stored, or summed over by an
+// MMA.
 #include "src/contents/sources.h"
 #include "src/expr/fold.h"
 
@@ -26,7 +27,7 @@ class StoreCheck {
 
   void Run() {
     std::vector<Trail> trails = {
-        {Holder::Of(read_), pieces_.spot, pieces_.variables, pieces_.guard}};
+        {Holder::Of(read_), pieces_.spot, pieces_.variables, pieces_.guard && Matters()}};
     for (size_t followed = 0; !trails.empty(); ++followed) {
       constexpr size_t kMostTrails = 4096;
       if (followed > kMostTrails)
@@ -40,6 +41,12 @@ class StoreCheck {
   }
 
  private:
+  bool FeedsAnMma() const { return store_.to.view.tensor->space == Space::kOperand; }
+
+  // Rows beyond the edge give results that need not be stored. What even the first row lacks lies
+  // along K.
+  Expr Matters() const { return FeedsAnMma() ? Equal(store_.coordinate[0], 0) : Expr(true); }
+
   void Follow(Trail trail, const Source& source, std::vector<Trail>& trails) {
     const TileFill& fill = *source.fill;
     trail.is_taken = trail.is_taken && source.is_last;
@@ -77,15 +84,17 @@ class StoreCheck {
 
   void RequireLoaded(const Trail& trail, const Source& source) {
     const TileFill& load = *source.fill;
-    const Expr is_skipped =
+    Expr is_skipped =
         trail.is_taken && !load.Delivers(source.spot.element) && !WasCleared(trail, load);
+    if (FeedsAnMma()) is_skipped = is_skipped && load.first().block_exists;
     if (Folded(is_skipped).Is(0)) return;
     const std::vector<const Use*> zeros = load.FillsEdges()
                                               ? WritesOf(history_, load, 0, trail.holder.step)
                                               : std::vector<const Use*>{};
     // A kernel that transposes through a view exchanges its block's indices too, which a document
     // cannot say.
-    const bool is_certain = !trail.crosses_a_view || CountPoints(history_.grid.block) == 1;
+    const bool is_certain =
+        !FeedsAnMma() && (!trail.crosses_a_view || CountPoints(history_.grid.block) == 1);
     const Tensor& global = *load.first().from.view.tensor;
     const auto describe = [stored = StoredName(), skipped = NamerOf(source.spot),
                            step = load.first_step() + 1, source = global.name,
@@ -108,7 +117,7 @@ class StoreCheck {
 
   // With tiles of two widths, only the first block stores where it has loaded.
   void RequireSameTiles(const Trail& trail, const Transfer& load) {
-    if (trail.crosses_a_view || !load.by_threads() || !store_.by_threads()) return;
+    if (FeedsAnMma() || trail.crosses_a_view || !load.by_threads() || !store_.by_threads()) return;
     const std::vector<Expr>& block = history_.grid.block;
     Expr stays_in_place = true;
     for (size_t i = 0; i < block.size(); ++i) {
@@ -148,9 +157,10 @@ class StoreCheck {
 
 void RequireStoresLoaded(const History& history, std::vector<Part>& parts) {
   for (const Use& read : history.uses) {
-    const bool is_store = ReadsATensor(read) && read.access.space != Space::kGlobal &&
-                          read.fill->tensor().space == Space::kGlobal;
-    if (is_store) StoreCheck(history, read, parts[read.step()]).Run();
+    if (!ReadsATensor(read) || read.access.space == Space::kGlobal) continue;
+    const Space destination = read.fill->tensor().space;
+    if (destination == Space::kGlobal || destination == Space::kOperand)
+      StoreCheck(history, read, parts[read.step()]).Run();
   }
 }
 

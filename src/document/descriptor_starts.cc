@@ -12,17 +12,30 @@ bool StartsAtItsDescriptor(const StepDecl& step) {
   return step.source.Find("descriptor") && !step.source.Find("from_addresses");
 }
 
-Int StartBytes(const StepDecl& step) {
-  return std::get<RawStep>(step.action).from_addresses->bounds().low;
+bool TakesADescriptor(const StepDecl& step) {
+  const auto* raw = std::get_if<RawStep>(&step.action);
+  return raw && raw->instructions[0]->reads_descriptor();
+}
+
+template <typename Step>
+auto& StartOf(Step& step) {
+  auto* raw = std::get_if<RawStep>(&step.action);
+  return raw ? *raw->from_addresses : std::get<OperandStep>(step.action).start_bytes;
+}
+
+Int StartBytes(const StepDecl& step) { return StartOf(step).bounds().low; }
+
+int FirstStageMode(const Document& document, const StepDecl& step, int last) {
+  if (step.to.empty()) return kMatrixRank;
+  const int partner_rank = document.TensorNamed(step.source.Get("to")).layout.rank();
+  return step.stage && last >= int{kMatrixRank} ? std::min(partner_rank, last) : partner_rank;
 }
 
 // Stage -> the bytes from the tensor's base to that stage's.
 Layout StagesInBytes(const Document& document, const StepDecl& step, const TensorDecl& tensor) {
   const std::optional<Layout> layout = tensor.layout.Concrete();
-  const int partner_rank = document.TensorNamed(step.source.Get("to")).layout.rank();
   const int last = tensor.layout.rank() - 1;
-  const int first =
-      step.stage && last >= int{kMatrixRank} ? std::min(partner_rank, last) : partner_rank;
+  const int first = FirstStageMode(document, step, last);
   std::vector<Leaf> leaves = {{1, 0}};
   for (int mode = first; layout && mode <= last; ++mode) {
     for (const Leaf& leaf : layout->mode(mode).leaves())
@@ -42,8 +55,8 @@ std::optional<int64_t> ImpliedAddress(const Document& document, const TensorDecl
   const Int offset_bytes = tensor.layout.offset.bounds().low * tensor.type.pitch_bits / kByteBits;
   std::optional<Int> least;
   for (const StepDecl& step : document.steps) {
-    const auto* raw = std::get_if<RawStep>(&step.action);
-    if (step.from != tensor.name || !raw || !raw->instructions[0]->reads_descriptor()) continue;
+    if (step.from != tensor.name || !(TakesADescriptor(step) || StartsAtItsDescriptor(step)))
+      continue;
     if (!StartsAtItsDescriptor(step) || StartBytes(step) <= offset_bytes) return std::nullopt;
     const Layout stages = StagesInBytes(document, step, tensor);
     const Int base =
@@ -70,8 +83,7 @@ void ResolveDescriptorStarts(Document& document) {
       if (step.from != tensor.name || !StartsAtItsDescriptor(step)) continue;
       const Layout stages = StagesInBytes(document, step, tensor);
       const Int from_base = StartBytes(step) - *tensor.address_bytes;
-      std::get<RawStep>(step.action).from_addresses =
-          from_base - stages(StageOfDescriptor(step, stages, from_base));
+      StartOf(step) = from_base - stages(StageOfDescriptor(step, stages, from_base));
     }
   }
 }

@@ -1,4 +1,4 @@
-// Where the `descriptor` of a raw step starts within its shared tensor.
+// Where the `descriptor` of a step starts within its shared tensor.
 //
 // A descriptor's start is an address in shared memory, while a raw step's addresses count from its
 // tile. For a tensor at 16384, a start of 16416 is the step's address 32.

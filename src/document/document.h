@@ -126,6 +126,23 @@ struct ReplaceStep {
   MapDecl result;            // The whole map afterwards.
 };
 
+// One operand of all the wgmma or tcgen05.mma instructions that cover a tensor, or of one with a
+// bare descriptor.
+struct OperandStep {
+  MatrixInstruction instruction;  // With what `shape` or `idesc` says of it.
+  MatrixOperand operand = MatrixOperand::kA;
+  std::vector<int64_t> shape;
+  std::optional<uint32_t> instruction_descriptor;
+  std::optional<Major> major;
+  std::optional<uint64_t> descriptor;  // The first instruction's.
+  Expr start_bytes;                    // Its start, from the tile's base.
+  Expr row_step, k_step;               // Variables, which count instructions.
+  std::optional<Expr> advance_bytes;   // Of the start. Else it follows the tensor's layout.
+
+  // With its variables.
+  static OperandStep Of(MatrixInstruction instruction, MatrixOperand operand);
+};
+
 struct WaitStep {
   Expr expected_bytes;
   std::optional<int64_t> cta;
@@ -139,7 +156,9 @@ struct StepDecl {
   Node source;
   std::string from, to;       // Tensors, or empty.
   std::optional<Expr> stage;  // Of a shared tensor that has stages; else every one.
-  std::variant<CopyStep, RawStep, TmaStep, BulkStep, ReplaceStep, WaitStep, BarrierStep> action;
+  std::variant<CopyStep, RawStep, TmaStep, BulkStep, OperandStep, ReplaceStep, WaitStep,
+               BarrierStep>
+      action;
 
   const std::string& tensor(Side side) const { return OnSide(side, from, to); }
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "src/catalogue/matrix_readers.h"
 #include "src/catalogue/tables.h"
 #include "src/catalogue/tma_tables.h"
 #include "src/document/readers.h"
@@ -91,31 +92,19 @@ std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, RawStep&
   return node->Expression(scope);
 }
 
-// tcgen05's 64-bit matrix descriptor (PTX ISA 9.1, 9.7.16.4.1).
 void ReadDescriptor(const Node& node, RawStep& raw) {
   if (!raw.instructions[0]->reads_descriptor())
     node.Fail(Cat(raw.instructions[0]->name, " takes no descriptor"));
-  // A negative one was printed as a signed number.
-  const Int value = node.Expression({}).bounds().low;
-  if (value < INT64_MIN || value > UINT64_MAX)
-    node.Fail("a descriptor is a 64-bit number, such as \"0x4000404000010000\"");
-  const auto bits = static_cast<uint64_t>(value);
-  const auto field = [&](int first, int width) {
-    return static_cast<int64_t>(bits >> first & ((uint64_t{1} << width) - 1));
-  };
-  constexpr int64_t kUnitBytes = 16;
-  constexpr std::array<int64_t, 4> kSpanBytesOfEvenModes = {0, 128, 64, 32};
-  if (field(46, 3) != 1)
-    node.Fail("bits 46-48 of a tcgen05 descriptor must be 1; wgmma's have 0 there");
-  if (field(61, 1) != 0)
+  const MatrixDescriptor descriptor = At(node.location, [&] {
+    return DecodeDescriptor(ReadDescriptorBits(node), MatrixFamily::kTcgen05);
+  });
+  if (!descriptor.mode->k_major)
     node.Fail("tcgen05.cp reads K-major tiles, whose swizzle modes are 0, 2, 4 and 6");
-  if (field(49, 12) != 0)
-    node.Fail(
-        "bits 49-60 must be 0: a base offset and an absolute leading address are not modelled");
-  if (!raw.from_addresses) raw.from_addresses = field(0, 14) * kUnitBytes;
-  raw.operands = {{"leading_bytes", field(16, 14) * kUnitBytes},
-                  {"stride_bytes", field(32, 14) * kUnitBytes},
-                  {"swizzle_bytes", kSpanBytesOfEvenModes[field(62, 2)]}};
+  if (!raw.from_addresses) raw.from_addresses = descriptor.start_bytes;
+  raw.operands = {{"leading_bytes", descriptor.leading_bytes},
+                  {"stride_bytes", descriptor.stride_bytes},
+                  {"swizzle_bytes", descriptor.mode->swizzle->span_bytes},
+                  {"base_offset", descriptor.base_offset}};
 }
 
 bool DependsOnCall(const RawStep& raw) {
@@ -284,8 +273,13 @@ StepDecl ReadStep(const Node& entry, const Document& document) {
   StepDecl step{.source = entry};
   if (entry.Find("atom")) {
     step.action = ReadCopy(document, step);
-  } else if (entry.Find("instruction")) {
-    step.action = ReadRaw(document, step);
+  } else if (const Node* mnemonic = entry.Find("instruction")) {
+    if (const auto matrix =
+            At(mnemonic->location, [&] { return FindMatrixInstruction(mnemonic->String()); })) {
+      step.action = ReadOperandStep(document, *matrix, step);
+    } else {
+      step.action = ReadRaw(document, step);
+    }
   } else if (entry.Find("tma_load") || entry.Find("tma_store")) {
     step.action = ReadTma(document, step);
   } else if (entry.Find("bulk_copy")) {

@@ -15,6 +15,9 @@ PrintedLayout PrintedLayoutOf(const Node& entry);
 TensorDecl ReadTensor(const Node& entry, Space space, const Document& document);
 MapDecl ReadTensorMap(const Node& entry, const Document& document);
 ReplaceStep ReadReplacement(const Node& entry, const Document& document);
+uint64_t ReadDescriptorBits(const Node& node);
+OperandStep ReadOperandStep(const Document& document, MatrixInstruction instruction,
+                            StepDecl& decl);
 StepDecl ReadStep(const Node& entry, const Document& document);
 
 }  // namespace atomcheck

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/catalogue/matrix_readers.h"
 #include "src/document/printed_copy.h"
 #include "src/expr/evaluate.h"
 #include "src/ir/tensor_memory.h"
@@ -172,6 +173,20 @@ void PutAction(Node& table, const StepDecl& step, const BulkStep& bulk) {
 void PutAction(Node& table, const StepDecl&, const ReplaceStep& replace) {
   Put(table, "tensormap_replace", replace.result.map.name);
   for (const Node& field : replace.fields) Put(table, field.key, field);
+}
+
+void PutAction(Node& table, const StepDecl& step, const OperandStep& operand) {
+  Put(table, "instruction", operand.instruction.name);
+  Put(table, "operand", operand.operand);
+  PutUnlessEmpty(table, "from", step.from);
+  PutUnlessEmpty(table, "to", step.to);
+  PutIfAny(table, "stage", step.stage);
+  PutUnlessEmpty(table, "shape", operand.shape);
+  if (operand.instruction_descriptor)
+    Put(table, "idesc", "0x" + Hex(*operand.instruction_descriptor, 8));
+  PutIfAny(table, "major", operand.major);
+  if (operand.descriptor) Put(table, "descriptor", DescriptorText(*operand.descriptor));
+  PutIfAny(table, "advance", operand.advance_bytes);
 }
 
 void PutAction(Node& table, const StepDecl&, const WaitStep& wait) {

@@ -5,6 +5,7 @@
 #include "src/fix/intent.h"
 #include "src/fix/proposals.h"
 #include "src/layout/algebra.h"
+#include "src/semantics/derive_descriptor.h"
 
 namespace atomcheck {
 namespace {
@@ -39,12 +40,25 @@ Change PadStrides(const TensorMap& map) {
                   &TensorMap::strides_bytes, strides);
 }
 
+// Only where a shared tensor says what the bytes are meant to look like.
+void ProposeWiderSwizzle(const Version& faulty, const TensorMap& map, Proposals& out) {
+  for (const size_t use : faulty.UsesOfMap(map.name)) {
+    const Step& step = faulty.program.steps[use];
+    const Tensor* shared = faulty.program.FindTensor(
+        step.tensor(SharedSide(std::get<TensorIssue>(step.issue).direction)));
+    const DescriptorMode* mode = shared ? ModeOfSwizzle(*shared) : nullptr;
+    if (mode && mode->swizzle != map.swizzle) return out.Add({{UseSwizzle(map, *mode->swizzle)}});
+  }
+}
+
 void ProposeForMap(const Version& faulty, Rule rule, size_t index, Proposals& out) {
   const TensorMap& map = faulty.program.tensor_maps[index];
   const TensorDecl* tensor = faulty.FindTensor(faulty.document.maps[index].tensor);
   switch (rule) {
-    case Rule::kTmaBox:
     case Rule::kTmaSwizzleSpan:
+      ProposeWiderSwizzle(faulty, map, out);
+      [[fallthrough]];
+    case Rule::kTmaBox:
       return ProposeSmallerBoxes(faulty, index, out);
     case Rule::kTmaStride:
       if (tensor) return ProposePitch(faulty, *tensor, AlignBytes(map) * kByteBits, out);
@@ -203,25 +217,20 @@ class TransferRemedies {
     for (const TmaSwizzle* swizzle : swizzles) {
       if (swizzle == decl_.map.swizzle) continue;
       // A swizzle of the address itself is the same wherever the tensor lies.
-      Changes changes = {UseSwizzle(*swizzle)};
+      Changes changes = {UseSwizzle(decl_.map, *swizzle)};
       if (shared_->layout.pointer_bits == 0) AddAlignment(*swizzle, changes);
       out_.Add({changes});
     }
     std::ranges::stable_sort(swizzles, std::greater(), &TmaSwizzle::span_bytes);
     for (const TmaSwizzle* swizzle : swizzles) {
       Changes changes;
-      if (swizzle != decl_.map.swizzle) changes.push_back(UseSwizzle(*swizzle));
+      if (swizzle != decl_.map.swizzle) changes.push_back(UseSwizzle(decl_.map, *swizzle));
       changes.push_back(LayOut(shared_->name, SwizzledBy(*swizzle)));
       AddAlignment(*swizzle, changes);
       // To stay swizzled, a tile that is wider than any swizzle must have its box cut as well.
       const bool stays_swizzled = swizzle == swizzles.front() && shared_->layout.swizzle.bits != 0;
       out_.Add({changes, stays_swizzled ? std::optional(Rule::kTmaSwizzleSpan) : std::nullopt});
     }
-  }
-
-  Change UseSwizzle(const TmaSwizzle& swizzle) const {
-    return SetOnMap(decl_.map, Cat("use swizzle = \"", swizzle.name, "\" in ", decl_.map.name),
-                    &TensorMap::swizzle, &swizzle);
   }
 
   TensorLayout SwizzledBy(const TmaSwizzle& swizzle) const {
@@ -252,6 +261,11 @@ bool IsEverReplaced(const Document& document, const std::string& map) {
 }
 
 }  // namespace
+
+Change UseSwizzle(const TensorMap& map, const TmaSwizzle& swizzle) {
+  return SetOnMap(map, Cat("use swizzle = \"", swizzle.name, "\" in ", map.name),
+                  &TensorMap::swizzle, &swizzle);
+}
 
 void ProposeForTma(const Version& faulty, const Finding& finding, Proposals& out) {
   if (finding.subject.kind == Subject::Kind::kTensorMap &&

@@ -25,8 +25,8 @@ bool IsError(const Finding& finding) { return finding.severity == Severity::kErr
 Proposals Propose(const Version& faulty, const std::vector<Finding>& findings) {
   Proposals proposals;
   for (const Finding& finding : findings) {
-    for (const auto propose :
-         {ProposeTrueTraits, ProposeForTma, ProposeForCopies, ProposeForOrder, ProposeConditions}) {
+    for (const auto propose : {ProposeTrueTraits, ProposeForTma, ProposeForCopies,
+                               ProposeForOperands, ProposeForOrder, ProposeConditions}) {
       try {
         propose(faulty, finding, proposals);
       } catch (const InputError&) {

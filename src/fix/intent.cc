@@ -57,6 +57,9 @@ void ForgetMeans(CopyStep& copy) { copy = {.repeats = copy.repeats}; }
 void ForgetMeans(WaitStep&) {}
 void ForgetMeans(BarrierStep&) {}
 void ForgetMeans(RawStep&) {}
+void ForgetMeans(OperandStep& operand) {
+  operand = OperandStep::Of(operand.instruction, operand.operand);
+}
 void ForgetMeans(BulkStep&) {}
 void ForgetMeans(ReplaceStep&) {}
 // An offset must still follow the symbols that it did. KeepsTransfers sees to the coordinates.

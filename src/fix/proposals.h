@@ -35,6 +35,7 @@ void ProposeConditions(const Version& faulty, const Finding& finding, Proposals&
 void ProposeTrueTraits(const Version& faulty, const Finding& finding, Proposals& out);
 void ProposeForCopies(const Version& faulty, const Finding& finding, Proposals& out);
 void ProposeForTma(const Version& faulty, const Finding& finding, Proposals& out);
+void ProposeForOperands(const Version& faulty, const Finding& finding, Proposals& out);
 void ProposeForOrder(const Version& faulty, const Finding& finding, Proposals& out);
 
 // What several of those share.
@@ -44,6 +45,7 @@ void ProposePitch(const Version& faulty, const TensorDecl& tensor, int64_t align
 void ProposeSmallerBoxes(const Version& faulty, size_t map_index, Proposals& out);
 
 Change LayOut(const std::string& tensor, const TensorLayout& layout);
+Change UseSwizzle(const TensorMap& map, const TmaSwizzle& swizzle);
 Change Align(const std::string& tensor, int64_t bytes);
 
 // "[64, N]".

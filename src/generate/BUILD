@@ -10,5 +10,6 @@ folder_library(
         "//src/layout",
         "//src/notation",
         "//src/simulate",
+        "//src/toml",
     ],
 )

@@ -28,11 +28,14 @@ enum class Completion : uint8_t {
   kTensorLoads,
   kTensorStores,
   kTensorCommit,
+  kWarpgroupMma,
+  kTensorMma,  // Apart from kTensorCommit, since an MMA follows a tcgen05.cp in a pipeline.
 };
 constexpr auto Spellings(Completion) {
   return std::array{
       "at_once",          "mbarrier",         "cp.async.wait_group", "cp.async.bulk.wait_group",
-      "tcgen05.wait::ld", "tcgen05.wait::st", "tcgen05.commit"};
+      "tcgen05.wait::ld", "tcgen05.wait::st", "tcgen05.commit",      "wgmma.wait_group",
+      "tcgen05.commit"};
 }
 
 // Whether the thread that starts such an operation must wait for it, and no other can.

@@ -22,12 +22,17 @@ inline constexpr int64_t kChunkBits = 128;
 inline constexpr int64_t kChunkBytes = kChunkBits / kByteBits;
 inline constexpr int64_t kLineBits = 1024;
 
-enum class Space : uint8_t { kGlobal, kShared, kRegisters, kTensorMemory };
-constexpr auto Spellings(Space) { return std::array{"global", "shared", "registers", "tmem"}; }
+// kOperand is no memory. It stands for the tensor core, and holds what a matrix instruction has
+// read.
+enum class Space : uint8_t { kGlobal, kShared, kRegisters, kTensorMemory, kOperand };
+constexpr auto Spellings(Space) {
+  return std::array{"global", "shared", "registers", "tmem", "operand"};
+}
 inline constexpr std::array kSpaces = {Space::kGlobal, Space::kShared, Space::kRegisters,
-                                       Space::kTensorMemory};
+                                       Space::kTensorMemory, Space::kOperand};
 
-inline constexpr std::array kOnChip = {Space::kShared, Space::kRegisters, Space::kTensorMemory};
+inline constexpr std::array kOnChip = {Space::kShared, Space::kRegisters, Space::kTensorMemory,
+                                       Space::kOperand};
 
 // Memory that each block has for itself.
 constexpr bool IsBlockMemory(Space space) {

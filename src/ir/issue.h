@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/ir/instruction.h"
+#include "src/ir/matrix.h"
 #include "src/ir/tensor_map.h"
 
 namespace atomcheck {
@@ -86,7 +87,7 @@ struct BarrierIssue {
 };
 
 // A step whose atom does not fit issues nothing.
-using Issue = std::variant<std::monostate, LaneIssue, TensorIssue, BulkIssue, ReplaceIssue,
-                           WaitIssue, BarrierIssue>;
+using Issue = std::variant<std::monostate, LaneIssue, TensorIssue, BulkIssue, OperandIssue,
+                           ReplaceIssue, WaitIssue, BarrierIssue>;
 
 }  // namespace atomcheck

@@ -14,6 +14,7 @@ constexpr Side Opposite(Side side) { return side == Side::kSrc ? Side::kDst : Si
 // The one of a pair that is on this side.
 template <typename T>
 constexpr T& OnSide(Side side, T& from, T& to) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): T& is not deduced from a temporary.
   return side == Side::kSrc ? from : to;
 }
 

@@ -42,6 +42,7 @@ struct Context {
   std::vector<std::pair<size_t, size_t>>
       awaited;                         // The steps of a load and of a wait that takes it.
   std::deque<Tensor> implied_tensors;  // What maps describe where the document names no tensor.
+  std::map<size_t, std::string> operand_tensors;  // By step.
 
   // Whether the atom's shape is right. The first time, adds its requirements to the program.
   bool IsUsable(const Atom& atom, const InstructionPtr& instruction);
@@ -59,6 +60,8 @@ void LowerStep(Context& context, const StepDecl& decl, const TmaStep& tma, Step&
 void LowerStep(Context& context, const StepDecl& decl, const BulkStep& bulk, Step& step,
                Part& part);
 void LowerStep(Context& context, const StepDecl& decl, const ReplaceStep& replace, Step& step,
+               Part& part);
+void LowerStep(Context& context, const StepDecl& decl, const OperandStep& operand, Step& step,
                Part& part);
 void LowerStep(Context& context, const StepDecl& decl, const WaitStep& wait, Step& step,
                Part& part);

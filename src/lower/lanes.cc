@@ -93,6 +93,15 @@ int64_t CtaOfTensor(const LaneIssue& issue, Side side) {
 
 }  // namespace
 
+View StagedView(Context& context, const StepDecl& decl, const Tensor& tensor, size_t rank) {
+  View view = View::Leading(tensor, rank);
+  if (decl.stage && !decl.stage->Is(0) && !HasStages(view))
+    decl.source.Get("stage").Fail(
+        Cat(tensor.name, " has no stages, which are its modes beyond the first ", rank));
+  SelectStage(context, decl, view);
+  return view;
+}
+
 Tile CutTile(Context& context, const StepDecl& decl, const std::vector<int64_t>& tiler) {
   const Tensor& from = context.TensorNamed(decl.from);
   const Tensor& to = context.TensorNamed(decl.to);

@@ -15,6 +15,9 @@ struct Tile {
   const View& view(Side side) const { return OnSide(side, from, to); }
 };
 
+// The first `rank` modes of a tensor, in the stage that the step names or else in every one.
+View StagedView(Context& context, const StepDecl& decl, const Tensor& tensor, size_t rank);
+
 // `tiler` is the tile where neither tensor is on the chip.
 Tile CutTile(Context& context, const StepDecl& decl, const std::vector<int64_t>& tiler);
 

@@ -8,6 +8,7 @@
 #include "src/ir/injectivity.h"
 #include "src/lower/atoms.h"
 #include "src/lower/context.h"
+#include "src/lower/operand_tiles.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
 #include "src/semantics/instructions.h"
@@ -18,10 +19,13 @@ namespace {
 // A document that gives no `cluster` gets the least that its instructions need.
 int64_t ChooseCluster(const Document& document) {
   int64_t ctas = document.cluster_ctas;
+  if (document.source.Find("cluster")) return ctas;
   for (const StepDecl& step : document.steps) {
     const auto* copy = std::get_if<CopyStep>(&step.action);
     const auto* raw = std::get_if<RawStep>(&step.action);
-    if (document.source.Find("cluster") || (!copy && !raw)) continue;
+    if (const auto* operand = std::get_if<OperandStep>(&step.action))
+      ctas = std::max(ctas, operand->instruction.ctas);
+    if (!copy && !raw) continue;
     for (const InstructionPtr& instruction : copy ? copy->atom.instructions : raw->instructions)
       ctas = std::max(ctas, instruction->ctas);
   }
@@ -48,6 +52,8 @@ const Architecture* ChooseArchitecture(const Document& document) {
                                  replace->result.map.type->architectures});
     const auto* bulk = std::get_if<BulkStep>(&step.action);
     if (bulk && bulk->issue.byte_mask) needs.push_back(EntryOf(Feature::kByteMask).architectures);
+    if (const auto* operand = std::get_if<OperandStep>(&step.action))
+      needs.push_back(operand->instruction.architectures);
     const auto* tma = std::get_if<TmaStep>(&step.action);
     // Of the forms of gather4, this is the one that the fewest targets have.
     if (tma && !tma->rows.empty())
@@ -228,6 +234,9 @@ void RequireKnownPlacesExist(const Context& context, const Step& step, Part& par
 void RequireOneCtaGroup(const std::vector<Step>& steps, std::vector<Part>& parts) {
   const auto group_of = [](const Step& step) -> int64_t {
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
+    const auto* operand = std::get_if<OperandIssue>(&step.issue);
+    if (operand && operand->instruction.kind->family == MatrixFamily::kTcgen05)
+      return operand->instruction.ctas;
     return issue ? issue->instruction->cta_group : 0;
   };
   const auto first =
@@ -298,6 +307,7 @@ Program Lower(const Document& document, const LowerOptions& options) {
   }
   LowerTensors(document, options, program);
   ReserveRegisters(document, options, program);
+  context.operand_tensors = DeclareOperandTensors(document, program);
   LowerDeclarations(context);
   LowerSteps(context);
   return std::move(context.program);

@@ -63,6 +63,7 @@ size_t RankTakenBy(const Document& document, const Program& program, const StepD
       --rank;
     return rank;
   }
+  if (std::holds_alternative<OperandStep>(step.action)) return kMatrixRank;
   const Tensor& partner = *program.FindTensor(step.from == shared.name ? step.to : step.from);
   if (!partner.in_memory()) return partner.register_shape.size();
   return RankOfLaneTile(document, step, shared, partner, 1);

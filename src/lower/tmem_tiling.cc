@@ -9,6 +9,7 @@
 #include "src/layout/algebra.h"
 #include "src/layout/preimage.h"
 #include "src/lower/tensors.h"
+#include "src/semantics/derive_descriptor.h"
 
 namespace atomcheck {
 namespace {
@@ -21,14 +22,10 @@ int64_t WarpsOver(const Layout& tile, const Operand& operand, int64_t element_bi
   return CeilDiv(std::min(lanes, kTmemLanes), operand.tmem_lanes_per_warp);
 }
 
-// 0 unless it is one of the hardware's, which are Sw<B,4,3> on bytes.
+// 0 unless it is one that a K-major descriptor has.
 int64_t SwizzleSpanBytes(const Tensor& tensor) {
-  Swizzle swizzle = tensor.layout.swizzle;
-  if (tensor.layout.pointer_bits == 0)
-    swizzle.base += BitLength(tensor.type.pitch_bits) - BitLength(kByteBits);
-  const bool is_hardwares =
-      swizzle.bits >= 1 && swizzle.bits <= 3 && swizzle.base == 4 && swizzle.shift == 3;
-  return is_hardwares ? swizzle.block() : 0;
+  const DescriptorMode* mode = ModeOfSwizzle(tensor);
+  return mode && mode->k_major ? mode->swizzle->span_bytes : 0;
 }
 
 // Where the shared tensor keeps, before its swizzle, what belongs wherever this source run goes.

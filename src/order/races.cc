@@ -175,7 +175,9 @@ bool CanConflict(const Touch& one, const Touch& other) {
   // Reductions commute with each other, as reads do. Each thread has registers of its own.
   const bool commute =
       one.access.effect == other.access.effect && one.access.effect != Effect::kWrite;
-  return one.region == other.region && one.region.space != Space::kRegisters && !commute;
+  const bool is_memory =
+      one.region.space != Space::kRegisters && one.region.space != Space::kOperand;
+  return one.region == other.region && is_memory && !commute;
 }
 
 void RequireOrdered(const Touch& earlier, const Touch& later, const BlockGrid& grid, Part& part) {

@@ -7,6 +7,7 @@
 #include "src/picture/figures.h"
 #include "src/review/review.h"
 #include "src/simulate/choose_settings.h"
+#include "src/verify/descriptor_calls.h"
 
 namespace atomcheck {
 namespace {
@@ -116,6 +117,7 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
   std::vector<std::string> values;
   for (const auto& [symbol, value] : settings) values.push_back(Cat(symbol, " = ", value));
   if (!values.empty()) picture.findings.push_back("drawn with " + Join(values, ", "));
+  picture.findings.append_range(DescribeDescriptors(program));
   for (const std::string& question : report.unchecked)
     picture.findings.push_back("not checked: " + question);
 

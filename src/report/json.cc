@@ -63,13 +63,15 @@ Json StepJson(const StepReport& step) {
   const auto count = [&](int64_t value) {
     return step.traffic.has_unknown_phases ? Json() : Json(value);
   };
-  return {{"wavefronts", count(banks.wavefronts)},
-          {"ideal_wavefronts", count(banks.ideal_wavefronts)},
-          {"tx_bytes", step.tx_bytes},
-          {"sectors", sectors.sectors},
-          {"ideal_sectors", sectors.ideal_sectors},
-          {"line", step.line},
-          {"instruction", step.title}};
+  return {
+      {"wavefronts", count(banks.wavefronts)},
+      {"ideal_wavefronts", count(banks.ideal_wavefronts)},
+      {"tx_bytes", step.tx_bytes},
+      {"sectors", sectors.sectors},
+      {"ideal_sectors", sectors.ideal_sectors},
+      {"line", step.line},
+      {"instruction", step.title},
+      {"descriptors", List(step.descriptors, [](uint64_t bits) { return "0x" + Hex(bits, 16); })}};
 }
 
 }  // namespace

@@ -29,6 +29,13 @@ struct TensorMeaning : Meaning {
   std::optional<BoxWalk> walk;
 };
 
+struct OperandMeaning : Meaning {
+  // Of each run of the first move: its first element within the instruction's operand, and where
+  // that is stored.
+  Expr row, column;
+  Expr stored_bit;
+};
+
 // How findings speak of the addresses on one side of a lane's instruction.
 struct AddressSource {
   Location location;
@@ -54,6 +61,12 @@ TensorMeaning MeaningOf(const TensorIssue& issue, const Target& target, const En
                         Part& part);
 Meaning MeaningOf(const BulkIssue& issue, const Target& target, const EngineSource& source,
                   Part& part);
+
+// Whether the target has an instruction of this shape. Only then has an OperandIssue a meaning.
+bool RequireExists(const MatrixInstruction& instruction, const Target& target, Location location,
+                   Part& part);
+OperandMeaning MeaningOf(const OperandIssue& issue, const Target& target,
+                         int64_t register_file_bytes, Location location, Part& part);
 
 // What a bulk copy moves, with shared addresses as each CTA counts its own.
 Move MoveWithinCta(const BulkIssue& issue);

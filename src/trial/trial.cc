@@ -195,7 +195,9 @@ Trial::Prediction Trial::Predict(const Images& input) const {
 
 std::vector<Space> Trial::RecordedSpaces() const {
   std::vector<Space> spaces(kSpaces.begin(), kSpaces.end());
-  if (image_bytes_[Space::kTensorMemory] == 0) std::erase(spaces, Space::kTensorMemory);
+  for (const Space rare : {Space::kTensorMemory, Space::kOperand}) {
+    if (image_bytes_[rare] == 0) std::erase(spaces, rare);
+  }
   return spaces;
 }
 

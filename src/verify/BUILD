@@ -6,6 +6,7 @@ folder_library(
         "//sim",
         "//solver",
         "//src/base",
+        "//src/catalogue",
         "//src/document",
         "//src/expr",
         "//src/ir",

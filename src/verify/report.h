@@ -79,6 +79,7 @@ struct StepReport {
   int line = 0;
   Traffic traffic;
   int64_t tx_bytes = 0;
+  std::vector<uint64_t> descriptors;  // Of a matrix operand, one for each instruction.
 };
 
 // An SMT-LIB 2 script that is unsat exactly when its claim holds.

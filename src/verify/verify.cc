@@ -4,6 +4,7 @@
 
 #include "src/lower/lower.h"
 #include "src/verify/conditions.h"
+#include "src/verify/descriptor_calls.h"
 #include "src/verify/tma_calls.h"
 
 namespace atomcheck {
@@ -24,7 +25,9 @@ class Verification {
         report_{.evidence = program.evidence,
                 .architecture = program.architecture->name,
                 .assumptions = program.assumptions,
-                .calls = DescribeTmaCalls(program)} {}
+                .calls = DescribeTmaCalls(program)} {
+    report_.calls.append_range(DescribeDescriptors(program));
+  }
 
   Report Run() {
     const std::optional<Assignment> least = LeastValues();
@@ -150,8 +153,10 @@ class Verification {
   }
 
   void MeasureStep(const Step& step, const Assignment& least) {
-    StepReport& entry = report_.steps.emplace_back(
-        StepReport{.title = step.title, .line = step.location.line, .tx_bytes = step.tx_bytes});
+    StepReport& entry = report_.steps.emplace_back(StepReport{.title = step.title,
+                                                              .line = step.location.line,
+                                                              .tx_bytes = step.tx_bytes,
+                                                              .descriptors = DescriptorsOf(step)});
     const Subject subject = Subject::OfStep(report_.steps.size() - 1);
     const auto* issue = std::get_if<LaneIssue>(&step.issue);
     if (!issue) return;

@@ -3,6 +3,7 @@ cc_test(
     srcs = [
         "algebra_test.cc",
         "from_cute.h",
+        "matrix_test.cc",
         "partition_test.cc",
     ],
     copts = ["-O0"],

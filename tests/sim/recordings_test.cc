@@ -226,5 +226,19 @@ TEST(Recordings, Faults) {
   }
 }
 
+TEST(Recordings, WgmmaOperands) {
+  constexpr size_t kImageBytes = 98304;
+  const std::string shared = "shared=" + Scratch("shared", SourceBytes(kImageBytes));
+  for (const Json& record : Records("wgmma_operands")) {
+    const std::string step =
+        "[[step]]\n" + Keys(record, {"instruction", "operand", "major", "descriptor"});
+    const std::string saved = Scratch("operand");
+    const Ran ran = Atomcheck(
+        {"sim", Scratch("step.toml", step), "--load", shared, "--save", "operand=" + saved});
+    ASSERT_EQ(ran.status, 0) << ran.out << ran.err << record;
+    EXPECT_EQ(Crc32(Contents(saved)), record["crc32"]) << record;
+  }
+}
+
 }  // namespace
 }  // namespace atomcheck

@@ -316,7 +316,8 @@ MnemonicFacts MatrixCopy(const Words& w) {
       .proxy = Proxy::kAsync,
       .completion = Completion::kTensorCommit,
       .parameters = Cat("swizzle_bytes 0..128 usual 0 span;leading_bytes 0..262143 usual 0 to run ",
-                        chunks - 1, ";stride_bytes 0..262143 usual 0 to run ", 8 * chunks, ';'),
+                        chunks - 1, ";stride_bytes 0..262143 usual 0 to run ", 8 * chunks,
+                        ";base_offset 0..7 usual 0;"),
       .source = [=, in_pairs = w[4].ends_with("01_23")](int64_t, int64_t e) {
         return Place(0, in_pairs ? (e & 31) | (e & 64) >> 1 : e % (rows * chunks));
       }};
