@@ -82,6 +82,32 @@ bool ReducesAsItsType(const Instruction& instruction, const ElementType& type) {
                                                    : number.format == instruction.format;
 }
 
+// Reductions do not race, but an element that is held several times counts as often.
+void WarnOfRepeatedReduction(const Transfer& transfer, Part& part) {
+  const Distinct claim{.common = transfer.block,
+                       .point = transfer.index,
+                       .other = Twins(transfer.index),
+                       .guard = transfer.guard,
+                       .key = transfer.to.bit,
+                       .owner = transfer.index};
+  const Expr& thread = transfer.from.thread;
+  const auto describe = [=, name = transfer.to.view.tensor->name,
+                         element =
+                             transfer.to.view.Locate(transfer.coordinate)](const Assignment& at) {
+    return Cat("thread ", at(thread), " and thread ", at(claim.AtOther(thread)),
+               " both reduce into ", ElementName(name, at(element)),
+               "; that is right for partial results, and not for copies of one");
+  };
+  part.requirements.push_back(
+      {.rule = Rule::kWrongElement,
+       .location = transfer.location,
+       .claim = claim,
+       .describe = describe,
+       .shown = {{"thread", thread}, {"other_thread", claim.AtOther(thread)}},
+       .severity = Severity::kWarning,
+       .after = {Rule::kWrongElement, Rule::kNotContiguous}});
+}
+
 // The CTA whose tensor is on this side.
 int64_t CtaOfTensor(const LaneIssue& issue, Side side) {
   if (!issue.instruction->operand(side).in_memory()) return 0;
@@ -216,7 +242,11 @@ void RequireTransferRight(Context& context, const LaneIssue& issue, Transfer tra
   } else {
     part.doubts.emplace_back(Rule::kWrongElement, instruction.doubt);
   }
-  RequireSingleWriter(transfer, part);
+  if (instruction.reduction) {
+    WarnOfRepeatedReduction(transfer, part);
+  } else {
+    RequireSingleWriter(transfer, part);
+  }
   RequireSeparateElements(transfer, part);
   RequireNothingSpoiled(instruction, transfer, part);
   if (instruction.works_in_place) RequireSourceSpent(context, transfer, instruction.name, part);

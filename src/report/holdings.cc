@@ -101,9 +101,12 @@ class Holdings {
       const Table table{ExtentOf(issue->thread), ExtentOf(issue->call), ThreadName,
                         [](int64_t call) { return Cat("call ", call); }, cell};
       const char* const verb = VerbOf(side);
+      // An operand that `writes` cuts short is described at its largest.
+      const std::string count =
+          issue->instruction->route.writes.Is(1) ? Cat(CeilDiv(operand.bits, kByteBits), ' ') : "";
       text += operand.in_memory()
-                  ? Cat("each thread's address, where the ", CeilDiv(operand.bits, kByteBits),
-                        " bytes that it ", verb, " start:\n", table.Text(only_thread_))
+                  ? Cat("each thread's address, where the ", count, "bytes that it ", verb,
+                        " start:\n", table.Text(only_thread_))
                   : Cat("the registers that every thread ", verb, ":\n",
                         table.Text(only_thread_.value_or(0)));
     }

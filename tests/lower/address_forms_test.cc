@@ -187,6 +187,19 @@ TEST(AsynchronousReduction, ComputesInTheTypeOfItsTensor) {
   EXPECT_EQ(reduce("f32", "add.u32"), "refuted atom-shape");
 }
 
+TEST(AsynchronousReduction, WarnsOfAnElementThatIsHeldTwice) {
+  const auto held_as = [](const char* tv, const char* layout = "32:1") {
+    return Summary(Cat("type = 'u32'\ncluster = 2\nshared.s = '", layout,
+                       "'\nregisters.r = { tv = '", tv,
+                       "', shape = [32] }\nstep = [{ from = 'r', to = 's', atom = '", kReduceAsync,
+                       "add.u32', operands = { cta_rank = 1 } }]"));
+  };
+  EXPECT_EQ(held_as("(32,1):(1,0)"), "proved");
+  EXPECT_EQ(held_as("(32,2):(1,0)"), "proved wrong-element");
+  EXPECT_EQ(held_as("((32,2),1):((1,0),0)"), "proved wrong-element");
+  EXPECT_THAT(held_as("(32,1):(1,0)", "((16,2)):((1,8))"), testing::StartsWith("refuted"));
+}
+
 TEST(Clearing, TakesWholeWordsOfSharedMemory) {
   const std::string text =
       Raw("", "st.bulk.weak.shared::cta",
