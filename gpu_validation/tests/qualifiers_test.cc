@@ -50,8 +50,12 @@ const std::vector<Form>& Forms() {
     const Phrases spaces = PhrasesOf("global global global shared shared::cta");
     const Form load{"ld", spaces, "any", "@, [%a]"}, store{"st", spaces, "any", "[%a], @"};
     const auto matrices = [](const std::string& shape) {
-      return PhrasesOf(ReplaceAll("@.shared @.shared::cta @.shared::cluster @.global", "@",
+      return PhrasesOf(ReplaceAll("@ @.shared @.shared::cta @.shared::cluster @.global", "@",
                                   "sync.aligned." + shape));
+    };
+    const auto counted = [](const std::string& stem) {
+      return PhrasesOf(
+          ReplaceAll("@ shared::cluster.@", "@", stem + "mbarrier::complete_tx::bytes"));
     };
     const Phrases copies = PhrasesOf(
         "ca.shared.global cg.shared.global ca.shared::cta.global cg.shared::cluster.global");
@@ -64,12 +68,20 @@ const std::vector<Form>& Forms() {
         {"ld", {"shared::cluster", ""}, "any", "@, [%a]"},
         {"st", {"shared::cluster", ""}, "any", "[%a], @"},
         {"ldu", {"global", ""}, "any", "@, [%a]"},
+        {"st.async", counted(""), "any", "[%a], @, [%a]"},
+        {"red.async", counted("relaxed.cluster.add."), "u32", "[%a], @, [%a]"},
+        {"red.async", counted("relaxed.cluster.xor."), "b32", "[%a], @, [%a]"},
+        {"st.bulk", {"shared::cta", "global", ""}, "", "[%a], 64, 0"},
         {"movmatrix", {"sync.aligned.m8n8.trans"}, "b16", "%r0, %r1"},
         {"shfl", PhrasesOf("sync.up sync.down sync.bfly sync.idx"), "b32", "%r0, %r1, 1, 31, -1"},
         {"cp.async", copies, "", "[%a], [%a], 16", " 16"},
         {"cp.async", copies, "", "[%a], [%a], 8, %r", " 8 src_size"},
         {"tcgen05.ld", PhrasesOf("sync.aligned.32x32b.x1 sync.aligned.16x64b.x1.pack::16b"), "b32",
          "{%r0}, [%r]"},
+        {"tcgen05.ld.red",
+         PhrasesOf(ReplaceAll("@.min @.max @.max.abs @.min.NaN @.max.abs.NaN", "@",
+                              "sync.aligned.32x32b.x2")),
+         "f32", "{%r0, %r1}, %r2, [%r]"},
         {"tcgen05.st", {"sync.aligned.32x32b.x1"}, "b32", "[%r], {%r0}"},
         {"tcgen05.cp", PhrasesOf("cta_group::1.128x256b cta_group::1.32x128b.warpx4"), "",
          "[%r], %a"},
@@ -109,9 +121,11 @@ Drawn Draw(Random& random) {
   if (elements > 1) phrases.push_back(Cat('v', elements));
   if (!type.empty()) phrases.push_back(type);
   std::erase(phrases, "");  // A generic address has no word.
-  const std::string mnemonic = Cat(form.opcode, '.', Join(phrases, "."));
-  const std::string operands =
-      is_any ? ReplaceAll(form.operands, "@", DataOf(type, elements)) : form.operands;
+  phrases.insert(phrases.begin(), form.opcode);
+  const std::string mnemonic = Join(phrases, ".");
+  const std::string operands = form.operands.contains('@')
+                                   ? ReplaceAll(form.operands, "@", DataOf(type, elements))
+                                   : form.operands;
   return {mnemonic + form.size,
           Cat(mnemonic, ' ', operands, mnemonic.contains("cache_hint") ? ", %a;" : ";")};
 }

@@ -91,7 +91,7 @@ void RequireIdleLanesValid(const LaneIssue& issue, Side side, const AddressSourc
       !std::ranges::contains(operand.checks_idle_lanes, &architecture)) {
     return;
   }
-  const Expr address = issue.given_bits(side);
+  const Expr& address = issue.given_bits(side);
   // Beyond a buffer that may lie anywhere, the block's memory may end.
   const bool is_placed = source.base_bytes.constant().has_value();
   const Expr first_bit = is_placed ? Expr(0) : source.first_bit;

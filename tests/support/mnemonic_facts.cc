@@ -237,6 +237,8 @@ MnemonicFacts AsynchronousReduction(const Words& w) {
   facts.reduction = ParseSpelling<Reduction>(w[1], "reduction");
   facts.format = w[2] == "s" ? NumberFormat::kSigned : NumberFormat::kUnsigned;
   facts.aliases = {ReplaceAll(w[0], ".shared::cluster", "")};
+  for (const std::string& name : {w[0], facts.aliases[0]})
+    facts.aliases.push_back(ReplaceAll(name, ".u64", ".s64"));
   return facts;
 }
 
