@@ -43,6 +43,7 @@ cc_test(
 cc_test(
     name = "ptxas_test",
     srcs = [
+        "matrix_forms_test.cc",
         "ptxas.h",
         "qualifiers_test.cc",
         "targets_test.cc",

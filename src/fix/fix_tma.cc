@@ -32,7 +32,8 @@ Change PadStrides(const TensorMap& map) {
   std::vector<Expr> strides;
   for (size_t i = 0; i < old.size(); ++i) {
     // A stride that counts whole rows grows with them.
-    const bool counts_rows = i > 0 && old[i - 1] > 0 && old[i] % old[i - 1] == 0;
+    const bool counts_rows =
+        i > 0 && !map.dims[i].Is(1) && old[i - 1] > 0 && old[i] % old[i - 1] == 0;
     strides.push_back(counts_rows ? strides.back() * (old[i] / old[i - 1])
                                   : RoundedUp(old[i], AlignBytes(map)));
   }

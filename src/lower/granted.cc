@@ -43,10 +43,26 @@ void StateRegions(const std::vector<Use>& uses, Program& program) {
     program.Assume("what has no `address` overlaps nothing that is in use with it");
 }
 
+// Storing what lies there is an error, but a document does not show what else the kernel does with
+// it.
+void StateEdges(const Context& context, const std::vector<Use>& uses, Program& program) {
+  for (const Use& write : uses) {
+    const auto* copy = std::get_if<CopyStep>(&context.document.steps[write.step()].action);
+    if (!copy || !copy->predicated || !write.access.writes() || !write.fill ||
+        write.fill->FillsEdges())
+      continue;
+    const Tensor& source = *write.transfer->from.view.tensor;
+    if (source.space == Space::kGlobal && write.access.space != Space::kGlobal)
+      program.Assume(Cat("beyond the edge of ", source.name, ", ", write.fill->tensor().name,
+                         " keeps what it already held, which the kernel must clear or ignore"));
+  }
+}
+
 }  // namespace
 
 void StateWhatIsGranted(Context& context, const std::vector<Use>& uses) {
   if (uses.empty()) return;
+  StateEdges(context, uses, context.program);
   StateRegions(uses, context.program);
   StateWaits(context, uses, context.program);
   StateFences(uses, context.program);
