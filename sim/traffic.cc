@@ -143,6 +143,7 @@ Traffic MeasureTraffic(const LaneIssue& issue, const Architecture& architecture,
   for (const Side side : kSides) {
     const Operand& operand = instruction.operand(side);
     if (operand.space == Space::kGlobal) {
+      if (operand.runs || operand.lane_pitch_bits != 0) continue;  // Not one run at each address.
       for (const WarpAccess& access : AccessesOf(issue, side, architecture.warp_lanes, values)) {
         const SectorUse use = CountSectors(access.addresses, operand.bits);
         if (!traffic.sectors || use.sectors > traffic.sectors->sectors) traffic.sectors = use;

@@ -1,6 +1,8 @@
 // Every kernel that the harness generates must get through ptxas, and AMD's entries through LLVM.
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
+#include <regex>
 #include <set>
 
 #include "src/base/process.h"
@@ -49,41 +51,95 @@ TEST(Assemble, BlackwellsExampleAndWrapper) {
   ExpectAssembles(ProbeDocument(*FindCuteAtom("SM100_U8x16_LDSM_T")->instructions[0]), {}, "");
 }
 
-// With vector registers for the placeholders. An address in global memory takes two.
-std::string AmdLine(const Instruction& instruction) {
-  std::string line = instruction.assembly;
-  for (const auto& [side, operand] :
-       {std::pair{"%from", instruction.from}, {"%to", instruction.to}}) {
-    const int64_t last = 3 + CeilDiv(operand.bits, kRegisterBits);
-    line = operand.in_memory()
-               ? ReplaceAll(line, side, operand.space == Space::kGlobal ? "v[0:1]" : "v0")
-               : ReplaceAll(line, Cat(side, "_registers"), Cat("v[4:", last, ']'));
+// An address in global memory takes two registers and a buffer's resource four. What a wave gives
+// once is scalar.
+std::string AmdAddress(const Instruction& instruction, const Operand& operand) {
+  if (operand.space == Space::kShared) return operand.is_uniform ? "s20" : "v0";
+  if (instruction.checks_range()) return "s[20:23]";
+  return operand.is_uniform ? "s[20:21]" : "v[0:1]";
+}
+
+std::string AmdLines(const Instruction& instruction) {
+  std::string text = instruction.assembly;
+  for (const Parameter& parameter : instruction.parameters | std::views::reverse) {
+    text = ReplaceAll(text, Cat('%', parameter.variable),
+                      parameter.is_immediate ? Cat(parameter.variable.bounds().high) : "v2");
   }
-  return line + '\n';
+  for (const Side side : kSides) {
+    const Operand& operand = instruction.operand(side);
+    const std::string name = Cat('%', KeyOf(side));
+    if (operand.in_memory()) {
+      text = ReplaceAll(text, name, AmdAddress(instruction, operand));
+      continue;
+    }
+    text =
+        ReplaceAll(text, name + "_registers", Cat(name, "0:", (operand.bits - 1) / kRegisterBits));
+    text = std::regex_replace(text, std::regex(name + R"((\d):(\d))"), "v[1$1:1$2]");
+    text = ReplaceAll(text, name, "v1");
+  }
+  return text + '\n';
+}
+
+std::string MnemonicIn(const std::string& name) { return name.substr(0, name.find(' ')); }
+
+// Whether LLVM takes each of these texts.
+std::vector<bool> LlvmTakes(const std::vector<std::string>& texts, const std::string& target) {
+  const std::string errors =
+      RunTool("CLANG", {"-c", "-target", "amdgcn-amd-amdhsa", "-mcpu=" + target, "-o",
+                        Scratch("amd.o"), Scratch("amd.s", Join(texts, ""))})
+          .output;
+  std::vector<bool> taken;
+  int64_t line = 0;
+  for (const std::string& text : texts) {
+    bool has_error = false;
+    for (int64_t i = std::ranges::count(text, '\n'); i > 0; --i)
+      has_error |= errors.contains(Cat("amd.s:", ++line, ':'));
+    taken.push_back(!has_error);
+  }
+  return taken;
+}
+
+std::vector<InstructionPtr> AmdsAssembledEntries() {
+  std::vector<InstructionPtr> entries = AllInstructions();
+  std::erase_if(entries, [](const InstructionPtr& entry) {
+    return IsNvidias(*entry) || entry->evidence != Evidence::kAssembled;
+  });
+  return entries;
 }
 
 TEST(Assemble, AmdsEntriesExactlyWhereTheCatalogueSays) {
+  const std::vector<InstructionPtr> entries = AmdsAssembledEntries();
+  ASSERT_GT(entries.size(), 90);
+  std::vector<std::string> texts;
+  texts.reserve(entries.size());
+  for (const InstructionPtr& entry : entries) texts.push_back(AmdLines(*entry));
   for (const Architecture& architecture : AllArchitectures()) {
     if (architecture.family == DefaultArchitecture().family) continue;
-    std::string text;
-    std::vector<InstructionPtr> lines;
-    for (const InstructionPtr& instruction : AllInstructions()) {
-      if (IsNvidias(*instruction) || instruction->evidence != Evidence::kAssembled) continue;
-      text += AmdLine(*instruction);
-      lines.push_back(instruction);
-    }
-    ASSERT_GT(lines.size(), 30);
-    const std::string errors =
-        RunTool("CLANG", {"-c", "-target", "amdgcn-amd-amdhsa", "-mcpu=" + architecture.name, "-o",
-                          Scratch("amd.o"), Scratch("amd.s", text)})
-            .output;
-    for (size_t i = 0; i < lines.size(); ++i) {
-      EXPECT_NE(errors.contains(Cat("amd.s:", i + 1, ':')),
-                std::ranges::contains(lines[i]->architectures, &architecture))
-          << lines[i]->name << " on " << architecture.name << '\n'
-          << errors;
+    const std::vector<bool> taken = LlvmTakes(texts, architecture.name);
+    for (size_t i = 0; i < entries.size(); ++i) {
+      // One text may have an entry for each size of a wave.
+      const auto has_text_here = [&](const InstructionPtr& other) {
+        return other->assembly == entries[i]->assembly && other->lanes <= architecture.warp_lanes &&
+               std::ranges::contains(other->architectures, &architecture);
+      };
+      EXPECT_EQ(taken[i], std::ranges::any_of(entries, has_text_here))
+          << texts[i] << " on " << architecture.name;
     }
   }
+}
+
+TEST(Assemble, Gfx1250sNamesOfAmdsEntries) {
+  std::vector<std::string> texts;
+  for (const InstructionPtr& entry : AmdsAssembledEntries()) {
+    if (!std::ranges::contains(entry->architectures, &FindArchitecture("gfx1250"))) continue;
+    const Node table = CatalogueEntry(entry->name);
+    for (const Node& alias : table.ItemsOf("aliases"))
+      texts.push_back(
+          ReplaceAll(AmdLines(*entry), MnemonicIn(entry->name), MnemonicIn(alias.text)));
+  }
+  ASSERT_GT(texts.size(), 40);
+  const std::vector<bool> taken = LlvmTakes(texts, "gfx1250");
+  for (size_t i = 0; i < texts.size(); ++i) EXPECT_TRUE(taken[i]) << texts[i];
 }
 
 TEST(Assemble, EachRecordedKernel) {

@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kMostOperandBits = 1 << 17;
 // An instruction that has no source may clear all of shared memory.
 constexpr int64_t kMostClearedBits = kCtaPitchBytes * kByteBits;
+constexpr int64_t kMostBitsOfRuns = 1 << 22;  // More than any shared memory holds.
 constexpr int64_t kMostBanks = 64;
 constexpr int64_t kLargestRunAddress = int64_t{1} << 44;
 constexpr int64_t kLargestAlignBytes = 1024;
@@ -72,22 +73,28 @@ Operand ReadOperand(const Node& node, const Instruction& instruction, int64_t mo
     node.AllowKeys({"space", "bits"});
     return {.bits = node.Get("bits").Integer(1, kMostOperandBits), .lanes = lanes};
   }
-  node.AllowKeys({"space", "bits", "align", "lanes", "misalignment_faults", "run_bits", "run_at",
-                  "row_runs", "let", "uniform", "descriptor", "lanes_per_warp", "spoiled_bits",
-                  "packed_bits", "checks_idle_lanes", "generic"});
+  node.AllowKeys({"space", "bits", "align", "lanes", "lane_pitch", "misalignment_faults",
+                  "run_bits", "run_at", "row_runs", "let", "uniform", "descriptor",
+                  "lanes_per_warp", "spoiled_bits", "packed_bits", "checks_idle_lanes", "generic"});
   const bool is_uniform = node.BooleanOr("uniform", false);
   if (is_uniform) node.ForbidKeys({"lanes"}, "`uniform`");
-  Operand operand{.space = node.Get("space").As<Space>(),
-                  .bits = node.Get("bits").Integer(1, most_memory_bits),
-                  .lanes = node.IntegerOr("lanes", is_uniform ? 1 : lanes, 1, lanes),
-                  .misalignment_faults = node.BooleanOr("misalignment_faults", true),
-                  .is_uniform = is_uniform,
-                  .form = node.BooleanOr("descriptor", false) ? AddressForm::kDescriptor
-                                                              : AddressForm::kPointer,
-                  .tmem_lanes_per_warp = node.IntegerOr("lanes_per_warp", 0, 1, kTmemLanes),
-                  .spoiled_bits = node.IntegerOr("spoiled_bits", 0, 0, kTmemCellBits),
-                  .packed_bits = node.IntegerOr("packed_bits", 0, 0, kByteBits - 1),
-                  .is_generic = node.BooleanOr("generic", false)};
+  const int64_t pitch_bytes = node.IntegerOr("lane_pitch", 0, 1, kLargestAlignBytes);
+  if (pitch_bytes != 0) node.ForbidKeys({"lanes", "uniform", "run_at"}, "`lane_pitch`");
+  const bool has_placed_runs = node.Find("run_at") && !node.Find("descriptor") &&
+                               node.Get("space").As<Space>() != Space::kTensorMemory;
+  Operand operand{
+      .space = node.Get("space").As<Space>(),
+      .bits = node.Get("bits").Integer(1, has_placed_runs ? kMostBitsOfRuns : most_memory_bits),
+      .lanes = node.IntegerOr("lanes", is_uniform ? 1 : lanes, 1, lanes),
+      .misalignment_faults = node.BooleanOr("misalignment_faults", true),
+      .is_uniform = is_uniform || pitch_bytes != 0,
+      .lane_pitch_bits = pitch_bytes * kByteBits,
+      .form =
+          node.BooleanOr("descriptor", false) ? AddressForm::kDescriptor : AddressForm::kPointer,
+      .tmem_lanes_per_warp = node.IntegerOr("lanes_per_warp", 0, 1, kTmemLanes),
+      .spoiled_bits = node.IntegerOr("spoiled_bits", 0, 0, kTmemCellBits),
+      .packed_bits = node.IntegerOr("packed_bits", 0, 0, kByteBits - 1),
+      .is_generic = node.BooleanOr("generic", false)};
   if (const Node* where = node.Find("checks_idle_lanes"))
     operand.checks_idle_lanes = ReadArchitectures(*where);
   const bool is_tmem = operand.space == Space::kTensorMemory;
@@ -99,6 +106,9 @@ Operand ReadOperand(const Node& node, const Instruction& instruction, int64_t mo
   if (is_tmem || operand.form == AddressForm::kDescriptor) {
     if (operand.lanes != 1) node.Fail("this operand has one address, so it must be `uniform`");
     operand.runs = ReadRuns(node, operand.bits, instruction.parameters);
+  } else if (has_placed_runs) {
+    node.ForbidKeys({"packed_bits", "row_runs"}, "`run_at`");
+    operand.runs = ReadRuns(node, operand.bits, instruction.parameters);
   } else {
     node.ForbidKeys({"run_bits", "run_at", "row_runs", "let"}, "an operand that is one run");
   }
@@ -108,7 +118,7 @@ Operand ReadOperand(const Node& node, const Instruction& instruction, int64_t mo
 
 Parameter ReadParameter(const Node& node) {
   node.AllowKeys({"least", "most", "usual", "masked", "multiple_of", "immediate", "names_cta",
-                  "swizzle_span", "distance_to_run"});
+                  "swizzle_span", "distance_to_run", "checked_against"});
   const int64_t least = node.Get("least").Integer(INT32_MIN, UINT32_MAX);
   const int64_t most = node.Get("most").Integer(least, UINT32_MAX);
   if (Scanner(node.key).Name() != node.key) node.Fail("an operand's name must be an identifier");
@@ -118,7 +128,8 @@ Parameter ReadParameter(const Node& node) {
   Parameter parameter{.variable = Expr::Variable({node.key, {least, most}, step}),
                       .is_immediate = node.BooleanOr("immediate", false),
                       .names_cta = node.BooleanOr("names_cta", false),
-                      .is_swizzle_span = node.BooleanOr("swizzle_span", false)};
+                      .is_swizzle_span = node.BooleanOr("swizzle_span", false),
+                      .checked_against = node.StringOr("checked_against", "")};
   if (node.Find("usual")) parameter.usual = node.Get("usual").Integer(least, most);
   if (node.Find("masked")) parameter.masked = node.Get("masked").Integer(least, most);
   if (node.Find("distance_to_run"))
@@ -165,6 +176,14 @@ Route ReadRoute(const Node& entry, const Instruction& instruction) {
   route.writes = condition("writes");
   route.reads = condition("reads");
   route.defined = condition("defined");
+  route.lanes_may_collide = entry.BooleanOr("lanes_may_collide", false);
+  const auto is_one_element = [&](const Operand& operand) {
+    return !operand.in_memory() && operand.bits == route.element_bits;
+  };
+  if (route.lanes_may_collide &&
+      !(scatters && is_one_element(instruction.from) && is_one_element(instruction.to))) {
+    entry.Fail("`lanes_may_collide` needs `goes_to`, and one element of registers on each side");
+  }
   return route;
 }
 
@@ -215,6 +234,18 @@ Phases ReadPhases(const Node& node) {
   return phases;
 }
 
+void CheckRangeOperands(const Node& entry, const Instruction& instruction) {
+  const bool has_one_buffer =
+      (instruction.from.space == Space::kGlobal) != (instruction.to.space == Space::kGlobal);
+  for (const Node& operand : entry.EntriesOf("operands")) {
+    const Node* size = operand.Find("checked_against");
+    if (!size) continue;
+    if (!entry.Get("operands").Find(size->String()))
+      size->Fail(Cat("there is no operand `", size->text, '`'));
+    if (!has_one_buffer) size->Fail("`checked_against` needs exactly one side in global memory");
+  }
+}
+
 void ReadOperands(const Node& entry, Instruction& instruction) {
   for (const Node& operand : entry.EntriesOf("operands"))
     instruction.parameters.push_back(ReadParameter(operand));
@@ -233,10 +264,15 @@ void ReadOperands(const Node& entry, Instruction& instruction) {
   }
   const bool is_matrix_copy = from.space == Space::kShared && to.space == Space::kTensorMemory;
   const bool has_registers = !from.in_memory() || !to.in_memory();
+  const bool has_tmem = from.space == Space::kTensorMemory || to.space == Space::kTensorMemory;
   if (from.form == AddressForm::kDescriptor ? !is_matrix_copy || entry.Find("goes_to")
-                                            : (from.runs || to.runs) && !has_registers) {
+                                            : has_tmem && !has_registers) {
     entry.Fail("tensor memory goes to or from registers, or `comes_from` a shared `descriptor`");
   }
+  if (from.runs || to.runs || from.lane_pitch_bits != 0 || to.lane_pitch_bits != 0) {
+    if (!has_tmem) entry.ForbidKeys({"phases"}, "`run_at` or `lane_pitch`");
+  }
+  CheckRangeOperands(entry, instruction);
 }
 
 void ReadReduction(const Node& entry, Instruction& instruction) {
@@ -276,18 +312,45 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
     entry.AllowKeys({"sequence", "in_place", "source"});
     return ReadWrapper(entry, lookup);
   }
-  entry.AllowKeys(
-      {"aliases",  "arch",       "assignment", "lanes",           "ctas",       "from",
-       "to",       "operands",   "let",        "element_bits",    "comes_from", "goes_to",
-       "writes",   "reads",      "defined",    "pads_with_zeros", "doubt",      "phases",
-       "assembly", "source",     "evidence",   "proxy",           "completion", "reduce",
-       "format",   "former_name"});
+  entry.AllowKeys({"aliases",
+                   "arch",
+                   "assignment",
+                   "lanes",
+                   "ctas",
+                   "from",
+                   "to",
+                   "operands",
+                   "let",
+                   "element_bits",
+                   "comes_from",
+                   "goes_to",
+                   "writes",
+                   "reads",
+                   "defined",
+                   "pads_with_zeros",
+                   "doubt",
+                   "phases",
+                   "assembly",
+                   "source",
+                   "evidence",
+                   "proxy",
+                   "completion",
+                   "reduce",
+                   "format",
+                   "former_name",
+                   "inactive_lanes",
+                   "lanes_may_collide",
+                   "in_place",
+                   "assumes"});
   Instruction instruction{.name = entry.key,
                           .lanes = entry.IntegerOr("lanes", 1, 1, kMostLanes),
                           .ctas = entry.IntegerOr("ctas", 1, 1, 2),
+                          .inactive_lanes = entry.AsOr("inactive_lanes", InactiveLanes::kRefused),
                           .proxy = entry.AsOr("proxy", Proxy::kGeneric),
                           .completion = entry.AsOr("completion", Completion::kAtOnce),
+                          .works_in_place = entry.BooleanOr("in_place", false),
                           .doubt = entry.StringOr("doubt", ""),
+                          .assumption = entry.StringOr("assumes", ""),
                           .assembly = entry.StringOr("assembly", ""),
                           .source = entry.StringOr("source", ""),
                           .evidence = entry.AsOr("evidence", Evidence::kUser)};
@@ -299,6 +362,8 @@ Instruction ReadInstruction(const Node& entry, const Architectures& usual_archit
   if (!instruction.reads_descriptor() && instruction.ctas > 1)
     entry.Get("ctas").Fail("only a copy from a `descriptor` runs in two CTAs");
   CheckPeer(entry, instruction);
+  if (instruction.works_in_place && (instruction.from.in_memory() || instruction.to.in_memory()))
+    entry.Get("in_place").Fail("only registers can be copied in place");
   instruction.route = ReadRoute(entry, instruction);
   ReadReduction(entry, instruction);
   if (const Node* phases = entry.Find("phases")) {

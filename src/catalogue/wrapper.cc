@@ -90,7 +90,8 @@ Stage ReadStage(const Node& table, const Registers& previous, size_t number, boo
   }
   const Instruction& instruction = *stage.instruction;
   if (instruction.is_wrapper || instruction.by_element || instruction.reads_descriptor() ||
-      !instruction.doubt.empty()) {
+      !instruction.doubt.empty() || !instruction.assumption.empty() || instruction.checks_range() ||
+      instruction.route.lanes_may_collide) {
     table.Fail(Cat(instruction.name, " cannot be a stage of a wrapper"));
   }
   if (instruction.cta_parameter() || instruction.reduction || instruction.route.reads.Is(0))
@@ -320,7 +321,7 @@ Instruction ReadWrapper(const Node& table, const InstructionLookup& lookup) {
                                             : RegistersOn(Side::kDst, stages, wrapper),
                         last, wrapper.lanes);
   if (wrapper.from.in_memory() && wrapper.to.in_memory() && (wrapper.from.runs || wrapper.to.runs))
-    table.Fail("a wrapper takes tensor memory to or from registers only");
+    table.Fail("a wrapper takes an operand of several runs to or from registers only");
   if (wrapper.works_in_place && (wrapper.from.in_memory() || wrapper.to.in_memory()))
     table.Get("in_place").Fail("only registers can be copied in place");
 

@@ -64,7 +64,7 @@ CopyStep ReadCopy(const Document& document, StepDecl& step) {
   SettleGenericSpace(document, step, std::nullopt, copy.atom.instructions);
   if (entry.Find("repeats")) copy.repeats = entry.Get("repeats").Integers(1);
   for (const Node& operand : entry.EntriesOf("operands")) {
-    copy.atom.operands[operand.key] = operand.Integer();
+    copy.atom.operands[operand.key] = operand.Expression(document.scope);
   }
   return copy;
 }

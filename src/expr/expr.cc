@@ -67,6 +67,18 @@ Bounds BoundsOf(Op op, const Bounds& a, const Bounds& b) {
   }
 }
 
+// A minimum is at most either of its operands, and a maximum at least.
+Bounds SelectBounds(const Expr& condition, const Expr& if_true, const Expr& if_false) {
+  const Bounds& a = if_true.bounds();
+  const Bounds& b = if_false.bounds();
+  const auto compares = [&](const Expr& left, const Expr& right) {
+    return condition.op() == Op::kLess && condition.operands()[0].id() == left.id() &&
+           condition.operands()[1].id() == right.id();
+  };
+  return {compares(if_false, if_true) ? std::max(a.low, b.low) : std::min(a.low, b.low),
+          compares(if_true, if_false) ? std::min(a.high, b.high) : std::max(a.high, b.high)};
+}
+
 Expr AsCondition(const Expr& value) {
   return value.bounds().low >= 0 && value.bounds().high <= 1 ? value : !Equal(value, 0);
 }
@@ -159,9 +171,7 @@ Expr Expr::Apply(Op op, std::span<const Expr> operands) {
   }
   if (op != Op::kSelect) return Apply(op, first, operands[1]);
   if (first.constant()) return operands[first.Is(0) ? 2 : 1];
-  const Bounds& a = operands[1].bounds();
-  const Bounds& b = operands[2].bounds();
-  return Make(op, {std::min(a.low, b.low), std::max(a.high, b.high)}, nullptr, first, operands[1],
+  return Make(op, SelectBounds(first, operands[1], operands[2]), nullptr, first, operands[1],
               operands[2]);
 }
 

@@ -30,12 +30,27 @@ enum class Completion : uint8_t {
   kTensorCommit,
   kWarpgroupMma,
   kTensorMma,  // Apart from kTensorCommit, since an MMA follows a tcgen05.cp in a pipeline.
+  kVectorMemoryCount,
+  kAsyncLoadCount,
+  kAsyncStoreCount,
+  kTensorLoadCount,
+  kTensorStoreCount,
 };
 constexpr auto Spellings(Completion) {
-  return std::array{
-      "at_once",          "mbarrier",         "cp.async.wait_group", "cp.async.bulk.wait_group",
-      "tcgen05.wait::ld", "tcgen05.wait::st", "tcgen05.commit",      "wgmma.wait_group",
-      "tcgen05.commit"};
+  return std::array{"at_once",
+                    "mbarrier",
+                    "cp.async.wait_group",
+                    "cp.async.bulk.wait_group",
+                    "tcgen05.wait::ld",
+                    "tcgen05.wait::st",
+                    "tcgen05.commit",
+                    "wgmma.wait_group",
+                    "tcgen05.commit",
+                    "s_waitcnt vmcnt",
+                    "s_wait_asynccnt for loads",
+                    "s_wait_asynccnt for stores",
+                    "s_wait_tensorcnt for loads",
+                    "s_wait_tensorcnt for stores"};
 }
 
 // Whether the thread that starts such an operation must wait for it, and no other can.

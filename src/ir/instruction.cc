@@ -14,6 +14,11 @@ std::optional<size_t> Instruction::cta_parameter() const {
                                    : std::optional<size_t>(found - parameters.begin());
 }
 
+bool Instruction::checks_range() const {
+  return std::ranges::any_of(parameters,
+                             [](const Parameter& p) { return !p.checked_against.empty(); });
+}
+
 std::optional<Phases> Instruction::PhasesOn(const Architecture& architecture) const {
   for (Phases candidate : phases) {
     if (candidate.architecture && candidate.architecture != &architecture) continue;

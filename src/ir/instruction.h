@@ -35,6 +35,9 @@ struct Operand {
   bool misalignment_faults = true;  // Else what is moved is undefined.
   std::optional<Runs> runs;
   bool is_uniform = false;  // Every lane must give the first lane's address.
+  // If not 0, that address is where the first lane's run starts, and each next lane's starts this
+  // much further on.
+  int64_t lane_pitch_bits = 0;
   AddressForm form = AddressForm::kPointer;
   // If not 0, the warps of a warpgroup take turns to own this many lanes of tensor memory.
   int64_t tmem_lanes_per_warp = 0;
@@ -61,6 +64,9 @@ struct Parameter {
   // the span of its swizzle, or the bytes from the operand's first run to this one.
   bool is_swizzle_span = false;
   std::optional<int64_t> distance_to_run;
+  // Where a step gives the operand of this name, this one is the lane's global address, in bytes
+  // from the start of its tensor.
+  std::string checked_against;
 };
 
 // A place among the operands of one side.
@@ -79,7 +85,18 @@ struct Route {
   Expr writes = true;   // Else the destination keeps its value.
   Expr reads = true;    // Else it becomes zero.
   Expr defined = true;  // Else the manual does not say what it becomes.
+  // `to.lane` is each lane's own choice. A lane that several choose becomes undefined, and one that
+  // none chooses zero.
+  bool lanes_may_collide = false;
 };
+
+// What becomes of the lanes that are switched off while others of their warp run an instruction.
+enum class InactiveLanes : uint8_t {
+  kRefused,  // There must be none.
+  kSkipped,  // They write nothing, and what is read from them is zero.
+  kRun,      // They run it all the same.
+};
+constexpr auto Spellings(InactiveLanes) { return std::array{"refused", "skipped", "run"}; }
 
 // Which lanes shared memory serves together, as a function of `lane`.
 struct Phases {
@@ -107,6 +124,7 @@ struct Instruction {
   Route route;
   std::optional<Reduction> reduction;  // How each element is combined with what it lands on.
   NumberFormat format = NumberFormat::kUnsigned;
+  InactiveLanes inactive_lanes = InactiveLanes::kRefused;
   Proxy proxy = Proxy::kGeneric;
   Completion completion = Completion::kAtOnce;
   std::vector<Parameter> parameters;
@@ -116,6 +134,7 @@ struct Instruction {
   bool is_wrapper = false;
   bool works_in_place = false;  // Its destination registers are its source's.
   std::string doubt;            // Why its route is not known. All that it writes is undefined.
+  std::string assumption;       // What a proof takes for granted of operands that no step gives.
   std::string assembly;
   std::string source;
   Evidence evidence = Evidence::kUser;
@@ -124,6 +143,8 @@ struct Instruction {
   bool reads_descriptor() const { return from.form == AddressForm::kDescriptor; }
   // The place among `parameters` of the one that names a CTA.
   std::optional<size_t> cta_parameter() const;
+  // Whether it holds each global address to a buffer's size.
+  bool checks_range() const;
   // With the banks filled in; nothing where they are not known.
   std::optional<Phases> PhasesOn(const Architecture& architecture) const;
   // The address, in bits, of an operand's bit.

@@ -43,7 +43,9 @@ struct RouteClaim {
   }
   Expr AddressOn(Side side) const {
     const Operand& operand = instruction->operand(side);
-    return operand.runs ? instruction->AddressOf(operand, 0, BitOn(side), parameters) : BitOn(side);
+    return operand.space == Space::kTensorMemory
+               ? instruction->AddressOf(operand, 0, BitOn(side), parameters)
+               : BitOn(side);
   }
 
   Expr IsTrue() const {
@@ -61,7 +63,7 @@ struct RouteClaim {
   std::string ClaimedPlace(Side side, Int bits, const Assignment& at) const {
     const Operand& operand = instruction->operand(side);
     const int64_t number = Narrow(at(NumberOn(Opposite(side))));
-    if (operand.runs)
+    if (operand.space == Space::kTensorMemory)
       return DescribePlace(*instruction, operand, 0, (*traits.val_id)(number), bits);
     const int64_t index = Narrow(at(Preimage(traits.of(side), number)));
     const int64_t threads = traits.threads.size();
@@ -85,7 +87,7 @@ struct RouteClaim {
                                      : (far == Side::kSrc ? " come from " : " go to ") + place(far);
     const std::string claimed = ClaimedPlace(far, bits, at);
     if (claimed.empty()) return text + ", but your traits give them no source";
-    if (claimed == place(far) && instruction->operand(far).runs) {
+    if (claimed == place(far) && TensorMemorySide(*instruction)) {
       return Cat(text, ", as val_id says, but your ", far, " must then number its bits in order");
     }
     text += Cat(", but your ", LikelierAtFault(*instruction), " says ",

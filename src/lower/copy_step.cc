@@ -106,6 +106,17 @@ Atom ResolveAtom(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
   return atom;
 }
 
+// Traits say where an access goes when it is in range, and cannot depend on symbols.
+Scope WithoutRange(const Instruction& instruction, Scope operands) {
+  for (const Parameter& parameter : instruction.parameters)
+    operands.erase(parameter.checked_against);
+  for (const auto& [name, value] : operands) {
+    if (!value.constant())
+      throw InputError(Cat("in a tiled copy, the operand ", name, " must be a number"));
+  }
+  return operands;
+}
+
 // The traits that a step partitions with. Tensor memory has one address for a whole warp, so there
 // the registers are the reference.
 Traits TraitsInStep(const Atom& atom, const Instruction& instruction) {
@@ -145,7 +156,8 @@ class TiledCopy {
       return part.Require(Rule::kAtomShape, location, holds, message, Consequence::kRefusal, site);
     };
     const int64_t thread_bits = CheckedMul(tiling_.values(), element_bits_);
-    return require(tiling_.threads() % lanes == 0 && threads % lanes == 0,
+    const bool skips_lanes = issue_.instruction->inactive_lanes == InactiveLanes::kSkipped;
+    return require(skips_lanes || (tiling_.threads() % lanes == 0 && threads % lanes == 0),
                    Cat(name, " takes ", lanes, " threads at a time, and the copy has ",
                        threads % lanes == 0 ? tiling_.threads() : threads)) &&
            require(atom_bits_ % element_bits_ == 0,
@@ -163,17 +175,18 @@ class TiledCopy {
     const bool masks = std::ranges::any_of(instruction.parameters,
                                            [](const Parameter& p) { return p.masked.has_value(); });
     if (copy_.predicated && !masks) threads = std::min(threads, tiling_.threads());
-    issue_.thread = Expr::Index("thread", threads);
+    issue_.thread = Expr::Index("thread", ThreadsInWholeWarps(instruction, threads));
     issue_.call = Expr::Index("call", CheckedMul(calls_per_tile_, Product(repeats_)));
     issue_.bit = Expr::Index("bit", std::max(instruction.from.bits, instruction.to.bits));
 
     issue_.from_bits = OperandBits(Side::kSrc);
     issue_.to_bits = OperandBits(Side::kDst);
-    issue_.parameters = instruction.ParameterValues(
+    issue_.parameters = ParametersOf(
+        issue_, &tile_,
         instruction.reads_descriptor()
             ? WithDescriptorFields(operands, instruction, tile_, Assignment()(issue_.to_bits))
             : operands);
-    issue_.active = tile_.block_exists;
+    issue_.active = RunningThreads(issue_, threads, true) && tile_.block_exists;
     if (copy_.predicated) Predicate(masks);
     return issue_;
   }
@@ -190,9 +203,7 @@ class TiledCopy {
     const Piece piece = PieceAt(side, issue_.thread, bit);
     const Expr meant = view.BitAddress(piece.coordinate) + piece.bit_in_element;
     const Expr first = side == Side::kSrc ? issue_.from_bits : issue_.to_bits;
-    const Expr distance = operand.runs               ? (*traits_.val_id)(traits_.of(side)(0, bit))
-                          : operand.packed_bits != 0 ? bit / kByteBits * operand.packed_bits
-                                                     : bit;
+    const Expr distance = DistanceBits(side, bit);
     const Expr base_bits = view.tensor->base_bytes * kByteBits;
     const Expr offset = (meant - base_bits) / view.tensor->type.bits;
     const Describe describe_lanes = [=, tensor = view.tensor->name,
@@ -217,6 +228,16 @@ class TiledCopy {
                  operand.bits > std::ssize(offsets) * element_bits ? ", ..." : "", " of ", tensor,
                  ", but ", name, " moves ", CeilDiv(operand.bits, kByteBits), " contiguous bytes");
     };
+    const Describe describe_place = [=, thread = issue_.thread, tensor = view.tensor->name,
+                                     element = view.Locate(piece.coordinate),
+                                     name = issue_.instruction->name](const Assignment& at) {
+      return Cat(ElementName(tensor, at(element)), " lies at byte ",
+                 at((meant - base_bits) / kByteBits), ", but for thread ", at(thread), ", ", name,
+                 ' ', VerbOf(side), " byte ", at((first + distance - base_bits) / kByteBits),
+                 operand.runs ? ", where its operands put that run"
+                              : Cat(": a warp gives one address, and its lanes follow ",
+                                    operand.lane_pitch_bits / kByteBits, " bytes apart"));
+    };
     const Expr gives_address = issue_.thread % issue_.instruction->lanes < operand.lanes;
     part.requirements.push_back(
         {.rule = Rule::kNotContiguous,
@@ -224,7 +245,9 @@ class TiledCopy {
          .claim = Holds{Concat(tile_.block, {issue_.thread, issue_.call, bit}),
                         issue_.active && gives_address && view.Contains(piece.coordinate),
                         Equal(meant, first + distance)},
-         .describe = operand.runs ? describe_lanes : describe,
+         .describe = operand.space == Space::kTensorMemory          ? describe_lanes
+                     : operand.runs || operand.lane_pitch_bits != 0 ? describe_place
+                                                                    : describe,
          .shown = {
              {"thread", issue_.thread}, {"call", issue_.call}, {"value", bit / element_bits_}}});
   }
@@ -267,14 +290,28 @@ class TiledCopy {
             ref_bit % element_bits_};
   }
 
+  // How far from the address that a thread gives the hardware finds a bit of its operand.
+  Expr DistanceBits(Side side, const Expr& bit) const {
+    const Instruction& instruction = *issue_.instruction;
+    const Operand& operand = instruction.operand(side);
+    const Expr& given = issue_.given_bits(side);
+    if (operand.space == Space::kTensorMemory) return (*traits_.val_id)(traits_.of(side)(0, bit));
+    if (operand.runs) return instruction.AddressOf(operand, given, bit, issue_.parameters) - given;
+    const Expr in_run = operand.packed_bits != 0 ? bit / kByteBits * operand.packed_bits : bit;
+    return issue_.thread % instruction.lanes * operand.lane_pitch_bits + in_run;
+  }
+
   Expr OperandBits(Side side) {
     const View& view = ViewOn(side);
     const Tensor& tensor = *view.tensor;
     if (tensor.in_memory()) {
-      const std::vector<Expr> first = view.Locate(PieceAt(side, issue_.thread, 0).coordinate);
-      return issue_.instruction->operand(side).form == AddressForm::kDescriptor
-                 ? tensor.PlainBitAddress(first)
-                 : tensor.BitAddress(first);
+      const Operand& operand = issue_.instruction->operand(side);
+      const int64_t lanes = issue_.instruction->lanes;
+      const Expr giver =
+          operand.lane_pitch_bits == 0 ? issue_.thread : issue_.thread / lanes * lanes;
+      const std::vector<Expr> first = view.Locate(PieceAt(side, giver, 0).coordinate);
+      return operand.form == AddressForm::kDescriptor ? tensor.PlainBitAddress(first)
+                                                      : tensor.BitAddress(first);
     }
     // CuTe's retile: the copy's values, found among the fragment's.
     const Layout slots =
@@ -293,7 +330,7 @@ class TiledCopy {
     const Instruction& instruction = *issue_.instruction;
     if (instruction.reads_descriptor())
       throw InputError(Cat(instruction.name, " cannot be `predicated`"));
-    if (instruction.lanes > 1) {
+    if (instruction.lanes > 1 && instruction.inactive_lanes != InactiveLanes::kSkipped) {
       throw InputError(
           Cat("every lane must run ", instruction.name, ", so it cannot be `predicated`"));
     }
@@ -340,9 +377,10 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
     throw InputError("the tiler has more modes than the tile");
 
   if (copy.atom.vectorizes_to_bits != 0) tiling = InVectorOrder(copy, tiling, tile);
-  const Atom atom = ResolveAtom(copy, tiling, tile);
+  Atom atom = ResolveAtom(copy, tiling, tile);
   InstructionPtr instruction = InstructionOf(atom, *program.architecture);
   step.title = instruction ? instruction->name : atom.name;
+  if (instruction) atom.operands = WithoutRange(*instruction, atom.operands);
   // Traits only choose addresses and registers here, so they need be right only element by element.
   if (!context.IsUsable(
           atom, instruction && instruction->by_element ? instruction->by_element : instruction))
@@ -355,7 +393,7 @@ void LowerStep(Context& context, const StepDecl& decl, const CopyStep& copy, Ste
   if (has_tmem) tiling = OnRegisterSide(tiling, *instruction, traits, tile.to.tensor->type.bits);
   TiledCopy tiled(copy, tiling, tile, instruction);
   if (!tiled.RequireFit(traits, atom.name, atom_location, part)) return;
-  const LaneIssue& issue = tiled.MakeIssue(atom.operands);
+  const LaneIssue& issue = tiled.MakeIssue(copy.atom.operands);
   const Routed routed = RouteIssue(issue, program.register_file_bytes);
   tiled.RequireContiguous(Side::kSrc, part);
   tiled.RequireContiguous(Side::kDst, part);

@@ -183,6 +183,20 @@ bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location l
                       Cat(from.name, " and ", to.name, " must have the same number of modes"));
 }
 
+std::vector<Expr> ParametersOf(const LaneIssue& issue, const Tile* tile, Scope operands) {
+  const Instruction& instruction = *issue.instruction;
+  const Side side = instruction.from.space == Space::kGlobal ? Side::kSrc : Side::kDst;
+  for (const Parameter& parameter : instruction.parameters) {
+    if (parameter.checked_against.empty() || !operands.contains(parameter.checked_against))
+      continue;
+    const Expr base_bytes = tile ? tile->view(side).tensor->base_bytes : 0;
+    const Expr offset_bytes = (issue.given_bits(side) - base_bytes * kByteBits) / kByteBits;
+    const VariableInfo& info = parameter.variable.variable();
+    operands.emplace(info.name, Min(Max(offset_bytes, info.bounds.low), info.bounds.high));
+  }
+  return instruction.ParameterValues(operands);
+}
+
 Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& tile,
                     Location location) {
   const Instruction& instruction = *issue.instruction;
@@ -289,6 +303,7 @@ void RunLaneIssue(Context& context, const LaneIssue& issue, const Routed& routed
   step.stays_on_chip =
       instruction.from.space != Space::kGlobal && instruction.to.space != Space::kGlobal;
   program.threads = std::max(program.threads, ExtentOf(issue.thread));
+  if (!instruction.assumption.empty()) program.Assume(instruction.assumption);
   if (phases && !phases->caveat.empty()) program.Assume(phases->caveat);
   if (!phases &&
       (instruction.from.space == Space::kShared || instruction.to.space == Space::kShared)) {

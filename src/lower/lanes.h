@@ -25,6 +25,10 @@ Tile CutTile(Context& context, const StepDecl& decl, const std::vector<int64_t>&
 bool RequireEndsFit(const Tile& tile, const Instruction& instruction, Location location,
                     Part& part);
 
+// The values of the issue's integer operands, once it has its addresses. An offset that is checked
+// against a size which `operands` gives counts from the start of the global tensor.
+std::vector<Expr> ParametersOf(const LaneIssue& issue, const Tile* tile, Scope operands);
+
 // Without its coordinate where both ends are in memory.
 Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& tile,
                     Location location);

@@ -36,7 +36,10 @@ const Architecture* ChooseArchitecture(const Document& document) {
   if (document.architecture) return document.architecture;
   std::vector<Architectures> needs;
   const auto need = [&](const std::vector<InstructionPtr>& instructions) {
-    if (!instructions.empty()) needs.push_back(instructions[0]->architectures);
+    Architectures with_any;
+    for (const InstructionPtr& meaning : instructions)
+      with_any.append_range(meaning->architectures);
+    if (!instructions.empty()) needs.push_back(with_any);
   };
   for (const Atom& atom : document.atoms) need(atom.instructions);
   for (const Located<InstructionPtr>& own : document.instructions) need({own.value});

@@ -10,6 +10,17 @@
 namespace atomcheck {
 namespace {
 
+// One mnemonic may have an entry for each size of a warp.
+InstructionPtr MeaningOn(const Architecture& architecture, const RawStep& raw, const Node& name) {
+  std::vector<InstructionPtr> meanings = raw.instructions;
+  std::erase_if(meanings, [&](const InstructionPtr& meaning) {
+    return !std::ranges::contains(meaning->architectures, &architecture);
+  });
+  if (meanings.size() > 1)
+    name.Fail(Cat("say which size is meant, as in `", meanings[0]->name, '`'));
+  return meanings.empty() ? raw.instructions[0] : meanings[0];
+}
+
 int64_t ThreadsOf(const RawStep& raw, const Instruction& instruction, const Tile* tile,
                   int64_t warp_lanes) {
   if (raw.launched_threads) return *raw.launched_threads;
@@ -52,7 +63,7 @@ void CheckAddressKeys(const Node& source, const RawStep& raw, const Instruction&
 LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const Tile* tile,
                     int64_t threads, int64_t warp_lanes) {
   LaneIssue issue{.instruction = instruction,
-                  .thread = Expr::Index("thread", threads),
+                  .thread = Expr::Index("thread", ThreadsInWholeWarps(*instruction, threads)),
                   .call = raw.call,
                   .bit = Expr::Index("bit", std::max(instruction->from.bits, instruction->to.bits)),
                   .block = tile ? tile->block : std::vector<Expr>{}};
@@ -78,10 +89,11 @@ LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const
   issue.from_bits =
       operand_bits(instruction->from, tile ? &tile->from : nullptr, raw.from_addresses);
   issue.to_bits = operand_bits(instruction->to, tile ? &tile->to : nullptr, raw.to_addresses);
-  issue.active = here(raw.active) && (tile ? tile->block_exists : Expr(true));
+  issue.active =
+      RunningThreads(issue, threads, here(raw.active)) && (tile ? tile->block_exists : Expr(true));
   Scope operands = raw.operands;
   for (auto& [name, value] : operands) value = here(value);
-  issue.parameters = instruction->ParameterValues(operands);
+  issue.parameters = ParametersOf(issue, tile, operands);
   return issue;
 }
 
@@ -116,10 +128,7 @@ void RequireTensorsAgree(Context& context, const LaneIssue& issue, const Routed&
 
 void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step& step, Part& part) {
   const Node& name = decl.source.Get("instruction");
-  const InstructionPtr& instruction = raw.instructions[0];
-  if (raw.instructions.size() > 1) {
-    name.Fail(Cat("say which size is meant, as in `", instruction->name, '`'));
-  }
+  const InstructionPtr instruction = MeaningOn(*context.program.architecture, raw, name);
   step.title = instruction->name;
   RequireAvailable(*instruction, name.location, context.program, part);
   const std::optional<Tile> cut =
@@ -129,7 +138,8 @@ void LowerStep(Context& context, const StepDecl& decl, const RawStep& raw, Step&
   const int64_t warp_lanes = context.program.architecture->warp_lanes;
   const int64_t threads = ThreadsOf(raw, *instruction, tile, warp_lanes);
   CheckAddressKeys(decl.source, raw, *instruction, threads, warp_lanes);
-  if (!part.Require(Rule::kAtomShape, name.location, threads % instruction->lanes == 0,
+  if (!part.Require(Rule::kAtomShape, name.location,
+                    ThreadsInWholeWarps(*instruction, threads) % instruction->lanes == 0,
                     Cat(instruction->name, " takes ", instruction->lanes,
                         " threads at a time, and the step has ", threads))) {
     return;

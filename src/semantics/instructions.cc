@@ -61,6 +61,7 @@ Part InstructionRequirements(const Instruction& instruction, Location location) 
   };
   require_within(instruction.from, route.from, route.writes && route.reads);
   require_within(instruction.to, route.to, route.writes);
+  if (route.lanes_may_collide) return part;
   const Distinct once{parameters,
                       point,
                       Twins(point),

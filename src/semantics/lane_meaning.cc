@@ -15,6 +15,7 @@ std::vector<Expr> EachCall(const LaneIssue& issue) {
 
 void RequireWholeWarps(const LaneIssue& issue, Location location, Part& part) {
   const int64_t lanes = issue.instruction->lanes;
+  if (issue.instruction->inactive_lanes != InactiveLanes::kRefused) return;
   if (lanes == 1 || !Contains(VariablesIn({issue.active}), issue.thread)) return;
   const Expr leader = Substitute(issue.active, {{issue.thread, issue.thread / lanes * lanes}});
   const auto describe = [=](const Assignment& at) {
@@ -40,7 +41,19 @@ Expr IsSourceIgnored(const LaneIssue& issue) {
   return !instruction.Bound(Substitute(route.reads, {{route.each.lane, 0}}), issue.parameters);
 }
 
-void RequireAligned(const LaneIssue& issue, Side side, const AddressSource& source, Part& part) {
+// That `holds` of each address that the hardware uses. One that fails a range check is not used.
+Holds OfEachUsedAddress(const LaneIssue& issue, const Move& move, Side side, const Expr& holds) {
+  const Instruction& instruction = *issue.instruction;
+  const Operand& operand = instruction.operand(side);
+  const Expr is_given = issue.active && issue.thread % instruction.lanes < operand.lanes;
+  if (!instruction.checks_range() || operand.space != Space::kGlobal)
+    return {Concat(issue.block, {issue.thread, issue.call}), is_given, holds};
+  return {Concat(Concat(issue.block, {issue.thread}), move.index),
+          move.touches(side) && Equal(move.thread(side), issue.thread), holds};
+}
+
+void RequireAligned(const LaneIssue& issue, const Move& move, Side side,
+                    const AddressSource& source, Part& part) {
   const Instruction& instruction = *issue.instruction;
   const Operand& operand = instruction.operand(side);
   if (!operand.in_memory()) return;
@@ -59,18 +72,16 @@ void RequireAligned(const LaneIssue& issue, Side side, const AddressSource& sour
   };
   const auto require = [&](const Expr& aligned, Consequence consequence, std::vector<Rule> after,
                            std::source_location site = std::source_location::current()) {
-    part.requirements.push_back(
-        {.rule = Rule::kMisaligned,
-         .location = source.location,
-         .claim = Holds{Concat(issue.block, {issue.thread, issue.call}),
-                        issue.active && issue.thread % instruction.lanes < operand.lanes, aligned},
-         .describe = describe,
-         .shown = {{"thread", issue.thread},
-                   {"call", issue.call},
-                   {"address", address / kByteBits}},
-         .consequence = consequence,
-         .after = std::move(after),
-         .site = site});
+    part.requirements.push_back({.rule = Rule::kMisaligned,
+                                 .location = source.location,
+                                 .claim = OfEachUsedAddress(issue, move, side, aligned),
+                                 .describe = describe,
+                                 .shown = {{"thread", issue.thread},
+                                           {"call", issue.call},
+                                           {"address", address / kByteBits}},
+                                 .consequence = consequence,
+                                 .after = std::move(after),
+                                 .site = site});
   };
   const Expr is_ignored = side == Side::kSrc ? IsSourceIgnored(issue) : false;
   const Expr is_aligned = is_ignored || IsMultiple(address, operand.align_bits);
@@ -128,7 +139,13 @@ void RequireIdleLanesValid(const LaneIssue& issue, Side side, const AddressSourc
 void RequireUniform(const LaneIssue& issue, Location location, Part& part) {
   const Instruction& instruction = *issue.instruction;
   if (!instruction.from.is_uniform && !instruction.to.is_uniform) return;
-  const auto describe = [thread = issue.thread, name = instruction.name](const Assignment& at) {
+  const int64_t pitch_bytes =
+      std::max(instruction.from.lane_pitch_bits, instruction.to.lane_pitch_bits) / kByteBits;
+  const auto describe = [=, thread = issue.thread, name = instruction.name](const Assignment& at) {
+    if (pitch_bytes != 0) {
+      return Cat(name, " takes one address from a warp and puts its lanes ", pitch_bytes,
+                 " bytes apart, but thread ", at(thread), " asks for another place");
+    }
     return Cat("all lanes must give ", name, " the same address, but thread ", at(thread),
                " differs from the first of its warp");
   };
@@ -252,7 +269,7 @@ Meaning MeaningOf(const LaneIssue& issue, const Routed& routed, const Target& ta
   RequireWholeWarps(issue, source.active, part);
   for (const Side side : kSides) {
     const AddressSource& addresses = OnSide(side, source.from, source.to);
-    RequireAligned(issue, side, addresses, part);
+    RequireAligned(issue, routed.move, side, addresses, part);
     RequireIdleLanesValid(issue, side, addresses, *target.architecture, part);
   }
   RequireUniform(issue, source.instruction, part);

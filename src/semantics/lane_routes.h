@@ -22,10 +22,17 @@ struct Routed {
 
 Routed RouteIssue(const LaneIssue& issue, int64_t register_file_bytes);
 
+// Where an instruction lets lanes be inactive, those that fill up the last warp count too.
+int64_t ThreadsInWholeWarps(const Instruction& instruction, int64_t launched);
+// Which threads run the issue's instruction, when `launched` of them exist and those for which
+// `is_active` holds reach it.
+Expr RunningThreads(const LaneIssue& issue, int64_t launched, const Expr& is_active);
+
 // The first lane of tensor memory that the warp of `thread` may touch.
 Expr FirstOwnedLane(const Operand& operand, const Expr& thread);
 Expr IsWithinReach(const Operand& operand, const Expr& thread, const Expr& address_bits);
-// Whether the thread agrees with its first lane on every address that must be uniform.
+// Whether the thread agrees with its first lane on every address that must be uniform. Where lanes
+// lie at a pitch it may give its own place instead, since compilers take the first active lane's.
 Expr GivesLeadersAddress(const LaneIssue& issue, const Expr& thread);
 // The first of the bits that a store leaves undefined after the run at this address.
 Expr FirstSpoiledBit(const Operand& operand, const Expr& address_bits);

@@ -31,7 +31,7 @@ void ForEachEntry(Check check) {
 auto FieldsOf(const Operand& o) {
   return std::tuple(ToString(o.space), o.bits, o.align_bits, o.lanes, o.misalignment_faults,
                     o.is_uniform, o.form, o.tmem_lanes_per_warp, o.spoiled_bits, o.packed_bits,
-                    o.is_generic);
+                    o.is_generic, o.lane_pitch_bits);
 }
 
 std::string ParametersOf(const Instruction& entry) {
@@ -42,7 +42,8 @@ std::string ParametersOf(const Instruction& entry) {
                 p.usual ? Cat(" usual ", *p.usual) : "", p.masked ? Cat(" masked ", *p.masked) : "",
                 p.is_immediate ? " immediate" : "", p.names_cta ? " names a CTA" : "",
                 p.is_swizzle_span ? " span" : "",
-                p.distance_to_run ? Cat(" to run ", *p.distance_to_run) : "", ';');
+                p.distance_to_run ? Cat(" to run ", *p.distance_to_run) : "",
+                p.checked_against.empty() ? "" : " against " + p.checked_against, ';');
   }
   return text;
 }
@@ -73,12 +74,20 @@ TEST(Catalogue, HasTheOperandsOfEachMnemonic) {
     EXPECT_EQ(std::tuple(entry.reduction, entry.format), std::tuple(facts.reduction, facts.format));
     EXPECT_EQ(entry.evidence, facts.evidence);
     EXPECT_EQ(!entry.doubt.empty(), facts.is_in_doubt);
+    EXPECT_EQ(std::tuple(entry.inactive_lanes, entry.works_in_place, entry.route.lanes_may_collide,
+                         !entry.assumption.empty()),
+              std::tuple(facts.inactive_lanes, facts.works_in_place, facts.lanes_may_collide,
+                         facts.has_assumption));
     EXPECT_THAT(entry.source, testing::ContainsRegex("PTX ISA|AMD|of this file"));
-    // Both assemblers put the destination first. A recording holds the rest to their exact text.
-    const size_t statement = entry.assembly.find(entry.name);
+    // A recording holds the other entries to their exact text. PTX may have statements before its
+    // own.
+    const size_t statement = entry.assembly.contains(';') ? entry.assembly.find(entry.name) : 0;
+    const auto place = [&](Side side) {
+      return entry.assembly.find(Cat('%', KeyOf(side)), statement);
+    };
     if (entry.evidence == Evidence::kAssembled) {
-      EXPECT_LT(entry.assembly.find("%to", statement),
-                std::min(entry.assembly.find("%from", statement), entry.assembly.size()));
+      EXPECT_LT(place(facts.first_in_assembly),
+                std::min(place(Opposite(facts.first_in_assembly)), entry.assembly.size()));
     }
   });
 }
@@ -161,6 +170,44 @@ TEST(Catalogue, ClearsTheBytesThatItIsGiven) {
     const std::vector<int64_t> writes = Tabulate({route.each.element}, {route.writes})[0];
     EXPECT_THAT(std::span(writes).first(5), testing::Each(1));
     EXPECT_EQ(std::ranges::count(writes, 1), 5);
+  });
+}
+
+// Where its fate makes a place irrelevant, it is left out.
+std::string TextOf(const PieceFacts& piece) {
+  using enum PieceFacts::Fate;
+  if (piece.fate == kKept) return "kept";
+  return Cat(piece.to_lane, ':', piece.to_bit, " = ",
+             piece.fate == kCopied ? Cat(piece.from_lane, ':', piece.from_bit)
+             : piece.fate == kZero ? "0"
+                                   : "?");
+}
+
+TEST(Catalogue, FollowsItsOperands) {
+  ForEachEntry([](const Instruction& entry, const MnemonicFacts& facts) {
+    constexpr int64_t kMostElements = 160;
+    const Expr lane = entry.route.each.lane;
+    const Expr element =
+        Expr::Index("element", std::min(ExtentOf(entry.route.each.element), kMostElements));
+    for (const OperandValues& sample : facts.samples) {
+      const std::vector<Expr> values = entry.ParameterValues({sample.begin(), sample.end()});
+      const Route route = entry.BoundRoute(values);
+      const auto bit = [&](const Operand& operand, const Position& place) {
+        return entry.AddressOf(operand, 0, place.element * route.element_bits, values);
+      };
+      const Expr fate = Select(route.writes, Select(route.defined, 2 + route.reads, 1), 0);
+      const auto table =
+          Tabulate({lane, element},
+                   Substitute({lane, element, fate, route.from.lane, bit(entry.from, route.from),
+                               route.to.lane, bit(entry.to, route.to)},
+                              {{route.each.element, element}}));
+      for (size_t i = 0; i < table[0].size(); ++i) {
+        ASSERT_EQ(TextOf({static_cast<PieceFacts::Fate>(table[2][i]), table[3][i], table[4][i],
+                          table[5][i], table[6][i]}),
+                  TextOf(facts.piece(sample, table[0][i], table[1][i])))
+            << testing::PrintToString(sample);
+      }
+    }
   });
 }
 

@@ -61,6 +61,11 @@ TEST(Expr, RefusesWhatHasNoMeaning) {
   EXPECT_THROW(Value("(1 << 62) * (1 << 62) * (1 << 62)"), InputError);
 }
 
+TEST(Expr, MinAndMaxKeepAValueWithinBounds) {
+  const Bounds bounds = ParseExpr("min(max(x - 9, 0), 4)", {{"x", Variables()[0]}}).bounds();
+  EXPECT_EQ(Cat(bounds.low, "..", bounds.high), "0..4");
+}
+
 TEST(Expr, BoundsAndSweepsAgreeWithEvaluation) {
   Random random(1);
   for (int i = 0; i < 300; ++i) {

@@ -15,7 +15,8 @@ bool IsOneOf(const std::string& key, std::initializer_list<std::string_view> key
 std::string Corrupted(const std::string& parent, const std::string& key, const std::string& text) {
   if (parent == "let" || parent == "comes_from" || parent == "goes_to" || key == "run_at")
     return Cat('(', text, ") ^ 1");
-  if (IsOneOf(key, {"source", "caveat", "doubt"})) return text.empty() ? "something" : "";
+  if (IsOneOf(key, {"source", "caveat", "doubt", "assumes"}))
+    return text.empty() ? "something" : "";
   if (IsOneOf(key, {"reads", "writes", "defined", "pads_with_zeros"})) return Cat("!(", text, ')');
   if (IsOneOf(key, {"phase", "merged"})) return Cat('(', text, ") * 2 + lane % 2");
   if (IsOneOf(key, {"aliases", "former_name"})) return text + "0";

@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "src/base/spelling.h"
+#include "tests/support/amd_facts.h"
 
 namespace atomcheck {
 namespace {
@@ -10,7 +11,6 @@ namespace {
 using Words = std::vector<std::string>;
 using Place = std::pair<int64_t, int64_t>;
 
-constexpr const char* kAllAmd = "gfx942, gfx950, gfx1250";
 constexpr const char* kTensorMemory = "sm_100a, sm_100f, sm_103a, sm_103f, sm_110a, sm_110f";
 constexpr const char* kByteMatrices =
     "sm_100a, sm_100f, sm_103a, sm_103f, sm_110a, sm_110f, sm_120a, sm_120f, sm_121a, sm_121f";
@@ -54,19 +54,6 @@ MnemonicFacts LoadOrStore(const Words& w) {
   if (bits == 256) facts.evidence = Evidence::kAssembled;
   if (bits < 256) facts.phases[""] = {.phase = LanesFilling(1024, bits)};
   if (bits < 256 && loads) facts.phases[""].merged_phase = LanesFilling(2048, bits);
-  return facts;
-}
-
-// Global memory asks for no more than a word, and LDS for the next power of two.
-MnemonicFacts OnAmd(MnemonicFacts facts, Evidence evidence = Evidence::kAssembled) {
-  facts.evidence = evidence;
-  for (Operand* operand : {&facts.from, &facts.to}) {
-    if (!operand->in_memory()) continue;
-    operand->misalignment_faults = false;
-    operand->align_bits = operand->space == Space::kGlobal
-                              ? std::min<int64_t>(operand->bits, 32)
-                              : int64_t{1} << BitLength(operand->bits - 1);
-  }
   return facts;
 }
 
@@ -325,63 +312,6 @@ MnemonicFacts MatrixCopy(const Words& w) {
       }};
 }
 
-MnemonicFacts AmdGlobal(const Words& w) {
-  const int64_t bits = w[2] == "byte" ? 8 : w[2] == "short" ? 16 : 32 * Number(w[3]);
-  MnemonicFacts facts = Plain(kAllAmd, Space::kGlobal, Space::kRegisters, bits);
-  if (w[1] == "store") std::swap(facts.from, facts.to);
-  facts.aliases = {Cat("global_", w[1], bits < 32 && w[1] == "load" ? "_u" : "_b", bits)};
-  return OnAmd(facts);
-}
-
-MnemonicFacts AmdLds(const Words& w) {
-  const bool reads = w[1] == "read";
-  const int64_t bits = Number(w[3]);
-  MnemonicFacts facts = Plain(kAllAmd, Space::kShared, Space::kRegisters, bits);
-  if (!reads) std::swap(facts.from, facts.to);
-  facts.aliases = {Cat(reads ? "ds_load_" : "ds_store_", w[2], bits)};
-  // The phase of each four lanes.
-  const auto by_fours = [](int64_t banks, const char* phases) {
-    return PhaseFacts{banks, [=](int64_t lane) { return phases[lane / 4]; }};
-  };
-  using ByArchitecture = std::map<std::string, PhaseFacts>;
-  const std::map<std::string, ByArchitecture> known = {
-      {"ds_read_b32",
-       {{"gfx942", by_fours(32, "aaaaaaaabbbbbbbb")},
-        {"gfx950", by_fours(64, "aaaaaaaaaaaaaaaa")}}},
-      {"ds_read_b64",
-       {{"gfx942", by_fours(32, "aaaabbbbccccdddd")},
-        {"gfx950", by_fours(64, "aaaaaaaabbbbbbbb")}}},
-      {"ds_read_b96", {{"gfx950", by_fours(32, "abcdbadcefghfehg")}}},
-      {"ds_read_b128",
-       {{"gfx942", by_fours(32, "abcdbadcefghfehg")},
-        {"gfx950", by_fours(64, "abbabaabcddcdccd")}}},
-      {"ds_write_b64", {{"gfx950", by_fours(32, "aaaabbbbccccdddd")}}},
-      {"ds_write_b128", {{"gfx942", by_fours(32, "aabbccddeeffgghh")}}}};
-  if (known.contains(w[0])) facts.phases = known.at(w[0]);
-  return OnAmd(facts);
-}
-
-MnemonicFacts AmdTransposing(const Words& w) {
-  const bool is_cdna = !w[1].empty();
-  const int64_t bits = Number(w[is_cdna ? 1 : 4]);
-  const int64_t element_bits = Number(w[is_cdna ? 2 : 3]);
-  const int64_t count = bits / element_bits;
-  const int64_t lanes = is_cdna ? 64 : 32;
-  const auto lane = [=](int64_t l, int64_t j) {
-    if (is_cdna) return (l & 48) | (j * 16 + (l & 15)) / count;
-    if (element_bits == 16) return (l & 24) | j;
-    if (element_bits == 8) return (l & 16) | (l & 8) >> 1 | (j & 3) | (j & 4) << 1;
-    return element_bits == 4 ? (l & 16) >> 1 | (j & 7) | (j & 8) << 1
-                             : (l & 16) >> 2 | (j & 3) | (j & 12) << 1;
-  };
-  return OnAmd({.architectures = is_cdna ? "gfx950" : "gfx1250",
-                .lanes = lanes,
-                .from = MakeOperand(Space::kShared, bits, lanes),
-                .to = MakeOperand(Space::kRegisters, bits, lanes),
-                .element_bits = element_bits,
-                .source = [=](int64_t l, int64_t j) { return Place(lane(l, j), l % count); }});
-}
-
 }  // namespace
 
 MnemonicFacts FactsOf(const std::string& mnemonic) {
@@ -411,14 +341,12 @@ MnemonicFacts FactsOf(const std::string& mnemonic) {
        TensorMemory},
       {std::regex(
            R"(tcgen05\.cp\.cta_group::(\d)\.(\d+)x(\d+)b(\.warp[^.]*)?(?:\.b8x16\.b(\d).*)?)"),
-       MatrixCopy},
-      {std::regex(R"(global_(load|store)_u?(byte|short|dword)x?(\d)?)"), AmdGlobal},
-      {std::regex(R"(ds_(read|write)_([ub])(\d+))"), AmdLds},
-      {std::regex(R"(ds_read_b(\d+)_tr_b(\d+)|ds_load_tr(\d+)_b(\d+))"), AmdTransposing}};
+       MatrixCopy}};
   for (const auto& [pattern, facts_of] : kFamilies) {
     std::smatch words;
     if (std::regex_match(mnemonic, words, pattern)) return facts_of({words.begin(), words.end()});
   }
+  if (std::optional<MnemonicFacts> facts = AmdFactsOf(mnemonic)) return *std::move(facts);
   throw std::runtime_error("no facts are known of " + mnemonic);
 }
 

@@ -18,6 +18,17 @@ struct PhaseFacts {
   bool has_caveat = false;
 };
 
+// What becomes of one element that a route walks.
+struct PieceFacts {
+  enum class Fate : uint8_t { kKept, kUndefined, kZero, kCopied };
+
+  Fate fate = Fate::kCopied;
+  // Bits count through a lane's registers, or from the address that it gives.
+  int64_t from_lane = 0, from_bit = 0, to_lane = 0, to_bit = 0;
+};
+
+using OperandValues = std::map<std::string, int64_t>;
+
 struct MnemonicFacts {
   std::string architectures;  // As DescribeArchitectures gives them.
   Evidence evidence = Evidence::kHardware;
@@ -36,6 +47,12 @@ struct MnemonicFacts {
   // For a destination's lane and element, the source's. Empty where a recording or CUTLASS gives
   // the route.
   std::function<std::pair<int64_t, int64_t>(int64_t lane, int64_t element)> source;
+  // Where operands steer the route: some values for them, and what must then happen.
+  std::vector<OperandValues> samples;
+  std::function<PieceFacts(const OperandValues& operands, int64_t lane, int64_t element)> piece;
+  InactiveLanes inactive_lanes = InactiveLanes::kRefused;
+  bool works_in_place = false, lanes_may_collide = false, has_assumption = false;
+  Side first_in_assembly = Side::kDst;
 };
 
 // Throws if the mnemonic is of no family that it knows.

@@ -22,6 +22,7 @@ const std::vector<TrueAtom>& TrueAtoms() {
       const bool is_plain = instruction->lanes > 1 && instruction->parameters.empty() &&
                             !instruction->by_element && !instruction->from.is_uniform &&
                             !instruction->from.is_generic && !instruction->to.is_generic &&
+                            !instruction->to.is_uniform && instruction->doubt.empty() &&
                             !TensorMemorySide(*instruction);
       if (is_plain && IsPowerOfTwo(instruction->to.bits))
         atoms.push_back({instruction, TrueTraits(*instruction, {})});
