@@ -198,6 +198,8 @@ TEST(Room, IsFreeAfterTheLastReadAndABarrier) {
 TEST(Assumptions, NameWhatIsTakenForGranted) {
   EXPECT_THAT(Assumed({CopyOf("A", "s"), CopyOf("s", "B"), CopyOf("r", "X")}),
               Contains("these already hold their data: A, r"));
+  EXPECT_THAT(Assumed({CopyOf("G", "s", "predicated = true")}, "global.G = '(1,64):(64,1)'"),
+              Contains(HasSubstr("beyond the edge of G, s keeps what it already held")));
   EXPECT_THAT(Assumed({RowOf("A", "s", 0)}), Contains(HasSubstr("cp.async.wait_group")));
   EXPECT_THAT(Assumed({BulkOf("A", "s")}),
               testing::IsSupersetOf({HasSubstr("waits later"), HasSubstr("fence.proxy.async"),

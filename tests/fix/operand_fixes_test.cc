@@ -1,22 +1,10 @@
-#include "tests/support/commands.h"
+#include "tests/fix/fixes_of.h"
 
 namespace atomcheck {
 namespace {
 
 using testing::Contains;
 using testing::HasSubstr;
-
-// Each is verified again.
-std::vector<std::string> SummariesOfFixes(const std::string& text) {
-  const Report report = Verified(text, true);
-  EXPECT_EQ(report.verdict, Verdict::kRefuted);
-  std::vector<std::string> summaries;
-  for (const Fix& fix : report.findings.at(0).fixes) {
-    EXPECT_EQ(Verified(fix.document).verdict, Verdict::kProved) << fix.document;
-    summaries.push_back(fix.summary);
-  }
-  return summaries;
-}
 
 std::string Reading(const char* tensor, const char* swizzle, const char* keys) {
   return Cat("type = 'f16'\nglobal.A = '(64,32):(32,1)'\nshared.s = { layout = ", tensor,
@@ -29,17 +17,16 @@ std::string Reading(const char* tensor, const char* swizzle, const char* keys) {
 
 TEST(OperandFixes, GiveTheDescriptorThatWorks) {
   const char* const placed = "'Sw<2,3,3> o (64,32):(32,1)', address = 1024";
-  EXPECT_THAT(SummariesOfFixes(Reading(placed, "64B", ", descriptor = '0x4000004000010040'")).at(0),
+  EXPECT_THAT(FixesOf(Reading(placed, "64B", ", descriptor = '0x4000004000010040'")).at(0),
               HasSubstr("the descriptor 0x8000002000010040"));
-  EXPECT_THAT(SummariesOfFixes(Reading(placed, "64B", ", major = 'MN'")).at(0),
-              HasSubstr("read s K-major"));
-  EXPECT_THAT(SummariesOfFixes(Reading(placed, "64B", ", advance = '16 * k_step'")).at(0),
+  EXPECT_THAT(FixesOf(Reading(placed, "64B", ", major = 'MN'")).at(0), HasSubstr("read s K-major"));
+  EXPECT_THAT(FixesOf(Reading(placed, "64B", ", advance = '16 * k_step'")).at(0),
               HasSubstr("advance the descriptor"));
 }
 
 TEST(OperandFixes, GiveTheMapAndTheLayoutThatSuit) {
   for (const char* keys : {"", ", descriptor = '0x8000002000010000'"})
-    EXPECT_THAT(SummariesOfFixes(Reading("'(64,32):(32,1)'", "none", keys)),
+    EXPECT_THAT(FixesOf(Reading("'(64,32):(32,1)'", "none", keys)),
                 Contains(HasSubstr("use swizzle = \"64B\" in a")));
 }
 
@@ -48,7 +35,7 @@ TEST(OperandFixes, RestoreTheSwizzleOfAGemm) {
        {std::pair{"hopper_gemm", "none"}, {"blackwell_gemm", "64B"}}) {
     const std::string text = Changed(Example(example), R"("A", tile = [128, 64], swizzle = "128B")",
                                      Cat(R"("A", tile = [128, 64], swizzle = ")", swizzle, '"'));
-    EXPECT_EQ(SummariesOfFixes(text).at(0), "use swizzle = \"128B\" in a") << example;
+    EXPECT_EQ(FixesOf(text).at(0), "use swizzle = \"128B\" in a") << example;
   }
 }
 

@@ -148,5 +148,12 @@ step = [
               HasSubstr(R"("costs":[{"kind":"bank-conflicts","message":"adds bank conflicts)"));
 }
 
+TEST(StrideFixes, LeaveTheRowsAfterADimensionOfOneElement) {
+  EXPECT_THAT(FixesOf("tensor_map.m = { dtype = 'f16', dims = [64, 1, 8], strides = [2, 4096], box "
+                      "= [64, 1, 8] }")
+                  .at(0),
+              testing::HasSubstr("[16, 4096]"));
+}
+
 }  // namespace
 }  // namespace atomcheck
