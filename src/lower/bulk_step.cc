@@ -71,8 +71,12 @@ void LowerStep(Context& context, const StepDecl& decl, const BulkStep& bulk, Ste
   context.Adopt(
       MeaningOf(issue, context.program, SourceOfEngine(decl, issue.delivery, "bulk_copy"), part),
       step);
-  if (decl.from.empty()) return;
-  const Move move = MoveWithinCta(issue);
+  if (decl.from.empty() || step.moves.empty()) return;
+  // Elements are named over the variables of the accesses, so that a claim can speak of both.
+  Move move = MoveWithinCta(issue);
+  const Substitution shared_run = Pair(move.index, step.moves[0].index);
+  move.index = step.moves[0].index;
+  for (Expr* bit : {&move.from_bit, &move.to_bit}) *bit = Substitute(*bit, shared_run);
   for (const Leg& leg : LegsOf(step)) RequireTile(context, decl, bulk, move, leg, part);
 }
 
