@@ -12,10 +12,12 @@ namespace {
 View FromCorner(View far, const std::vector<Expr>& start) {
   const View given = far;
   for (size_t i = 0; i < far.modes.size(); ++i) {
-    if (!start[i].constant()) return given;
-    if (start[i].Is(0) || far.modes[i] == View::kNoMode) continue;
+    // An offset may pick its stage by a symbol, and still have one place within the stage.
+    const Expr place = Assignment()(start[i]);
+    if (!LookAlike({start[i]}, {place})) return given;
+    if (place.Is(0) || far.modes[i] == View::kNoMode) continue;
     Expr& origin = far.origin[far.modes[i]];
-    origin = origin - start[i] * far.step[i];
+    origin = origin - place * far.step[i];
     if (origin.bounds().low < 0) return given;
   }
   return far;

@@ -5,6 +5,7 @@
 
 #include "src/catalogue/tma_tables.h"
 #include "src/catalogue/traits.h"
+#include "src/ir/injectivity.h"
 #include "src/ir/tensor_memory.h"
 #include "src/lower/stages.h"
 #include "src/lower/tensors.h"
@@ -238,7 +239,12 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
 }
 
 void LocateByAddress(Transfer& transfer, const End& end) {
-  const Tensor& tensor = *end.view.tensor;
+  Tensor tensor = *end.view.tensor;
+  // Where stages overlap, an address has an element in each, and the step means its own.
+  if (tensor.layout.modes.size() > end.view.modes.size() && !IsPlainlyInjective(tensor.layout)) {
+    tensor.layout.offset = tensor.layout.PlainOffset(end.view.origin);
+    tensor.layout.modes.resize(end.view.modes.size());
+  }
   const bool is_padded = tensor.type.pitch_bits != tensor.type.bits;
   transfer.bit_in_element =
       (is_padded ? end.bit % kChunkBits : end.bit - tensor.base_bytes * kByteBits) %
