@@ -5,6 +5,7 @@ folder_library(
     deps = [
         "//src/expr",
         "//src/ir",
+        "//src/layout",
         "//src/order",
     ],
 )

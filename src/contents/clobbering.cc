@@ -30,7 +30,9 @@ class Need {
     for (const Use& write : history.uses) {
       if (write.access.writes() && write.IsOf(tensor_) && write.region == use.region &&
           write.step() < needed_step && write.transfer == &write.fill->first()) {
-        fills_.emplace_back(write.fill, Writes(*write.fill, pieces_.spot.element));
+        fills_.emplace_back(write.fill,
+                            Writes(*write.fill, pieces_.spot.element) &&
+                                !IsStillOwed(history, *write.fill, pieces_.spot, needed_step));
       }
     }
   }
@@ -69,9 +71,15 @@ class Need {
     return is_filled;
   }
 
-  // What fills that had begun by `step` write afterwards.
-  std::vector<const Use*> RestOfFillsAt(size_t step) const {
+  // What fills that had begun by `step` write afterwards. What is stored in global memory is the
+  // program's result, so the reads that take it up before the end are among them too.
+  std::vector<const Use*> ExcusesAt(size_t step) const {
     std::vector<const Use*> rest;
+    for (const Use& read : history_.uses) {
+      if (needed_step_ == kEnd && ReadsATensor(read) && read.IsOf(tensor_) &&
+          read.step() > use_.step())
+        rest.push_back(&read);
+    }
     for (const auto& [fill, writes] : fills_) {
       if (fill->first_step() <= step)
         std::ranges::copy(WritesOf(history_, *fill, step + 1, needed_step_),
@@ -99,7 +107,7 @@ class Need {
         {.rule = is_certain ? Rule::kWriteRace : Rule::kStaleRead,
          .location = write.label ? write.label->tensor->location : write.location,
          .claim = WrittenBy(history_, Concat(pieces_.variables, other.index), is_lost, pieces_.spot,
-                            RestOfFillsAt(write.step())),
+                            ExcusesAt(write.step())),
          .describe =
              [=, name = NamerOf(pieces_.spot)](const Assignment& at) {
                return Cat(writer, " overwrites ", name(at), ", which is still needed", reader);
@@ -127,12 +135,8 @@ class Need {
       fills_;  // The tensor's, and whether each writes the piece.
 };
 
-// What is stored in global memory is the program's result, unless a later step takes it up.
-bool IsResult(const History& history, const Use& write) {
-  return write.label && write.access.writes() && write.access.space == Space::kGlobal &&
-         std::ranges::none_of(history.uses, [&](const Use& use) {
-           return ReadsATensor(use) && use.IsOf(*write.label->tensor) && use.step() > write.step();
-         });
+bool IsResult(const Use& use) {
+  return use.label && use.access.writes() && use.access.space == Space::kGlobal;
 }
 
 }  // namespace
@@ -140,7 +144,7 @@ bool IsResult(const History& history, const Use& write) {
 void RequireNoClobbering(const History& history, std::vector<Part>& parts) {
   for (const Use& use : history.uses) {
     if (ReadsATensor(use)) Need(history, use, use.step()).RequireKept(parts);
-    if (IsResult(history, use)) Need(history, use, kEnd).RequireKept(parts);
+    if (IsResult(use)) Need(history, use, kEnd).RequireKept(parts);
   }
 }
 

@@ -24,6 +24,7 @@ bool IsPlainCopy(const Use& write) {
 bool WriteTheSame(const History& history, const Use& earlier, const Use& later) {
   if (!earlier.fill || earlier.fill != later.fill || !IsPlainCopy(earlier) || !IsPlainCopy(later))
     return false;
+  if (earlier.treatment != later.treatment) return false;
   const bool is_one_tile = std::ranges::all_of(kSides, [&](Side side) {
     return std::ranges::equal(earlier.transfer->end(side).view.origin,
                               later.transfer->end(side).view.origin, IsSameFormula);

@@ -1,9 +1,11 @@
 #include "src/contents/fills.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 
 #include "src/expr/sweep.h"
+#include "src/layout/layout.h"
 
 namespace atomcheck {
 namespace {
@@ -35,18 +37,6 @@ bool AimAtOneTile(const Contribution& one, const Contribution& other) {
   return one.to.tensor->space == Space::kGlobal || IsOneTile(one.to, other.to);
 }
 
-Int MovedBits(const Transfer& transfer) {
-  const Int piece_bits = transfer.index.back().variable().step;
-  // A box counts whole, even where the tensor's edge clips it.
-  if (!transfer.by_threads()) return CountPoints(transfer.index) * piece_bits;
-  Substitution least;
-  for (const Expr& variable : VariablesIn({transfer.guard})) {
-    if (!Contains(transfer.index, variable)) least.emplace_back(variable, variable.bounds().low);
-  }
-  return std::ranges::count(Tabulate(transfer.index, {Substitute(transfer.guard, least)})[0], 1) *
-         piece_bits;
-}
-
 bool RepeatsABox(std::span<const PlacedTransfer> parts, const Contribution& contribution) {
   return contribution.manner == Manner::kBoxes &&
          std::ranges::any_of(parts, [&](const PlacedTransfer& part) {
@@ -54,11 +44,43 @@ bool RepeatsABox(std::span<const PlacedTransfer> parts, const Contribution& cont
          });
 }
 
+// Raw steps may repeat each other in any part, so this marks each piece that they reach.
+bool RawStepsLookFull(const TileFill& fill) {
+  const std::vector<int64_t>& shape = fill.first().tile_shape;
+  const int64_t element_bits = fill.tensor().type.bits;
+  int64_t piece_bits = element_bits;
+  for (const PlacedTransfer& part : fill.parts)
+    piece_bits = std::gcd(piece_bits, Narrow(part.transfer.index.back().variable().step));
+  std::vector<int64_t> reached_bits;
+  for (const PlacedTransfer& part : fill.parts) {
+    const Transfer& transfer = part.transfer;
+    const std::vector<Expr> outputs = {
+        transfer.guard,
+        Flatten(transfer.coordinate, shape) * element_bits + transfer.bit_in_element};
+    Substitution least;
+    for (const Expr& variable : VariablesIn(outputs)) {
+      if (!Contains(transfer.index, variable)) least.emplace_back(variable, variable.bounds().low);
+    }
+    const auto table = Tabulate(transfer.index, Substitute(outputs, least));
+    const int64_t own_bits = Narrow(transfer.index.back().variable().step);
+    for (size_t i = 0; i < table[0].size(); ++i) {
+      for (int64_t bit = 0; bit < own_bits && table[0][i] != 0; bit += piece_bits)
+        reached_bits.push_back(table[1][i] + bit);
+    }
+  }
+  std::ranges::sort(reached_bits);
+  const int64_t pieces = std::ranges::unique(reached_bits).begin() - reached_bits.begin();
+  return Int{pieces} * piece_bits >= Int{Product(shape)} * element_bits;
+}
+
 bool LooksFull(const TileFill& fill) {
+  if (fill.first().by_threads()) return RawStepsLookFull(fill);
   Int missing_bits = Int{Product(fill.first().tile_shape)} * fill.tensor().type.bits;
   for (size_t i = 0; i < fill.parts.size() && missing_bits > 0; ++i) {
+    // A box counts whole, even where the tensor's edge clips it.
+    const std::vector<Expr>& index = fill.parts[i].transfer.index;
     if (!RepeatsABox(std::span(fill.parts).first(i), fill.parts[i].contribution))
-      missing_bits -= MovedBits(fill.parts[i].transfer);
+      missing_bits -= CountPoints(index) * index.back().variable().step;
   }
   return missing_bits <= 0;
 }

@@ -156,6 +156,16 @@ Claim WrittenBy(const History& history, const std::vector<Expr>& variables, cons
   return claim;
 }
 
+Expr IsStillOwed(const History& history, const TileFill& fill, const Spot& spot, size_t step) {
+  if (fill.last_step() < step) return false;
+  const Claim so_far = WrittenBy(history, {}, true, spot, WritesOf(history, fill, 0, step));
+  Expr is_owed = true;
+  if (const auto* covers = std::get_if<Covers>(&so_far)) {
+    for (const Image& image : covers->images) is_owed = is_owed && !image.Reaches(covers->target);
+  }
+  return is_owed;
+}
+
 Describe NamerOf(const Spot& spot) {
   return [name = spot.tensor->name, element = spot.element](const Assignment& at) {
     return ElementName(name, at(element));

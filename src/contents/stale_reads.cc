@@ -123,9 +123,36 @@ class StaleRead {
   Part& part_;
 };
 
+// A box with a bare shared address, or of gathered rows, has no elements to follow in its global
+// tensor. So any write under another name to the bytes that it needs is in doubt.
+void WarnIfBoxIsWrittenOver(const History& history, const Use& box, std::vector<Part>& parts) {
+  for (const Use& write : history.uses) {
+    const bool is_in_the_way =
+        box.access.writes() ? write.step() > box.step() && write.access.effect == Effect::kWrite
+                            : write.step() < box.step() && write.access.writes();
+    if (!is_in_the_way || write.region != box.region || write.named == box.named) continue;
+    const Access other = write.Twin().access;
+    const Expr meet =
+        box.access.guard && other.guard && Overlaps(other, box.access.bit, box.access.run_bits);
+    if (Folded(meet).Is(0)) continue;
+    const std::string message =
+        Cat("step ", write.step() + 1, " writes over what step ", box.step() + 1, ' ',
+            box.access.writes() ? "has stored in " : "then reads of ", box.named->name);
+    const Use& later = box.access.writes() ? write : box;
+    parts[later.step()].requirements.push_back(
+        {.rule = Rule::kStaleRead,
+         .location = later.location,
+         .claim =
+             Holds{Concat(history.grid.block, Concat(box.access.index, other.index)), meet, false},
+         .describe = [message](const Assignment&) { return message; },
+         .severity = Severity::kWarning});
+    CheckEffort(parts[later.step()], later.location);
+  }
+}
+
 std::string NameOfUnlabelled(const Use& read) {
   const Access& access = read.access;
-  if (access.cta != access.actor.cta)
+  if (access.space != Space::kGlobal && access.cta != access.actor.cta)
     return Cat("CTA ", access.cta, "'s ", access.space, " memory");
   return read.named ? read.named->name : Cat("what step ", read.step() + 1, " reads");
 }
@@ -135,6 +162,10 @@ std::string NameOfUnlabelled(const Use& read) {
 std::vector<std::string> WarnOfStaleReads(const History& history, std::vector<Part>& parts) {
   std::vector<std::string> taken;
   std::vector<std::string> assumptions;
+  for (const Use& use : history.uses) {
+    if (use.named && !use.label && use.access.space == Space::kGlobal)
+      WarnIfBoxIsWrittenOver(history, use, parts);
+  }
   for (const Use& read : history.uses) {
     if (read.access.writes() || read.access.space == Space::kOperand) continue;
     if (!read.label) {

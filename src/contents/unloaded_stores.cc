@@ -50,10 +50,22 @@ class StoreCheck {
   void Follow(Trail trail, const Source& source, std::vector<Trail>& trails) {
     const TileFill& fill = *source.fill;
     trail.is_taken = trail.is_taken && source.is_last;
+    // Where a fill has not got to yet, what was there before is read.
+    if (const Expr is_owed = IsStillOwed(history_, fill, source.spot, trail.holder.step);
+        !is_owed.Is(0)) {
+      Trail& older = trails.emplace_back(trail);
+      older.holder.step = fill.first_step();
+      older.is_taken = older.is_taken && is_owed;
+    }
     trail.crosses_a_view |= source.spot.tensor != trail.spot.tensor;
     if (fill.first().from.view.tensor->space == Space::kGlobal) {
       RequireLoaded(trail, source);
       return RequireSameTiles(trail, fill.first());
+    }
+    // Only the first block makes a transfer between CTAs.
+    if (const Expr& runs = fill.first().block_exists; !runs.Is(1)) {
+      RequireLoaded(trail, source);
+      trail.is_taken = trail.is_taken && runs;
     }
     const std::vector<Expr> coordinate = fill.TileCoordinate(source.spot.element);
     for (const Use* read : ReadsOf(history_, fill, trail.holder.step)) {

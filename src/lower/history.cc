@@ -139,6 +139,7 @@ class HistoryBuilder {
                                            .region = RegionOf(context_.document, number, access),
                                            .moment = context_.moments.at(number)[i],
                                            .location = step.location});
+      if (access.writes() && !step.moves.empty()) use.treatment = Treatment::Of(step.moves[0]);
       use.named = program_.FindTensor(step.tensor(access.side()));
       in_grid.Move(use.access);
     }

@@ -172,9 +172,9 @@ void RequireOrderedInBlock(const Touch& earlier, const Touch& later, const Block
 }  // namespace
 
 bool CanConflict(const Touch& one, const Touch& other) {
-  // Reductions commute with each other, as reads do. Each thread has registers of its own.
-  const bool commute =
-      one.access.effect == other.access.effect && one.access.effect != Effect::kWrite;
+  // Reductions of one kind commute, as reads do. Each thread has registers of its own.
+  const bool commute = one.access.effect == other.access.effect &&
+                       one.access.effect != Effect::kWrite && one.treatment == other.treatment;
   const bool is_memory =
       one.region.space != Space::kRegisters && one.region.space != Space::kOperand;
   return one.region == other.region && is_memory && !commute;

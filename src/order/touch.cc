@@ -7,6 +7,11 @@
 
 namespace atomcheck {
 
+Treatment Treatment::Of(const Move& move) {
+  if (move.reduction) return {move.reduction, move.format, move.run_bits};
+  return {.fill = move.fill, .rounds_to_tf32 = move.rounds_to_tf32};
+}
+
 std::vector<Expr> Touch::variables() const {
   return label ? Concat(access.index, {label->bit}) : access.index;
 }

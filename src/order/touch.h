@@ -8,6 +8,7 @@
 
 #include "src/expr/evaluate.h"
 #include "src/ir/access.h"
+#include "src/ir/move.h"
 #include "src/ir/subject.h"
 #include "src/ir/tensor.h"
 #include "src/order/timeline.h"
@@ -36,12 +37,25 @@ struct Label {
   int64_t piece_bits() const { return Narrow(bit.variable().step); }
 };
 
+// What a write does to its data on the way.
+struct Treatment {
+  std::optional<Reduction> reduction;
+  NumberFormat format = NumberFormat::kUnsigned;
+  int64_t operand_bits = 0;  // Of a reduction.
+  uint16_t fill = 0;
+  bool rounds_to_tf32 = false;
+
+  static Treatment Of(const Move& move);
+  bool operator==(const Treatment&) const = default;
+};
+
 struct Touch {
   Access access;  // Its guard says which blocks make it, too.
   Region region;
   Moment moment;
   Location location;
   std::optional<Label> label;
+  Treatment treatment;
 
   size_t step() const { return moment.step; }
   // Whether the label is this tensor's.

@@ -36,6 +36,11 @@ TEST(Fills, StartAfreshWhenTheSourceHasChanged) {
   EXPECT_EQ(after_a_change({RowOf("A", "s", 0)}), "refuted not-covered");
 }
 
+TEST(Fills, AreNotFullOfOneRowTwice) {
+  EXPECT_EQ(Answer({RowOf("A", "s", 0), CopyOf("r", "A"), RowOf("A", "s", 0), RowOf("A", "s", 1)}),
+            "proved");
+}
+
 TEST(Fills, HoldStagesThatOnlyLookAlikeToEachOther) {
   const auto second_row_in = [](const char* stage) {
     return Answer(
@@ -52,6 +57,11 @@ TEST(Fills, TakeBoxesInAnyOrder) {
   };
   const char* const map = "tensor_map.a = { tensor = 'A', tile = [1, 64] }";
   EXPECT_EQ(Answer({box(1, 256), box(0, 0), kWaitStep}, map), "proved");
+  const auto staged = [&](int row) {
+    return Cat("tma_load = 'a', at = [", row, ", 0], to = 'st', offset = '512 * ((k + 1) % 2) + ",
+               256 * row, "'");
+  };
+  EXPECT_EQ(Answer({staged(1), staged(0), kWaitStep}, Cat("symbols.k = '0..2'\n", map)), "proved");
   EXPECT_THAT(Answer({box(0, 256), box(1, 0), kWaitStep}, map), HasSubstr("wrong-element"));
 }
 
@@ -63,6 +73,51 @@ TEST(Fills, MustBeInTimeForARead) {
   EXPECT_EQ(Answer({RowOf("A", "u", 0), CopyOf("v", "B"), RowOf("A", "u", 1)},
                    Fixed("shared", "u", 0) + Fixed("shared", "v", 0)),
             "refuted not-covered");
+}
+
+TEST(Fills, ByBulkCopiesAreFollowedPieceByPiece) {
+  const auto load_row = [](int row) {
+    return Cat("bulk_copy = 256, from = 'A', to = 's', at = [", row,
+               ", 0], to_offset = ", 256 * row);
+  };
+  const auto reading = [&](int offset_bytes) {
+    return Answer({load_row(0), "expect_tx = 256",
+                   Cat("bulk_copy = 256, from = 's', to = 'B', at = [", offset_bytes / 256,
+                       ", 0], from_offset = ", offset_bytes),
+                   kBarrierStep, load_row(1), "expect_tx = 256",
+                   Cat("bulk_copy = 256, from = 's', to = 'B', at = [", 1 - offset_bytes / 256,
+                       ", 0], from_offset = ", 256 - offset_bytes)});
+  };
+  EXPECT_EQ(reading(0), "proved");
+  EXPECT_EQ(reading(256), "refuted not-covered");
+}
+
+TEST(Fills, FromAnotherCtaReachOnlyTheFirstBlock) {
+  const auto stored_in = [](const char* tensor) {
+    return Answer({BulkOf("u", "s", "cta = 1, to_cta = 0"), kWaitStep, CopyOf("s", tensor)},
+                  "cluster = 2\nshared.u = '(2,64):(64,1)'\nglobal.G = '(4,64):(64,1)'");
+  };
+  EXPECT_EQ(stored_in("B"), "proved");
+  EXPECT_EQ(stored_in("G"), "refuted not-covered");
+}
+
+TEST(Fills, LeaveWhatWasNeverLoadedUntilTheyReachIt) {
+  const auto with_first = [](int row) {
+    return Answer({CopyOf("G", "s", "predicated = true"), kBarrierStep, RowOf("A", "s", row),
+                   CopyOf("s", "B"), RowOf("A", "s", 1 - row)},
+                  "global.G = '(1,64):(64,1)'");
+  };
+  EXPECT_EQ(with_first(1), "proved stale-read");
+  EXPECT_EQ(with_first(0), "refuted not-covered stale-read");
+}
+
+TEST(Fills, ByRawStepsKnowTheirStageWhereStagesOverlap) {
+  for (const char* stage : {"stage = 0", "stage = 1"}) {
+    EXPECT_EQ(
+        Answer({RowOf("A", "u", 0, stage), RowOf("A", "u", 1, stage), CopyOf("u", "B", stage)},
+               "shared.u = '(2,64,2):(64,1,64)'"),
+        "proved");
+  }
 }
 
 TEST(Fills, OfOneStageAreNotEnoughForATileOfBoth) {
@@ -92,6 +147,27 @@ TEST(Clobbering, OfAResult) {
   EXPECT_EQ(Answer({CopyOf("r", "G"), CopyOf("G", "s"), CopyOf("r", "H")}, overlap), "proved");
 }
 
+TEST(Clobbering, OfThePartOfAResultThatIsNotReadAgain) {
+  const auto after_reading = [](int row) {
+    return Answer({CopyOf("r", "G"), kBarrierStep,
+                   Cat("bulk_copy = 256, from = 'G', to = 'row', at = [", row, ", 0]"),
+                   "expect_tx = 256", CopyOf("r", "H")},
+                  Fixed("global", "G", 0) + Fixed("global", "H", 256) + "shared.row = '(1,64)'");
+  };
+  EXPECT_EQ(after_reading(1), "proved");
+  EXPECT_EQ(after_reading(0), "refuted write-race");
+}
+
+TEST(Clobbering, OfWhatAnUnfinishedFillHasYetToReplace) {
+  const auto with_first = [](int row) {
+    return Answer({CopyOf("A", "u"), CopyOf("X", "v"), RowOf("X", "u", row), CopyOf("u", "B"),
+                   RowOf("X", "u", 1 - row)},
+                  Fixed("shared", "u", 0) + Fixed("shared", "v", 256));
+  };
+  EXPECT_EQ(with_first(1), "proved stale-read");
+  EXPECT_EQ(with_first(0), "refuted stale-read write-race");
+}
+
 TEST(Clobbering, OfRegistersByABareLoad) {
   const auto load_into = [](int first) {
     return Cat("instruction = 'ld.shared.b32', addresses = '4 * lane', register = ", first);
@@ -109,6 +185,24 @@ TEST(StaleReads, OfWhatIsWrittenElsewhereOrLater) {
   EXPECT_EQ(Answer({BulkOf("A", "s", "cta = 1"), kWaitStep, CopyOf("s", "B")}, "cluster = 2"),
             "proved stale-read");
   EXPECT_EQ(Answer({CopyOf("X", "B"), CopyOf("A", "X")}), "proved stale-read");
+}
+
+TEST(StaleReads, NameTheTensorThatAnotherCtaLoadsToABareAddress) {
+  EXPECT_THAT(Assumed({"tma_load = 'a', at = [0, 0], smem = 0, cta = 1", kWaitStep},
+                      "cluster = 2\ntensor_map.a = { tensor = 'A', tile = [2, 64] }"),
+              Contains("these already hold their data: A"));
+}
+
+TEST(StaleReads, OfABoxWithABareAddress) {
+  const char* const store = "tma_store = 'g', at = [0, 0], smem = 0";
+  const char* const load = "tma_load = 'g', at = [0, 0], smem = 0";
+  for (const auto& [address_bytes, answer] :
+       {std::pair{256, "proved stale-read"}, {512, "proved"}}) {
+    const std::string tensors = Fixed("global", "G", 0) + Fixed("global", "H", address_bytes) +
+                                "tensor_map.g = { tensor = 'G', tile = [2, 64] }";
+    EXPECT_EQ(Answer({store, kBarrierStep, CopyOf("r", "H")}, tensors), answer);
+    EXPECT_EQ(Answer({CopyOf("r", "H"), kBarrierStep, load, kWaitStep}, tensors), answer);
+  }
 }
 
 TEST(StaleReads, AreNotUpdatesInPlace) {

@@ -18,6 +18,27 @@ TEST(Races, BetweenThreads) {
   EXPECT_EQ(Answer({CopyOf("A", "s"), kBarrierStep, CopyOf("s", "B", "", kNeighbours)}), "proved");
 }
 
+TEST(Races, BetweenReductionsOfTwoKinds) {
+  const auto after_an_add = [](const char* reduction) {
+    return Answer(
+        {BulkOf("s", "B", "reduce = 'add', dtype = 'u32'"), BulkOf("st", "B", reduction)});
+  };
+  EXPECT_EQ(after_an_add("reduce = 'add', dtype = 'u32'"), "proved");
+  EXPECT_EQ(after_an_add("reduce = 'min', dtype = 'u32'"), "refuted write-race");
+  EXPECT_EQ(after_an_add("reduce = 'add', dtype = 'f32'"), "refuted write-race");
+}
+
+TEST(Races, BetweenLoadsOfOneTileThatDifferOnTheWay) {
+  const auto with_second_map = [](const char* keys) {
+    return Answer({"tma_load = 'a', at = [1, 0], to = 's'", "tma_load = 'b', at = [1, 0], to = 's'",
+                   "expect_tx = 1024"},
+                  Cat("tensor_map.a = { tensor = 'A', tile = [2, 64] }\n",
+                      "tensor_map.b = { tensor = 'A', tile = [2, 64], ", keys, " }"));
+  };
+  EXPECT_EQ(with_second_map("oob_fill = 'zero'"), "proved");
+  EXPECT_EQ(with_second_map("oob_fill = 'nan'"), "refuted write-race");
+}
+
 TEST(Races, WithAStoreInFlight) {
   EXPECT_EQ(Answer({CopyOf("A", "s"), BulkOf("s", "B")}), "refuted missing-barrier");
   EXPECT_EQ(Answer({CopyOf("A", "s"), kBarrierStep, BulkOf("s", "B"), CopyOf("X", "s")}),
