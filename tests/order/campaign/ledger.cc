@@ -1,0 +1,339 @@
+#include "tests/order/campaign/ledger.h"
+
+#include <algorithm>
+
+#include "tests/order/campaign/cluster.h"
+
+namespace atomcheck::campaign {
+namespace {
+
+struct Held {
+  Value value;
+  std::optional<Element> writer;
+  size_t version = 0;
+  size_t replaced_version = 0;  // The last that a plain write made.
+  bool is_skipped = false;      // A load has passed it by since.
+};
+
+struct Meant {
+  Value value;
+  size_t step = 0;
+  size_t version = 0;  // Of the cell.
+  bool is_skipped = false;
+  bool is_read = false;
+};
+
+// The steps that write one tile between them.
+struct Fill {
+  Tile source;
+  size_t first_step = 0, last_step = 0;
+  std::set<Element> owed;
+};
+
+// One element on its way.
+struct Piece {
+  Element from, to;
+  Touch write;
+};
+
+// What one move does in one block.
+struct Pass {
+  Tile from, to;
+  std::vector<Piece> pieces;
+};
+
+// Where the elements came from that a step reads of one tensor.
+struct Provenance {
+  bool own = false, untouched = false, other_name = false, bare = false;
+};
+
+Harm HarmOfLosing(const Element& element) {
+  return element.cell.space == Space::kRegisters ? Harm::kRegisterTaken : Harm::kClobbered;
+}
+
+Value ThroughView(Value value) {
+  value.has_crossed_view = true;
+  return value;
+}
+
+// What a load leaves where it does not reach. A tile is cleared by writing it with data that does
+// not come from global memory.
+Value LeftOver(const Held& held) {
+  const bool is_cleared =
+      held.value.kind == Value::Kind::kZero ||
+      (held.value.kind == Value::Kind::kInitial && held.value.origin.space != Space::kGlobal);
+  return held.writer && is_cleared ? held.value : Value{Value::Kind::kNeverLoaded};
+}
+
+class Ledger {
+ public:
+  Ledger(const Document& document, const Program& program, const Settings& settings,
+         Observed& observed)
+      : document_(document),
+        program_(program),
+        tiles_(document, program, settings),
+        observed_(observed),
+        provenances_(program.steps.size()) {}
+
+  Touches Run() {
+    std::vector<CompiledMove> moves = CompiledMove::AllOf(program_);
+    for (step_ = 0; step_ < program_.steps.size(); ++step_) {
+      std::vector<Pass> passes;
+      for (CompiledMove& move : moves) {
+        if (&move.step() == &step()) ReadEverywhere(move, passes);
+      }
+      for (const Pass& pass : passes) Write(pass);
+    }
+    Finish();
+    return std::move(touches_);
+  }
+
+ private:
+  const Step& step() const { return program_.steps[step_]; }
+  bool IsTiledCopy(size_t step) const {
+    return std::holds_alternative<CopyStep>(document_.steps[step].action);
+  }
+  void Note(Harm harm, size_t step, bool is_harmless = false) {
+    observed_.faults.insert({harm, step, is_harmless});
+  }
+  Held& HeldAt(const Cell& cell) {
+    return held_.try_emplace(cell, Held{.value = {.origin = cell}}).first->second;
+  }
+
+  // A block that has no part in the step gets an empty pass over the same tile.
+  void ReadEverywhere(CompiledMove& move, std::vector<Pass>& passes) {
+    const size_t first = passes.size();
+    for (int64_t block = 0; block < Product(program_.Grid()); ++block) {
+      Pass pass;
+      move.ForEachRun(block, [&](const MovedRun& run) {
+        if (pass.pieces.empty()) pass = {tiles_.Of(run, Side::kSrc), tiles_.Of(run, Side::kDst)};
+        for (int64_t bit = -run.to_bit & (kCellBits - 1); bit < run.move.run_bits; bit += kCellBits)
+          pass.pieces.push_back(Take(pass, run, bit));
+      });
+      if (const Delivery* delivery = DeliveryOf(step());
+          delivery && block == 0 && pass.pieces.empty()) {
+        // A store of a box that lies wholly beyond the edge still says which tile it means.
+        const MovedRun none{step_, block, move.move(), false, true, delivery->cta * kCtaPitchBits};
+        pass = {tiles_.Of(none, Side::kSrc), tiles_.Of(none, Side::kDst)};
+      } else if (pass.pieces.empty()) {
+        if (passes.size() == first || move.move().to == Space::kGlobal) continue;
+        pass.to = passes[first].to;
+        pass.to.block = block;
+      }
+      passes.push_back(std::move(pass));
+    }
+  }
+
+  Piece Take(const Pass& pass, const MovedRun& run, int64_t bit) {
+    const auto touch = [&](int64_t thread, Effect effect) {
+      const int64_t part = DeliveryOf(step()) ? &run.move - step().moves.data() : thread;
+      return Touch{step_, run.block, part, effect, run.move.reduction};
+    };
+    Piece piece{.to = tiles_.ElementAt(pass.to, Cell::At(run.move.to, run.block, run.to_bit + bit)),
+                .write = touch(run.writer, run.move.reduction ? Effect::kReduce : Effect::kWrite)};
+    if (!run.reads) {
+      piece.write.value = {Value::Kind::kZero};
+      return piece;
+    }
+    piece.from =
+        tiles_.ElementAt(pass.from, Cell::At(run.move.from, run.block, run.from_bit + bit));
+    touches_[piece.from.cell].push_back(touch(run.reader, Effect::kRead));
+    piece.write.value = Read(piece.from);
+    if (run.move.from == Space::kGlobal) {
+      piece.write.value.loaded_at.reset();
+      piece.write.value.has_crossed_view = false;
+      if (piece.from.tensor && !DeliveryOf(step()))
+        piece.write.value.loaded_at = piece.from.coordinate;
+    }
+    piece.write.source = piece.from.cell;
+    return piece;
+  }
+
+  Value Read(const Element& element) {
+    const Held& held = HeldAt(element.cell);
+    // A bare address promises nothing, so the report takes what lies there for granted.
+    if (!element.tensor)
+      return held.value.kind == Value::Kind::kNeverLoaded ? Value{.origin = element.cell}
+                                                          : ThroughView(held.value);
+    CheckNotOwed(element);
+    Provenance& provenance = provenances_[step_];
+    const auto meant = meant_.find(element);
+    if (meant == meant_.end()) {
+      (held.is_skipped       ? provenance.other_name
+       : !held.writer        ? provenance.untouched
+       : held.writer->tensor ? provenance.other_name
+                             : provenance.bare) = true;
+      return ThroughView(held.is_skipped ? LeftOver(held) : held.value);
+    }
+    provenance.own = meant->second.is_read = true;
+    if (!meant->second.is_skipped) {
+      CheckIntact(element, meant->second, step_);
+      return held.value;
+    }
+    if (held.writer && held.writer != element) Note(HarmOfLosing(element), step_, true);
+    return LeftOver(held);
+  }
+
+  void CheckNotOwed(const Element& element) {
+    const auto owes = [&](const auto& entry) { return entry.second.owed.contains(element); };
+    if (std::ranges::none_of(fills_, owes)) return;
+    const bool has_own_data = element.cell.space == Space::kGlobal || meant_.contains(element);
+    const bool has_data = has_own_data || HeldAt(element.cell).writer;
+    if (has_data) Note(Harm::kOlderData, step_);
+    if (!has_own_data) Note(Harm::kUnfilled, step_, has_data);
+  }
+
+  void CheckStored(const Element& to, const Value& value) {
+    if (value.kind == Value::Kind::kNeverLoaded) {
+      const bool may_be_meant = value.has_crossed_view && Product(program_.Grid()) > 1;
+      Note(may_be_meant ? Harm::kNeverLoadedInView : Harm::kNeverLoaded, step_);
+    }
+    const bool is_traced = value.loaded_at && !value.has_crossed_view && to.tensor;
+    if (is_traced && !DeliveryOf(step()) && value.loaded_at != to.coordinate)
+      Note(Harm::kMisplaced, step_);
+  }
+
+  void CheckIntact(const Element& element, const Meant& meant, size_t step) {
+    const Held& held = HeldAt(element.cell);
+    if (held.writer == element) return;
+    const bool is_only_added_to = held.replaced_version <= meant.version;
+    Note(HarmOfLosing(element), step, held.value == meant.value || is_only_added_to);
+  }
+
+  void Write(const Pass& pass) {
+    if (pass.to.tensor && pass.from.tensor) JoinFill(pass);
+    if (pass.to.tensor && pass.to.tensor->space != Space::kGlobal &&
+        (pass.pieces.empty() || IsTiledCopy(step_))) {
+      for (const Element& element : tiles_.ElementsOf(pass.to, pass.from)) Skip(element);
+    }
+    for (const Piece& piece : pass.pieces) Put(piece);
+  }
+
+  // A block that runs no step of a fill misses the whole tile.
+  void Skip(const Element& element) {
+    meant_[element].is_skipped = true;
+    HeldAt(element.cell).is_skipped = true;
+  }
+
+  void Put(const Piece& piece) {
+    const Element& to = piece.to;
+    Value value = piece.write.value;
+    if (to.cell.space == Space::kGlobal) CheckStored(to, value);
+    Held& held = HeldAt(to.cell);
+    const bool reduces = piece.write.effect == Effect::kReduce;
+    if (reduces) {
+      if (meant_.contains(to)) CheckIntact(to, meant_[to], step_);
+      value = {Value::Kind::kReduced, to.cell, held.version};
+    }
+    held = {value, to, held.version + 1, reduces ? held.replaced_version : held.version + 1};
+    touches_[to.cell].push_back(piece.write);
+    if (!to.tensor) return;
+    meant_[to] = {value, step_, held.version};
+    const bool may_be_own =
+        value.kind == Value::Kind::kInitial && value.origin.space == to.cell.space;
+    is_written_back_[to.tensor] |= may_be_own;
+  }
+
+  // Whether a step since the fill began has written its source: the tile, or else any of the
+  // tensor.
+  bool IsRewritten(const Fill& fill, bool in_its_tile) const {
+    return std::ranges::any_of(fills_, [&](const auto& entry) {
+      const auto& [tile, other] = entry;
+      const bool is_its_tile =
+          tile.tensor->space == Space::kGlobal ||
+          (tile.cta == fill.source.cta && (tile.stage == fill.source.stage ||
+                                           std::min(tile.stage, fill.source.stage) == kAllStages));
+      return tile.tensor == fill.source.tensor && other.last_step > fill.first_step &&
+             (is_its_tile || !in_its_tile);
+    });
+  }
+
+  bool Continues(const Fill& fill, const Pass& pass) {
+    const auto manner = [&](size_t step) {
+      return std::pair(IsTiledCopy(step), DeliveryOf(program_.steps[step]) != nullptr);
+    };
+    if (fill.source != pass.from || IsTiledCopy(step_) || manner(fill.last_step) != manner(step_))
+      return false;
+    if (fill.owed.empty() && IsRewritten(fill, true)) return false;
+    // A step that goes over its ground again may as well have begun the next tile.
+    const auto is_owed = [&](const Piece& piece) { return fill.owed.contains(piece.to); };
+    if (IsRewritten(fill, false) && std::ranges::none_of(pass.pieces, is_owed))
+      Note(Harm::kUnfilled, step_, true);
+    return true;
+  }
+
+  Fill NewFill(const Pass& pass) {
+    Fill fill{pass.from, step_};
+    if (IsTiledCopy(step_)) return fill;
+    for (const Element& element : tiles_.ElementsOf(pass.to, pass.from)) {
+      if (pass.to.tensor->space == Space::kGlobal || pass.from.Has(element.coordinate)) {
+        fill.owed.insert(element);
+      } else {
+        Skip(element);
+      }
+    }
+    return fill;
+  }
+
+  void JoinFill(const Pass& pass) {
+    const auto [entry, is_first] = fills_.try_emplace(pass.to);
+    Fill& fill = entry->second;
+    if (is_first || !Continues(fill, pass)) {
+      if (!fill.owed.empty()) Note(Harm::kUnfilled, fill.last_step);
+      fill = NewFill(pass);
+    }
+    fill.last_step = step_;
+    for (const Piece& piece : pass.pieces) fill.owed.erase(piece.to);
+  }
+
+  void Finish() {
+    for (const auto& [tile, fill] : fills_) {
+      if (!fill.owed.empty()) Note(Harm::kUnfilled, fill.last_step);
+    }
+    for (const auto& [element, meant] : meant_) {
+      if (element.cell.space == Space::kGlobal && !meant.is_read)
+        CheckIntact(element, meant, meant.step);
+    }
+    for (size_t step = 0; step < provenances_.size(); ++step) NoteForeignRead(step);
+  }
+
+  void NoteForeignRead(size_t step) {
+    if (program_.steps[step].from.empty() && !program_.steps[step].moves.empty())
+      observed_.foreign_reads.push_back({step, Cat("step ", step + 1)});
+    const Provenance& found = provenances_[step];
+    if (!found.untouched && !found.other_name && !found.bare) return;
+    const Tensor& tensor = *program_.FindTensor(program_.steps[step].from);
+    const bool is_on_chip = tensor.space != Space::kGlobal;
+    if (found.own && is_on_chip) Note(Harm::kUnfilled, step);
+    const bool is_overlapped_in_part = found.other_name && found.untouched;
+    const bool is_filled_otherwise = is_on_chip && found.untouched &&
+                                     is_written_back_.contains(&tensor) &&
+                                     !is_written_back_[&tensor];
+    const Notice notice = found.bare || is_overlapped_in_part || is_filled_otherwise
+                              ? Notice::kWarning
+                          : found.other_name ? Notice::kTakenAsView
+                                             : Notice::kTakenAsFilled;
+    observed_.foreign_reads.push_back({step, tensor.name, notice});
+  }
+
+  const Document& document_;
+  const Program& program_;
+  Tiles tiles_;
+  Observed& observed_;
+  size_t step_ = 0;
+  std::map<Cell, Held> held_;
+  std::map<Element, Meant> meant_;
+  std::map<Tile, Fill> fills_;  // The latest of each tile.
+  std::vector<Provenance> provenances_;
+  std::map<const Tensor*, bool> is_written_back_;  // Of each tensor that is written.
+  Touches touches_;
+};
+
+}  // namespace
+
+Touches RunInOrder(const Document& document, const Program& program, const Settings& settings,
+                   Observed& observed) {
+  return Ledger(document, program, settings, observed).Run();
+}
+
+}  // namespace atomcheck::campaign
