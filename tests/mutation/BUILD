@@ -23,6 +23,7 @@ cc_library(
         "//tests/layout:layout_test_cases",
         "//tests/lower:lower_test_cases",
         "//tests/order:order_test_cases",
+        "//tests/order/campaign:campaign_test_cases",
         "//tests/picture:picture_test_cases",
         "//tests/semantics:semantics_test_cases",
         "//tests/sim:sim_test_cases",

@@ -6,20 +6,18 @@
 #include <unistd.h>
 
 #include <iostream>
-#include <mutex>
-#include <set>
 
 #include "src/base/files.h"
 #include "src/catalogue/family.h"
 #include "src/catalogue/tables.h"
 #include "tests/mutation/corruptions.h"
 #include "tests/mutation/hooks.h"
+#include "tests/mutation/survey.h"
 #include "tests/support/commands.h"
+#include "tests/support/sites.h"
 
 namespace atomcheck {
 namespace {
-
-constexpr const char* kLongSuites = "Soundness.*:Recordings.*:Catalogue.*";
 
 // In a process of its own, since the product reads its specs only once.
 bool Passes(
@@ -143,31 +141,21 @@ bool DropDescriptorRules() {
   return tally.Finish("the driver's rules");
 }
 
-// A rule is claimed in several places of the code, which the types of their descriptions tell
-// apart.
-std::string SiteOf(const Requirement& requirement) {
-  return Cat(requirement.rule, ' ', static_cast<int>(requirement.consequence), ' ',
-             requirement.describe.target_type().name());
+// The tests in which each site's claim is refuted, the quickest first. No other can miss it.
+std::map<std::string, std::vector<std::string>> SurveySites() {
+  const std::string path = Scratch("sites");
+  Survey survey;
+  RequirePassing(Passes(
+      "*", [&] { TheHooks().after_lowering = [&](Program& program) { survey.Watch(program); }; },
+      [&] { WriteFileAtomically(path, survey.Text()); }));
+  return Survey::Parse(Contents(path));
 }
 
 bool DropClaims() {
-  const std::string list = Scratch("sites");
-  std::set<std::string> sites;
-  std::mutex mutex;
-  const auto note = [&](const Requirement& requirement) {
-    const std::scoped_lock lock(mutex);
-    sites.insert(SiteOf(requirement));
-    return false;
-  };
-  RequirePassing(
-      Passes("*", Dropping(note), [&] { WriteFileAtomically(list, Join(sites, "\n")); }));
   Tally tally;
-  const std::string listed = Contents(list);
-  for (const std::string_view site : Split(listed, '\n')) {
-    tally.Try(
-        std::string(site),
-        {"Claims.*", Cat('-', kLongSuites, ":Atoms.E*"), Cat(kLongSuites, ":Atoms.E*")},
-        Dropping([=](const Requirement& requirement) { return SiteOf(requirement) == site; }));
+  for (const auto& [site, tests] : SurveySites()) {
+    tally.Try(site, tests,
+              [&] { TheHooks().after_lowering = [&](Program& program) { Drop(site, program); }; });
   }
   return tally.Finish("places that make a claim");
 }
