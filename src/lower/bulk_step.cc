@@ -73,10 +73,9 @@ void LowerStep(Context& context, const StepDecl& decl, const BulkStep& bulk, Ste
       step);
   if (decl.from.empty() || step.moves.empty()) return;
   // Elements are named over the variables of the accesses, so that a claim can speak of both.
-  Move move = MoveWithinCta(issue);
-  const Substitution shared_run = Pair(move.index, step.moves[0].index);
-  move.index = step.moves[0].index;
-  for (Expr* bit : {&move.from_bit, &move.to_bit}) *bit = Substitute(*bit, shared_run);
+  Move move = step.moves[0];
+  move.from_bit = step.accesses[0].bit;
+  move.to_bit = step.accesses[1].bit;
   for (const Leg& leg : LegsOf(step)) RequireTile(context, decl, bulk, move, leg, part);
 }
 
