@@ -16,6 +16,9 @@ struct StepCode {
   Words entries;
 };
 
+// A whole kernel, which runs `code` once it has its image of shared memory.
+std::string KernelOf(const std::string& code, const std::string& target);
+
 StepCode CodeFor(const Program& program, const Step& step, const LaneIssue& issue,
                  const std::string& label);
 StepCode CodeFor(const Program& program, const TensorIssue& issue, const std::string& label);

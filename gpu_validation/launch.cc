@@ -125,6 +125,12 @@ std::string EssenceOf(const TensorMap& map) {
 
 }  // namespace
 
+std::string KernelOf(const std::string& code, const std::string& target) {
+  return Cat(".version ", LeastPtxVersion(target), "\n.target ", target, "\n.address_size 64",
+             kPrologue, CopyShared(Direction::kLoad), code, CopyShared(Direction::kStore),
+             "  ret;\n}\n");
+}
+
 Launch PrepareLaunch(const Program& program, const std::string& target) {
   Launch launch{.maps = program.tensor_maps,
                 .blocks = Product(program.Grid()),
@@ -145,8 +151,6 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
           launch.cluster_ctas > 1 ? "  barrier.cluster.arrive; barrier.cluster.wait;\n"
                                   : "  barrier.sync 0;\n",
           uses_tmem ? "  tcgen05.fence::after_thread_sync;\n" : "");
-  launch.ptx = Cat(".version ", LeastPtxVersion(target), "\n.target ", target, "\n.address_size 64",
-                   kPrologue, CopyShared(Direction::kLoad));
   for (const Step& step : program.steps)
     launch.mbarriers = std::max(launch.mbarriers, step.mbarrier + 1);
   for (int64_t i = 0; i < launch.mbarriers && uses_engine; ++i) {
@@ -172,7 +176,7 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
   if (uses_tmem)
     launch.ptx +=
         CopyTensorMemory(Direction::kStore) + barrier + FreeTensorMemory(CtaGroup(program));
-  launch.ptx += CopyShared(Direction::kStore) + "  ret;\n}\n";
+  launch.ptx = KernelOf(launch.ptx, target);
   return launch;
 }
 

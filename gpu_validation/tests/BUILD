@@ -14,7 +14,10 @@ DEPS = [
 
 cc_test(
     name = "replay_test",
-    srcs = ["replay_test.cc"],
+    srcs = [
+        "fragments_test.cc",
+        "replay_test.cc",
+    ],
     copts = ["-O0"],
     data = ["//gpu_validation:recordings"],
     deps = DEPS,
@@ -44,13 +47,20 @@ cc_test(
     name = "ptxas_test",
     srcs = [
         "matrix_forms_test.cc",
+        "mma_targets_test.cc",
         "ptxas.h",
         "qualifiers_test.cc",
         "targets_test.cc",
     ],
     copts = ["-O0"],
-    data = ["@conda//:bin/ptxas"],
-    env = {"PTXAS": "$(rootpath @conda//:bin/ptxas)"},
+    data = [
+        "@conda//:bin/clang-22",
+        "@conda//:bin/ptxas",
+    ],
+    env = {
+        "CLANG": "$(rootpath @conda//:bin/clang-22)",
+        "PTXAS": "$(rootpath @conda//:bin/ptxas)",
+    },
     tags = ["no-sanitizers"],
     deps = DEPS,
 )

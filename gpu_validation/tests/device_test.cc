@@ -13,6 +13,8 @@ void ExpectAgreement(const std::vector<std::string>& arguments) {
 
 TEST(Device, RunsTheCatalogue) { ExpectAgreement({"gpu"}); }
 
+TEST(Device, RunsTheFragments) { ExpectAgreement({"gpu", "--mma", "--jobs", "8"}); }
+
 TEST(Device, RunsTheExamples) {
   std::vector<std::string> arguments = {"gpu"};
   for (const auto& entry : std::filesystem::recursive_directory_iterator("examples")) {

@@ -1,107 +1,141 @@
 #include "src/catalogue/mma.h"
 
 #include <algorithm>
-#include <charconv>
+#include <map>
+#include <set>
 
-#include "src/catalogue/family.h"
-#include "src/catalogue/tables.h"
-#include "src/expr/sweep.h"
-#include "src/ir/hardware.h"
-#include "src/layout/algebra.h"
+#include "src/catalogue/mma_forms.h"
 
 namespace atomcheck {
 namespace {
 
-const Node& File() {
-  static const Node kFile = ParseSpecs("mma.toml").at(0);
-  return kFile;
-}
+using Forms = std::vector<const MmaForm*>;
 
-const std::vector<FamilyMember>& Members() {
-  static const std::vector<FamilyMember> kMembers = [] {
-    std::vector<FamilyMember> all;
-    for (const Node& family : File().EntriesOf("mma")) {
-      for (const FamilyMember& member : FamilyMember::Of(family)) all.push_back(member);
-    }
-    return all;
-  }();
-  return kMembers;
-}
-
-// Drops what does not change a fragment: a namespace, template arguments, a variant's suffix.
+// Drops what does not change a fragment: a namespace, template arguments, saturation, and the
+// qualifiers that every form has.
 std::string BareName(std::string_view text) {
   std::string name = Lowercase(Trim(text.substr(0, text.find('<'))));
+  if (name.contains('.')) {
+    for (const std::string_view qualifier : {".sync", ".aligned", ".satfinite"})
+      name = ReplaceAll(name, qualifier, "");
+    return name;
+  }
   if (const size_t colon = name.rfind(':'); colon != std::string::npos) name.erase(0, colon + 1);
   for (const std::string_view prefix : {"__builtin_amdgcn_", "v_"}) {
     if (name.starts_with(prefix)) name.erase(0, prefix.size());
   }
-  for (const std::string_view suffix : {"_saturate", "_xorpopc", "_andpopc"}) {
-    if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
-  }
+  constexpr std::string_view kSaturate = "_saturate";
+  if (name.ends_with(kSaturate)) name.resize(name.size() - kSaturate.size());
   return name;
 }
 
-// The number that `*` stands for, or 0 if the pattern has none.
-std::optional<int64_t> Match(const std::string& pattern, std::string_view name) {
-  const size_t star = pattern.find('*');
-  if (star == std::string::npos) return pattern == name ? std::optional<int64_t>(0) : std::nullopt;
-  if (!name.starts_with(pattern.substr(0, star))) return std::nullopt;
-  int64_t n = 0;
-  const char* const end = std::from_chars(name.data() + star, name.end(), n).ptr;
-  const bool fits = n >= 8 && n <= 256 && n % 8 == 0;
-  if (!fits || std::string_view(end, name.end()) != pattern.substr(star + 1)) return std::nullopt;
-  return n;
+// What a bare name stands for.
+struct Meant {
+  Forms forms;
+  bool is_shape = false;
+  bool has_shared_a = false;
+};
+
+const std::map<std::string, Meant>& Index() {
+  static const std::map<std::string, Meant> kIndex = [] {
+    std::map<std::string, Meant> index;
+    for (const MmaForm& form : AllMmaForms()) {
+      const auto add = [&](const std::string& bare) -> Meant& {
+        Meant& meant = index[bare];
+        meant.forms.push_back(&form);
+        return meant;
+      };
+      add(BareName(form.instruction));
+      for (const std::string& name : form.names) add(Lowercase(name));
+      for (const std::string& name : form.names_with_shared_a)
+        add(Lowercase(name)).has_shared_a = true;
+      for (const std::string& shape : form.shapes) add(shape).is_shape = true;
+    }
+    return index;
+  }();
+  return kIndex;
 }
 
-MmaFragment Build(const Node& entry, int64_t n, MmaOperand operand) {
-  const std::vector<int64_t> shape = entry.Get("shape").Integers(0);
-  MmaFragment fragment{operand, {shape[0], n == 0 ? shape[1] : n, shape[2]}};
-  const Node& family = File().Get("fragments").Get(entry.Get("fragments").String());
-  const Node* formulas = family.Find(ToString(operand));
-  if (!formulas || (operand == MmaOperand::kA && entry.key.contains("_SS"))) {
-    throw InputError(Cat("this MMA reads operand ", operand, " from shared memory, not registers"));
+const Meant& Find(std::string_view name) {
+  const auto found = Index().find(UsualMmaName(BareName(name)));
+  if (found != Index().end()) return found->second;
+  std::vector<std::string> known;
+  for (const MmaForm& form : AllMmaForms()) {
+    if (!form.fragments) continue;
+    known.push_back(form.instruction);
+    for (const auto* list : {&form.names, &form.names_with_shared_a, &form.shapes})
+      known.insert(known.end(), list->begin(), list->end());
   }
-  const int64_t rows = fragment.shape_mnk[ModesOf(operand)[0]];
-  const int64_t threads = family.Get("threads").Integer();
-  const Expr thread = Expr::Index("thread", threads);
-  const Expr value = Expr::Index("i", rows * fragment.shape_mnk[ModesOf(operand)[1]] / threads);
-  const std::vector<Expr> place =
-      formulas->Expressions({{"thread", thread},
-                             {"i", value},
-                             {"m", fragment.shape_mnk[0]},
-                             {"k", fragment.shape_mnk[2]},
-                             {"p", CeilDiv(kRegisterBits, entry.Get("bits").Integer())}});
-  fragment.tv =
-      FitLayout(Tabulate({value, thread}, {place[0] + place[1] * rows})[0], threads).value();
-  return fragment;
+  throw InputError(
+      Cat("unknown MMA `", name, '`', Suggestion(name.substr(0, name.find('<')), known)));
+}
+
+// Kernels carry any element as an integer of its width, but s8 and s4 are inputs in their own
+// right.
+bool IsPlainBits(const ElementType& type) {
+  return type.name == Cat('u', type.bits) ||
+         (type.name == Cat('s', type.bits) && type.bits > kByteBits);
+}
+
+bool Takes(const MmaForm& form, MmaOperand input, const ElementType& type) {
+  const auto stored = [](const ElementType& t) { return t.name == "tf32" ? "f32" : t.name; };
+  return stored(form.type(input)) == stored(type) ||
+         (IsPlainBits(type) && type.bits == form.item_bits);
+}
+
+// An epilogue converts its accumulators, so their tensor's type tells only f64 from the rest.
+bool MayAccumulateFor(const MmaForm& form, const ElementType& type) {
+  return (form.type(MmaOperand::kC).bits > kRegisterBits) == (type.bits > kRegisterBits);
+}
+
+Forms ChooseByType(std::string_view shape, const Forms& all, MmaOperand operand,
+                   const ElementType& type) {
+  Forms chosen = all;
+  std::erase_if(chosen, [&](const MmaForm* form) {
+    return operand == MmaOperand::kC ? !MayAccumulateFor(*form, type)
+                                     : !Takes(*form, operand, type);
+  });
+  if (!chosen.empty()) return chosen;
+  if (operand == MmaOperand::kC) return all;
+  std::set<std::string> taken;
+  for (const MmaForm* form : all) taken.insert(form->type(operand).name);
+  throw InputError(Cat("no MMA of shape ", shape, " takes ", type.name, " as ", operand, ", only ",
+                       Join(taken, ", "),
+                       "; for elements that are converted first, name the instruction"));
+}
+
+void CheckHeldInRegisters(const MmaForm& form, bool has_shared_a, MmaOperand operand,
+                          const ElementType& type) {
+  if (!form.InRegisters(operand) || (has_shared_a && operand == MmaOperand::kA))
+    throw InputError(Cat("this MMA reads operand ", operand, " from shared memory, not registers"));
+  const bool is_padded = operand != MmaOperand::kC && form.type(operand).bits < form.item_bits;
+  if (is_padded && type.bits < form.item_bits) {
+    throw InputError(Cat("this MMA takes each element of ", operand, " in a byte of its own, but ",
+                         type.name, " is packed; give the register tensor type = \"u8\""));
+  }
 }
 
 }  // namespace
 
-MmaFragment FindMmaFragment(std::string_view name, MmaOperand operand, int64_t element_bits) {
-  const std::string bare = BareName(name);
-  for (const FamilyMember& member : Members()) {
-    if (const auto n = Match(Lowercase(member.name()), bare)) {
-      return Build(member.Instantiate(), *n, operand);
-    }
+MmaFragment FindMmaFragment(std::string_view name, MmaOperand operand, const ElementType& type) {
+  const Meant& meant = Find(name);
+  const Forms forms = meant.is_shape ? ChooseByType(name, meant.forms, operand, type) : meant.forms;
+  Forms known = forms;
+  std::erase_if(known, [](const MmaForm* form) { return !form->fragments; });
+  if (known.empty()) {
+    throw InputError(Cat("for ", type.name, ", `", name, "` is ", forms[0]->no_fragments,
+                         "; give the layout as `tv`"));
   }
-  for (const FamilyMember& member : Members()) {
-    std::optional<int64_t> n;
-    for (const std::string& alias : member.aliases()) n = n ? n : Match(alias, bare);
-    if (!n) continue;
-    const Node entry = member.Instantiate();
-    if (operand == MmaOperand::kC || entry.Get("bits").Integer() == element_bits) {
-      return Build(entry, *n, operand);
-    }
+  const MmaForm& first = *known[0];
+  for (const MmaForm* form : known) {
+    CheckHeldInRegisters(*form, meant.has_shared_a, operand, type);
+    const bool is_same = form->fragments == first.fragments &&
+                         (operand == MmaOperand::kC || form->item_bits == first.item_bits);
+    if (is_same) continue;
+    throw InputError(Cat("for ", type.name, ", `", name, "` could be ", first.instruction, " or ",
+                         form->instruction, ", whose fragments differ; name one"));
   }
-  throw InputError(Cat("unknown MMA `", name, "` for ", element_bits, "-bit elements",
-                       Suggestion(bare, MmaNames())));
-}
-
-std::vector<std::string> MmaNames() {
-  std::vector<std::string> names;
-  for (const FamilyMember& member : Members()) names.push_back(member.name());
-  return names;
+  return {operand, first.shape_mnk, first.FragmentOf(operand), forms};
 }
 
 }  // namespace atomcheck

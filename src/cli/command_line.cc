@@ -215,7 +215,7 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
   CLI::App* command =
       app.add_subcommand("gpu", "Run the real instructions, and compare with the simulator");
   CLI::Option* files = command->add_option(
-      "FILE", flags.files, "Documents or C++ headers; with none, every entry of the catalogue");
+      "FILE", flags.files, "Documents or C++ headers; with none, every copy of the catalogue");
   AddHeaderFlags(*command, flags.input);
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N",
                 "Give a value to a symbol; otherwise one is chosen");
@@ -227,6 +227,8 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
                             ->transform(AsInC())
                             ->check(CLI::Range(int64_t{1}, int64_t{1} << 40))
                             ->excludes(files);
+  command->add_flag("--mma", flags.mma, "Run the fragments of every matrix instruction")
+      ->excludes(files, random);
   command->add_option("--seed", flags.seed, "Which cases to draw")
       ->transform(AsInC())
       ->needs(random);
@@ -235,7 +237,7 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
   command->add_option("--jobs", flags.jobs, "How many processes to use")
       ->transform(AsInC())
       ->check(CLI::Range(1, 64));
-  command->get_option("--replay")->excludes("--record", "--random");
+  command->get_option("--replay")->excludes("--record", "--random", "--mma");
   command->footer("Exit status: 0 all agree, 1 some differ, 2 bad input, 3 no device.");
   return command;
 }

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "src/base/files.h"
+#include "src/catalogue/mma_forms.h"
 #include "src/cli/commands.h"
 #include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
@@ -12,7 +13,6 @@
 #include "src/simulate/choose_settings.h"
 #include "src/trial/campaign.h"
 #include "src/trial/own_operations.h"
-#include "src/trial/trial.h"
 
 namespace atomcheck {
 namespace {
@@ -58,11 +58,9 @@ Outcome ReplayFile(const std::string& name, std::string_view lines, const Consol
   if (recordings.empty()) throw InputError("it holds no recording");
   int64_t differing = 0;
   for (const Recording& recording : recordings) {
-    const Settings settings(recording.settings.begin(), recording.settings.end());
     std::string difference;
     try {
-      difference =
-          Trial(ReadConcrete(recording.document, "", settings), settings).Replay(recording);
+      difference = ReplayRecording(recording);
     } catch (const InputError& error) {
       throw InputError(Cat("in the recording of ", recording.name, ": ", error.what()));
     }
@@ -217,7 +215,11 @@ int RunGpu(const GpuFlags& flags, const Console& console) {
       worst = Outcome::kInvalid;
     }
   }
-  if (flags.files.empty()) {
+  if (flags.mma) {
+    for (const MmaForm& form : AllMmaForms()) {
+      if (form.fragments) cases.push_back({form.instruction, ProbeDocument(form)});
+    }
+  } else if (flags.files.empty()) {
     for (const InstructionPtr& instruction : AllInstructions())
       cases.push_back({instruction->name, ProbeDocument(*instruction)});
   }

@@ -51,6 +51,11 @@ RawStep RawStep::Of(std::string mnemonic, int64_t calls) {
           .mnemonic = std::move(mnemonic)};
 }
 
+std::vector<const MmaForm*> TensorDecl::MmaForms() const {
+  const auto* mma = tiling ? std::get_if<TiledMma>(&*tiling) : nullptr;
+  return mma ? mma->fragment.forms : std::vector<const MmaForm*>{};
+}
+
 const TensorDecl& Document::TensorNamed(const Node& name) const {
   return Named(tensors, name, "tensor", [](const TensorDecl& tensor) { return tensor.name; });
 }

@@ -61,6 +61,9 @@ struct TensorDecl {
   std::optional<TilingDecl> tiling;
   std::vector<int64_t> register_shape;
   std::vector<std::string> guesses;  // Where its pasted layout left something open.
+
+  // The catalogue's instructions that its `mma` may mean, or none.
+  std::vector<const MmaForm*> MmaForms() const;
 };
 
 // Splits one mode of a tensor into two dimensions of its map.

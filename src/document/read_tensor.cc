@@ -56,8 +56,7 @@ TiledMma ReadTiledMma(const Node& table, const ElementType& type) {
     printed->name = name.text;
     return std::move(*printed);
   }
-  TiledMma mma{
-      At(name.location, [&] { return FindMmaFragment(name.String(), operand, type.bits); })};
+  TiledMma mma{At(name.location, [&] { return FindMmaFragment(name.String(), operand, type); })};
   mma.name = name.text;
   if (const Node* warps = table.Find("warps")) {
     mma.warps = warps->kind == Node::Kind::kString ? warps->AsLayout()

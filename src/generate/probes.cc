@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/catalogue/mma_forms.h"
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
 #include "src/document/rewrite.h"
@@ -114,9 +115,41 @@ std::string WithProbe(DocumentWriter out, const Instruction& instruction) {
   return out.Text();
 }
 
+// Those that its fragments may mean on its target.
+std::vector<const MmaForm*> MmasOf(const Document& document, const Settings& settings) {
+  std::vector<const MmaForm*> forms;
+  for (const TensorDecl& tensor : document.tensors) {
+    for (const MmaForm* form : tensor.MmaForms()) {
+      if (form->fragments && !std::ranges::contains(forms, form)) forms.push_back(form);
+    }
+  }
+  if (forms.empty()) return forms;
+  const Architecture* const target = Place(document, settings).architecture;
+  std::erase_if(forms, [&](const MmaForm* form) {
+    return !std::ranges::contains(form->architectures, target);
+  });
+  return forms;
+}
+
 }  // namespace
 
 std::string ProbeDocument(const Instruction& instruction) { return WithProbe({}, instruction); }
+
+std::string ProbeDocument(const MmaForm& form) {
+  DocumentWriter out;
+  out.Add(TensorDecl{.name = "d",
+                     .space = Space::kRegisters,
+                     .type = form.type(MmaOperand::kC),
+                     .tiling = TiledMma{.fragment = {MmaOperand::kC}, .name = form.instruction}});
+  return out.Text();
+}
+
+const MmaForm* ProbedMma(const Document& document) {
+  if (!document.steps.empty() || !document.maps.empty() || document.tensors.size() != 1)
+    return nullptr;
+  const std::vector<const MmaForm*> forms = document.tensors[0].MmaForms();
+  return forms.size() == 1 ? forms[0] : nullptr;
+}
 
 std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::string& text,
                                                                    const Settings& settings) {
@@ -130,7 +163,8 @@ std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::st
     if (instruction && !std::ranges::contains(instructions, instruction))
       instructions.push_back(instruction);
   }
-  if (instructions.empty())
+  const std::vector<const MmaForm*> mmas = MmasOf(document, settings);
+  if (instructions.empty() && mmas.empty())
     throw InputError("there is nothing to run: no step, tensor map or instruction");
   DocumentWriter own;
   if (document.architecture) own.SetArchitecture(*document.architecture);
@@ -141,6 +175,8 @@ std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::st
     probes.emplace_back(": " + instruction->name,
                         WithProbe(is_own ? own : DocumentWriter(), *instruction));
   }
+  for (const MmaForm* form : mmas)
+    probes.emplace_back(": " + form->instruction, ProbeDocument(*form));
   return probes;
 }
 

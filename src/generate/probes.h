@@ -11,8 +11,13 @@ namespace atomcheck {
 // Runs one catalogue entry on two warps, with scattered addresses and varied operands.
 std::string ProbeDocument(const Instruction& instruction);
 
+// Declares the fragment of the instruction's results, and stands for all of its fragments.
+std::string ProbeDocument(const MmaForm& form);
+// The instruction that such a document is for; none for a document that has anything else to run.
+const MmaForm* ProbedMma(const Document& document);
+
 // The document itself if it has steps or tensor maps. Otherwise a probe for each instruction that
-// it defines or that its atoms name. Each comes with a suffix for its name.
+// it defines, or that its atoms or MMAs name. Each comes with a suffix for its name.
 std::vector<std::pair<std::string, std::string>> RunnableDocuments(const std::string& text,
                                                                    const Settings& settings);
 

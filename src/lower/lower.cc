@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <ranges>
 
+#include "src/catalogue/mma_forms.h"
 #include "src/catalogue/tables.h"
 #include "src/catalogue/traits.h"
 #include "src/ir/injectivity.h"
 #include "src/lower/atoms.h"
 #include "src/lower/context.h"
+#include "src/lower/mma_checks.h"
 #include "src/lower/operand_tiles.h"
 #include "src/lower/tensors.h"
 #include "src/lower/tmem_checks.h"
@@ -30,6 +32,17 @@ int64_t ChooseCluster(const Document& document) {
       ctas = std::max(ctas, instruction->ctas);
   }
   return ctas;
+}
+
+// The default if it will do, and otherwise the first that does, if any.
+const Architecture* LeastWithAll(const std::vector<Architectures>& needs) {
+  const auto has_all = [&](const Architecture& candidate) {
+    return std::ranges::all_of(needs,
+                               [&](const auto& n) { return std::ranges::contains(n, &candidate); });
+  };
+  if (has_all(DefaultArchitecture())) return &DefaultArchitecture();
+  const auto first = std::ranges::find_if(AllArchitectures(), has_all);
+  return first == AllArchitectures().end() ? nullptr : &*first;
 }
 
 const Architecture* ChooseArchitecture(const Document& document) {
@@ -64,13 +77,12 @@ const Architecture* ChooseArchitecture(const Document& document) {
     if (tma && tma->delivery.signals_pair_leader)
       needs.push_back(EntryOf(Feature::kSignalToPair).architectures);
   }
-  const auto has_all = [&](const Architecture& candidate) {
-    return std::ranges::all_of(needs,
-                               [&](const auto& n) { return std::ranges::contains(n, &candidate); });
-  };
-  const auto first = std::ranges::find_if(AllArchitectures(), has_all);
-  const bool keeps_default = has_all(DefaultArchitecture()) || first == AllArchitectures().end();
-  return keeps_default ? &DefaultArchitecture() : &*first;
+  const Architecture* const for_copies = LeastWithAll(needs);
+  for (const TensorDecl& tensor : document.tensors) {
+    if (!tensor.MmaForms().empty()) needs.push_back(ArchitecturesOf(tensor.MmaForms()));
+  }
+  if (const Architecture* for_mmas_too = LeastWithAll(needs)) return for_mmas_too;
+  return for_copies ? for_copies : &DefaultArchitecture();
 }
 
 // A step with no register tensor, or one that overruns it, still needs registers to exist.
@@ -176,6 +188,8 @@ Part TensorRequirements(Context& context, const Tensor& tensor) {
     RequireAvailable(Feature::kTensorMemory, tensor.location, context.program, part);
     RequireInTensorMemory(tensor, part);
   }
+  RequireMma(document, *std::ranges::find(document.tensors, tensor.name, &TensorDecl::name),
+             context.program, part);
   if (document.steps.empty() && document.maps.empty()) {
     (tensor.in_memory() ? RequireInjective : RequireFragmentBijective)(tensor, part);
     if (std::ranges::any_of(tensor.layout.leaves(), Broadcasts))

@@ -106,8 +106,7 @@ class OperandLowering {
     issue_.fragment =
         FindMmaFragment(
             Cat('m', instruction.m, 'n', instruction.n, 'k', instruction.kind->dense_k()),
-            step_.operand == MatrixOperand::kA ? MmaOperand::kA : MmaOperand::kC,
-            instruction.kind->slot_bits)
+            step_.operand == MatrixOperand::kA ? MmaOperand::kA : MmaOperand::kC, *instruction.a)
             .tv;
     const int64_t values = issue_.fragment.mode(1).size();
     const int64_t threads = tensor.tiling.threads();

@@ -6,6 +6,7 @@
 #include "src/catalogue/features.h"
 #include "src/catalogue/tables.h"
 #include "src/generate/probes.h"
+#include "src/trial/fragment_trial.h"
 #include "src/trial/shrink.h"
 #include "src/trial/trial.h"
 #include "src/verify/decide.h"
@@ -17,12 +18,28 @@ constexpr int kTriesInProcess = 400;
 // Each of these costs a new process.
 constexpr int kTriesAfterFault = 12;
 constexpr int kMostShrunk = 8;
+// With no device at all, a case that this one could not run either says what it needs.
+constexpr const char* kUsualDevice = "sm_90a";
 
 // What a case needs that this device is not.
 class UnfitDevice : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// What a program uses, not what it was proved for, decides whether it can run.
+std::vector<Architectures> NeedsOf(const Program& program) {
+  std::vector<Architectures> needs;
+  for (const Step& step : program.steps) {
+    if (const auto* issue = std::get_if<LaneIssue>(&step.issue))
+      needs.push_back(issue->instruction->architectures);
+    if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) {
+      needs.push_back(
+          EntryOf(bulk->byte_mask ? Feature::kByteMask : Feature::kBulkCopy).architectures);
+    }
+  }
+  return needs;
+}
 
 Ending EndingOf(const Recording& recording) {
   if (recording.error != 0) return Ending::kKernelFaulted;
@@ -78,11 +95,10 @@ class Runner {
   CaseReport Try(const GpuCase& gpu_case, bool may_fault) {
     try {
       const std::string text = gpu_case.is_drawn ? WithWait(gpu_case.text) : gpu_case.text;
-      const Trial trial(ReadConcrete(text, "", gpu_case.settings), gpu_case.settings);
-      if (trial.expects_fault() && !may_fault) return {};
-      OpenDevice(trial.program());
-      CheckDeviceFits(trial.program());
-      TrialResult result = trial.RunOn(*device_);
+      std::optional<TrialResult> ran =
+          RunOnDevice(ReadConcrete(text, "", gpu_case.settings), gpu_case.settings, may_fault);
+      if (!ran) return {};
+      TrialResult& result = *ran;
       spoiled_ = result.recording.error != 0;
       result.recording.name = gpu_case.name;
       result.recording.document = text;
@@ -105,44 +121,43 @@ class Runner {
     }
   }
 
-  void OpenDevice(const Program& program) {
+  std::optional<TrialResult> RunOnDevice(const Document& document, const Settings& settings,
+                                         bool may_fault) {
+    if (const MmaForm* form = ProbedMma(document)) {
+      OpenDevice({form->architectures});
+      return FragmentTrial(*form).RunOn(*device_);
+    }
+    const Trial trial(document, settings);
+    if (trial.expects_fault() && !may_fault) return std::nullopt;
+    const Program& program = trial.program();
+    const Architecture& actual = OpenDevice(NeedsOf(program));
+    // The driver's verdict on a tensor map is that of its own generation.
+    if (!program.tensor_maps.empty() && actual.generation != program.architecture->generation) {
+      throw UnfitDevice(
+          Cat(program.architecture->name, "; set arch = \"", actual.name, "\" to run it here"));
+    }
+    return trial.RunOn(*device_);
+  }
+
+  const Architecture& OpenDevice(const std::vector<Architectures>& needs) {
     try {
       if (!device_) device_.emplace();
     } catch (const NoDevice& error) {
-      for (const Step& step : program.steps) {
-        const auto* issue = std::get_if<LaneIssue>(&step.issue);
-        if (!issue ||
-            std::ranges::contains(issue->instruction->architectures, &DefaultArchitecture()))
-          continue;
-        throw UnfitDevice(
-            Cat(DescribeArchitectures(issue->instruction->architectures), "; ", error.what()));
+      for (const Architectures& available : needs) {
+        if (!std::ranges::contains(available, &FindArchitecture(kUsualDevice)))
+          throw UnfitDevice(Cat(DescribeArchitectures(available), "; ", error.what()));
       }
       throw;
     }
-  }
-
-  // What a program uses, not what it was proved for, decides whether it can run. The driver's
-  // verdict on a tensor map, though, is that of its own generation.
-  void CheckDeviceFits(const Program& program) const {
     const auto actual =
         std::ranges::find(AllArchitectures(), device_->target(), &Architecture::name);
     if (actual == AllArchitectures().end())
       throw NoDevice(Cat("atomcheck does not know ", device_->target()));
-    const auto require = [&](const Architectures& available) {
+    for (const Architectures& available : needs) {
       if (!std::ranges::contains(available, &*actual))
         throw UnfitDevice(DescribeArchitectures(available));
-    };
-    for (const Step& step : program.steps) {
-      if (const auto* issue = std::get_if<LaneIssue>(&step.issue))
-        require(issue->instruction->architectures);
-      if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) {
-        require(EntryOf(bulk->byte_mask ? Feature::kByteMask : Feature::kBulkCopy).architectures);
-      }
     }
-    if (!program.tensor_maps.empty() && actual->generation != program.architecture->generation) {
-      throw UnfitDevice(
-          Cat(program.architecture->name, "; set arch = \"", actual->name, "\" to run it here"));
-    }
+    return *actual;
   }
 
   bool records_;
@@ -179,6 +194,16 @@ void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
         }
         return collect(i, report);
       });
+}
+
+std::string ReplayRecording(const Recording& recording) {
+  const Settings settings(recording.settings.begin(), recording.settings.end());
+  const Document document = ReadConcrete(recording.document, "", settings);
+  const MmaForm* const form = ProbedMma(document);
+  if (!form) return Trial(document, settings).Replay(recording);
+  if (form->architectures[0]->family != DefaultArchitecture().family)
+    throw InputError(Cat("no device can have recorded ", form->instruction));
+  return FragmentTrial(*form).Replay(recording);
 }
 
 CaseReport RunInChild(const std::function<CaseReport()>& run) {

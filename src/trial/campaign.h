@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "gpu_validation/recording.h"
 #include "src/simulate/simulate.h"
 
 namespace atomcheck {
@@ -62,6 +63,9 @@ struct CampaignOptions {
 void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
                  const CampaignOptions& options,
                  const std::function<bool(int64_t, const CaseReport&)>& collect);
+
+// How the simulator differs from the recording; empty if it does not.
+std::string ReplayRecording(const Recording& recording);
 
 // In a process of its own, since a fault spoils the device for whoever caused it.
 CaseReport RunInChild(const std::function<CaseReport()>& run);

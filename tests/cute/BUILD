@@ -2,6 +2,7 @@ cc_test(
     name = "cute_test",
     srcs = [
         "algebra_test.cc",
+        "fragments_test.cc",
         "from_cute.h",
         "matrix_test.cc",
         "partition_test.cc",

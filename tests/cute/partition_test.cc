@@ -8,61 +8,6 @@ namespace {
 using cute::_1, cute::_2, cute::_4, cute::_8, cute::_16, cute::_32, cute::_64, cute::Shape,
     cute::Stride, cute::half_t;
 
-template <typename Op>
-void CompareFragments(const char* name, bool has_b) {
-  using Traits = cute::MMA_Traits<Op>;
-  const auto ours = [&](MmaOperand operand) {
-    return ToString(FindMmaFragment(name, operand, 0).tv);
-  };
-  EXPECT_EQ(ours(MmaOperand::kA), ToString(CoalesceModes(FromCute(typename Traits::ALayout{}))))
-      << name;
-  EXPECT_EQ(ours(MmaOperand::kC), ToString(CoalesceModes(FromCute(typename Traits::CLayout{}))))
-      << name;
-  if (has_b) {
-    EXPECT_EQ(ours(MmaOperand::kB), ToString(CoalesceModes(FromCute(typename Traits::BLayout{}))))
-        << name;
-  }
-}
-
-#define COMPARE_MMA(op) CompareFragments<cute::op>(#op, true)
-
-TEST(CuteFragments, EachShapeAndWidth) {
-  COMPARE_MMA(SM75_16x8x8_F32F16F16F32_TN);
-  COMPARE_MMA(SM75_8x8x16_S32S8S8S32_TN);
-  COMPARE_MMA(SM80_16x8x8_F16F16F16F16_TN);
-  COMPARE_MMA(SM80_16x8x16_F32BF16BF16F32_TN);
-  COMPARE_MMA(SM80_16x8x4_F32TF32TF32F32_TN);
-  COMPARE_MMA(SM80_16x8x8_F32TF32TF32F32_TN);
-  COMPARE_MMA(SM80_8x8x4_F64F64F64F64_TN);
-  COMPARE_MMA(SM80_8x8x16_S32U8S8S32_TN_SATURATE);
-  COMPARE_MMA(SM80_16x8x16_S32S8S8S32_TN);
-  COMPARE_MMA(SM80_16x8x32_S32S8U8S32_TN);
-  COMPARE_MMA(SM80_8x8x32_S32S4S4S32_TN);
-  CompareFragments<cute::SM80_16x8x32_S32S4S4S32_TN>("SM80_16x8x32_S32S4S4S32_TN", false);
-  COMPARE_MMA(SM80_16x8x64_S32U4U4S32_TN);
-  COMPARE_MMA(SM80_8x8x128_S32U1U1S32_TN_XORPOPC);
-  COMPARE_MMA(SM80_16x8x256_S32U1U1S32_TN_XORPOPC);
-  COMPARE_MMA(SM89_16x8x32_F32E4M3E5M2F32_TN);
-  COMPARE_MMA(SM90_16x8x4_F64F64F64F64_TN);
-  COMPARE_MMA(SM90_16x8x8_F64F64F64F64_TN);
-  COMPARE_MMA(SM90_16x8x16_F64F64F64F64_TN);
-  constexpr auto kMajor = cute::GMMA::Major::K;
-  CompareFragments<cute::SM90_64x96x16_F32F16F16_RS<kMajor, kMajor>>(
-      "SM90_64x96x16_F32F16F16_RS<K, K>", false);
-  CompareFragments<cute::SM90_64x8x8_F32TF32TF32_RS_TN<>>("SM90_64x8x8_F32TF32TF32_RS_TN", false);
-  CompareFragments<cute::SM90_64x256x32_F32E4M3E4M3_RS_TN<>>("SM90_64x256x32_F32E4M3E4M3_RS_TN",
-                                                             false);
-}
-
-// Here the catalogue follows the manual. CUTLASS 4.3.5 gives this operand a stride of 32 for 64,
-// which reaches only 160 of its 256 elements.
-TEST(CuteFragments, Int4BDiffersBecauseCutesIsNoBijection) {
-  const Layout theirs = FromCute(cute::MMA_Traits<cute::SM80_16x8x32_S32S4S4S32_TN>::BLayout{});
-  EXPECT_EQ(theirs.cosize(), 160);
-  EXPECT_EQ(ToString(FindMmaFragment("SM80_16x8x32_S32S4S4S32_TN", MmaOperand::kB, 4).tv),
-            "((4,8),8):((64,1),8)");
-}
-
 // Element offsets that one side of a document's only step gives, for a thread, a call and a value.
 class Ours {
  public:

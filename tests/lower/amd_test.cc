@@ -3,6 +3,8 @@
 
 #include "sim/bits.h"
 #include "src/catalogue/mma.h"
+#include "src/catalogue/mma_forms.h"
+#include "src/catalogue/tables.h"
 #include "src/import/pasted/ck_transpose.h"
 #include "tests/support/commands.h"
 
@@ -87,11 +89,14 @@ TEST(Mfma, OperandsComeFromTransposingReads) {
                 HasSubstr("wrong-element"));
   }
   // Lane 37, item 6 of a 32x32 result is row 2 + 4 + 8, column 5.
-  EXPECT_EQ(FindMmaFragment("mfma_f32_32x32x16_bf16", MmaOperand::kC, 32).tv(37 + 64 * 6),
-            14 + 32 * 5);
-  EXPECT_EQ(FindMmaFragment("m16n16k32", MmaOperand::kC, 32).tv(37 + 64 * 3), 11 + 16 * 5);
-  for (const std::string& name : MmaNames()) {
-    if (!name.starts_with("mfma")) continue;
+  EXPECT_EQ(
+      FindMmaFragment("mfma_f32_32x32x16_bf16", MmaOperand::kC, FindType("f32")).tv(37 + 64 * 6),
+      14 + 32 * 5);
+  EXPECT_EQ(FindMmaFragment("m16n16k32", MmaOperand::kC, FindType("f32")).tv(37 + 64 * 3),
+            11 + 16 * 5);
+  for (const MmaForm& form : AllMmaForms()) {
+    const std::string& name = form.instruction;
+    if (!name.starts_with("v_mfma")) continue;
     EXPECT_EQ(Summary(Cat("type = 'u8'\nregisters.b = { mma = '", name,
                           "', operand = 'B', warps = [2, 2] }")),
               "proved")

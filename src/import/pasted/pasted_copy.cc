@@ -104,17 +104,21 @@ bool ImportTiledCopy(const TvAndTiler& tiling, int64_t element_bits, const Block
   return is_step;
 }
 
-// The catalogue's name for an MMA with this fragment, and its inputs' width.
-std::optional<std::pair<std::string, int64_t>> KnownMma(const MmaFragment& fragment) {
+// The catalogue's name for an MMA with this fragment, and a type for which the name means it.
+std::optional<std::pair<std::string, ElementType>> KnownMma(const MmaFragment& fragment,
+                                                            const ImportOptions& options) {
   const auto [m, n, k] = fragment.shape_mnk;
   const std::string name = Cat('m', m, 'n', n, 'k', k);
   for (const int64_t bits : {16, 8, 32, 4, 64, 1}) {
+    const ElementType& type = fragment.operand == MmaOperand::kC
+                                  ? FindType(bits == 64 ? "f64" : "f32")
+                                  : TypeOf(options, bits);
     try {
-      if (CoalesceModes(FindMmaFragment(name, fragment.operand, bits).tv) ==
+      if (CoalesceModes(FindMmaFragment(name, fragment.operand, type).tv) ==
           CoalesceModes(fragment.tv))
-        return std::pair(name, bits);
+        return std::pair(name, type);
     } catch (const InputError&) {
-      continue;  // No MMA has this shape at this width.
+      continue;  // No MMA has this shape and type.
     }
   }
   return std::nullopt;
@@ -126,16 +130,16 @@ void ImportFragment(std::string_view block, MmaOperand operand, const BlockSetti
   const Layout& threads = mma.fragment.tv.mode(0);
   if (threads.size() > 1 && Filter(threads).size() == 1)
     return out.document().Comment(Cat("Operand ", operand, " stays in shared memory."));
-  const auto known = KnownMma(mma.fragment);
+  const auto known = KnownMma(mma.fragment, setting.options);
   mma.name = known ? known->first : std::string(block);
   if (!known) {
     out.Ask(Cat("Operand ", operand,
                 " is not a fragment that the catalogue has for this shape, so it is taken as "
                 "printed. Is it right?"));
   }
-  const ElementType& type = operand == MmaOperand::kC
-                                ? FindType("f32")
-                                : TypeOf(setting.options, known ? known->second : 16);
+  const ElementType& type = known                       ? known->second
+                            : operand == MmaOperand::kC ? FindType("f32")
+                                                        : TypeOf(setting.options, 16);
   out.document().Add(TensorDecl{.name = Cat('r', operand, setting.suffix),
                                 .space = Space::kRegisters,
                                 .type = type,
