@@ -145,7 +145,8 @@ class Device::Context {
   DeviceState Run(const Launch& launch, Images images) {
     const int64_t ctas = launch.blocks * launch.cluster_ctas;
     auto shared_bytes = static_cast<uint32_t>(std::ssize(images[Space::kShared]) / ctas);
-    const int64_t launched_bytes = shared_bytes + launch.mbarriers * kMbarrierBytes;
+    const int64_t launched_bytes =
+        shared_bytes + launch.mbarriers * kMbarrierBytes + launch.scratch_bytes;
     if (launched_bytes > shared_limit_bytes_) {
       throw NoDevice(Cat("this needs ", launched_bytes, " bytes of shared memory, and ", name,
                          " has ", shared_limit_bytes_));
@@ -165,7 +166,8 @@ class Device::Context {
     auto file_bytes = static_cast<uint32_t>(launch.register_file_bytes);
     auto cluster_ctas = static_cast<uint32_t>(launch.cluster_ctas);
     auto file_threads = static_cast<uint32_t>(launch.threads);
-    std::array<void*, 11> arguments = {&bases[Space::kGlobal],
+    auto operand_bytes = static_cast<uint32_t>(std::ssize(images[Space::kOperand]) / launch.blocks);
+    std::array<void*, 13> arguments = {&bases[Space::kGlobal],
                                        &bases[Space::kShared],
                                        &bases[Space::kRegisters],
                                        &table,
@@ -175,7 +177,9 @@ class Device::Context {
                                        &file_bytes,
                                        &cluster_ctas,
                                        &file_threads,
-                                       &bases[Space::kTensorMemory]};
+                                       &bases[Space::kTensorMemory],
+                                       &bases[Space::kOperand],
+                                       &operand_bytes};
     CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
     cluster.value.clusterDim = {cluster_ctas, 1, 1};
     const CUlaunchConfig config{static_cast<unsigned>(ctas),

@@ -17,8 +17,9 @@ constexpr std::string_view kPrologue = R"(
 .extern .shared .align 1024 .b8 dynamic_shared[];
 .visible .entry atomcheck_program(.param .u64 global_image, .param .u64 shared_images, .param .u64 register_files,
     .param .u64 table, .param .u64 maps, .param .u64 outcome, .param .u32 shared_bytes, .param .u32 file_bytes,
-    .param .u32 cluster_ctas, .param .u32 file_threads, .param .u64 tmem_images) {
-  .reg .b64 %global, %shared, %barrier, %file, %maps, %outcome, %table, %step, %image, %near, %far;
+    .param .u32 cluster_ctas, .param .u32 file_threads, .param .u64 tmem_images, .param .u64 operand_images,
+    .param .u32 operand_bytes) {
+  .reg .b64 %global, %shared, %barrier, %file, %maps, %outcome, %table, %step, %image, %near, %far, %scratch, %operand;
   .reg .b32 %thread, %threads, %block, %cta, %size, %at, %value;
   .reg .pred %p;
   ld.param.u64 %global, [global_image]; ld.param.u64 %image, [shared_images]; ld.param.u64 %file, [register_files];
@@ -29,19 +30,9 @@ constexpr std::string_view kPrologue = R"(
   ld.param.u32 %value, [cluster_ctas]; rem.u32 %cta, %block, %value; div.u32 %block, %block, %value;
   ld.param.u32 %value, [file_threads]; mad.lo.u32 %at, %block, %value, %thread;
   ld.param.u32 %value, [file_bytes]; mad.wide.u32 %file, %at, %value, %file;
+  ld.param.u64 %operand, [operand_images]; ld.param.u32 %value, [operand_bytes]; mad.wide.u32 %operand, %block, %value, %operand;
   mov.u64 %shared, dynamic_shared; mad.wide.u32 %barrier, %size, 1, %shared;
 )";
-
-std::string CopyShared(Direction direction) {
-  const std::string label = direction == Direction::kLoad ? "copy_in" : "copy_out";
-  return Cat("  mul.lo.u32 %at, %thread, 4;\n", label, ":\n  setp.ge.u32 %p, %at, %size; @%p bra ",
-             label, "_end;\n",
-             "  mad.wide.u32 %near, %at, 1, %shared; mad.wide.u32 %far, %at, 1, %image;\n",
-             direction == Direction::kLoad
-                 ? "  ld.global.u32 %value, [%far]; st.shared.u32 [%near], %value;\n"
-                 : "  ld.shared.u32 %value, [%near]; st.global.u32 [%far], %value;\n",
-             "  mad.lo.u32 %at, %threads, 4, %at; bra ", label, ";\n", label, "_end:\n");
-}
 
 bool SignalsBarrier(const Issue& issue) {
   if (const auto* lanes = std::get_if<LaneIssue>(&issue))
@@ -79,8 +70,7 @@ StepCode CodeOf(const Program& program, const Step& step, const std::string& lab
     return CodeFor(program, *replace, label);
   if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) return CodeFor(*bulk, label);
   if (const auto* wait = std::get_if<WaitIssue>(&step.issue)) return CodeFor(*wait, label);
-  if (std::holds_alternative<OperandIssue>(step.issue))
-    throw InputError("the harness cannot run this instruction");
+  if (const auto* operand = std::get_if<OperandIssue>(&step.issue)) return CodeFor(*operand, label);
   return {};
 }
 
@@ -125,10 +115,20 @@ std::string EssenceOf(const TensorMap& map) {
 
 }  // namespace
 
+std::string CopyShared(Direction direction, const std::string& label, const std::string& change) {
+  return Cat(
+      "  mul.lo.u32 %at, %thread, 4;\n", label, ":\n  setp.ge.u32 %p, %at, %size; @%p bra ", label,
+      "_end;\n", "  mad.wide.u32 %near, %at, 1, %shared; mad.wide.u32 %far, %at, 1, %image;\n",
+      direction == Direction::kLoad
+          ? Cat("  ld.global.u32 %value, [%far]; ", change, " st.shared.u32 [%near], %value;\n")
+          : "  ld.shared.u32 %value, [%near]; st.global.u32 [%far], %value;\n",
+      "  mad.lo.u32 %at, %threads, 4, %at; bra ", label, ";\n", label, "_end:\n");
+}
+
 std::string KernelOf(const std::string& code, const std::string& target) {
   return Cat(".version ", LeastPtxVersion(target), "\n.target ", target, "\n.address_size 64",
-             kPrologue, CopyShared(Direction::kLoad), code, CopyShared(Direction::kStore),
-             "  ret;\n}\n");
+             kPrologue, CopyShared(Direction::kLoad, "copy_in"), code,
+             CopyShared(Direction::kStore, "copy_out"), "  ret;\n}\n");
 }
 
 Launch PrepareLaunch(const Program& program, const std::string& target) {
@@ -142,7 +142,9 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
   for (const TensorMap& map : launch.maps) launch.essence += EssenceOf(map);
   const bool uses_engine = std::ranges::any_of(program.steps, UsesEngine);
   const bool uses_tmem = program.Uses(Space::kTensorMemory);
-  launch.launched_threads = uses_tmem ? std::max(kTmemThreads, launch.threads) : launch.threads;
+  const bool uses_wgmma = program.Uses(Space::kOperand);
+  launch.launched_threads =
+      std::max({launch.threads, uses_tmem ? kTmemThreads : 1, uses_wgmma ? kWarpgroupThreads : 1});
   if (std::ranges::any_of(program.steps, ReplacesFields))
     launch.launched_threads = std::max(kWarpLanes, launch.launched_threads);
   const std::string barrier =
@@ -151,8 +153,12 @@ Launch PrepareLaunch(const Program& program, const std::string& target) {
           launch.cluster_ctas > 1 ? "  barrier.cluster.arrive; barrier.cluster.wait;\n"
                                   : "  barrier.sync 0;\n",
           uses_tmem ? "  tcgen05.fence::after_thread_sync;\n" : "");
-  for (const Step& step : program.steps)
+  for (const Step& step : program.steps) {
     launch.mbarriers = std::max(launch.mbarriers, step.mbarrier + 1);
+    if (const auto* operand = std::get_if<OperandIssue>(&step.issue))
+      launch.scratch_bytes = std::max(launch.scratch_bytes, ScratchBytes(*operand));
+  }
+  launch.ptx = Cat("  add.u64 %scratch, %barrier, ", launch.mbarriers * kMbarrierBytes, ";\n");
   for (int64_t i = 0; i < launch.mbarriers && uses_engine; ++i) {
     launch.ptx += Cat("  setp.eq.u32 %p, %thread, 0; @%p mbarrier.init.shared::cta.b64 [%barrier+",
                       i * kMbarrierBytes, "], 1;\n");
@@ -189,15 +195,16 @@ Launch PrepareCall(const std::string& module, const std::string& function, Space
   };
   const int64_t threads = std::ssize(addresses) / 2;
   // The operation may be asynchronous, and the one kind that needs no barrier is cp.async.
-  return {.ptx = Cat(module, kPrologue, CopyShared(Direction::kLoad),
-                     "  barrier.sync 0;\n  mad.wide.u32 %step, %thread, 16, %table;\n  {\n",
-                     argument("source", from, 0), argument("destination", to, 8), "  call.uni ",
-                     function, ", (source, destination);\n  }\n",
-                     module.contains("cp.async") ? "  cp.async.wait_all;\n" : "",
-                     "  barrier.sync 0;\n", CopyShared(Direction::kStore), "  ret;\n}\n"),
-          .table = addresses,
-          .threads = threads,
-          .launched_threads = threads};
+  return {
+      .ptx = Cat(module, kPrologue, CopyShared(Direction::kLoad, "copy_in"),
+                 "  barrier.sync 0;\n  mad.wide.u32 %step, %thread, 16, %table;\n  {\n",
+                 argument("source", from, 0), argument("destination", to, 8), "  call.uni ",
+                 function, ", (source, destination);\n  }\n",
+                 module.contains("cp.async") ? "  cp.async.wait_all;\n" : "", "  barrier.sync 0;\n",
+                 CopyShared(Direction::kStore, "copy_out"), "  ret;\n}\n"),
+      .table = addresses,
+      .threads = threads,
+      .launched_threads = threads};
 }
 
 }  // namespace atomcheck

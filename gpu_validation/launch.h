@@ -28,7 +28,8 @@ struct Launch {
   int64_t launched_threads = 1;  // With those that only the scaffolding needs.
   int64_t cluster_ctas = 1;
   int64_t register_file_bytes = 0;
-  int64_t mbarriers = 1;  // They follow the image of shared memory.
+  int64_t mbarriers = 1;      // They follow the image of shared memory.
+  int64_t scratch_bytes = 0;  // Of shared memory, after those.
   // The instructions under test and their operands, without the scaffolding round them.
   std::string essence;
 };

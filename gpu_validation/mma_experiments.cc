@@ -77,7 +77,8 @@ class Bench {
     const Placement& place = (*this)[input];
     if (place.space == Space::kShared) {
       return Cat("  add.u64 %near, %shared, ", place.first_byte, "; shr.u64 %near, %near, 4;",
-                 " or.b64 ", name, "_matrix, %near, ", PlainDescriptor(kPlainGroupBytes), ";\n");
+                 " or.b64 ", name, "_matrix, %near, ",
+                 UnswizzledDescriptor(kPlainLeadingBytes, kPlainGroupBytes), ";\n");
     }
     std::string code;
     for (int64_t i = 0; i < mma_.Registers(place.type, place.slots); ++i)

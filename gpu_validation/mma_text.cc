@@ -45,7 +45,9 @@ std::string WgmmaStatement(const MmaMnemonic& mma, const WgmmaOperands& operands
   std::vector<std::string> list = {
       RegisterList("%d", mma.Registers(mma.c, mma.m * mma.n)),
       operands.a_in_shared ? "%a_matrix" : RegisterList("%a", mma.Registers(mma.a, mma.m * mma.k)),
-      "%b_matrix", "0"};
+      "%b_matrix"};
+  if (mma.is_sparse) list.insert(list.end(), {"%metadata", "0"});
+  list.emplace_back("0");
   const bool can_negate = mma.c.name != "s32";
   const bool can_transpose = mma.a.bits == 16;
   if (can_negate) list.insert(list.end(), {"1", "1"});
@@ -58,7 +60,8 @@ std::string WgmmaStatement(const MmaMnemonic& mma, const WgmmaOperands& operands
 }  // namespace
 
 MmaMnemonic MmaMnemonic::Parse(const std::string& text) {
-  MmaMnemonic mma{.text = text, .is_wgmma = text.starts_with("wgmma.")};
+  MmaMnemonic mma{
+      .text = text, .is_wgmma = text.starts_with("wgmma."), .is_sparse = text.contains(".sp.")};
   std::vector<Type> types;
   for (const std::string_view word : Split(text, '.')) {
     if (const auto found = Encodings().find(word); found != Encodings().end())
@@ -94,8 +97,8 @@ int64_t PlainBit(int64_t row, int64_t k, int64_t element_bits) {
   return piece_bytes * kByteBits + along_bits % kChunkBits;
 }
 
-uint64_t PlainDescriptor(int64_t stride_bytes) {
-  return kPlainLeadingBytes / kChunkBytes << 16 | stride_bytes / kChunkBytes << 32;
+uint64_t UnswizzledDescriptor(int64_t leading_bytes, int64_t stride_bytes) {
+  return leading_bytes / kChunkBytes << 16 | stride_bytes / kChunkBytes << 32;
 }
 
 void PutElement(char* image, int64_t bit, int64_t bits, uint64_t value) {
@@ -110,7 +113,7 @@ std::string DeclareMmaRegisters(const MmaMnemonic& mma) {
   return Cat("  .reg .b", std::max(mma.c.bits, kRegisterBits), " %a<",
              mma.Registers(mma.a, mma.m * mma.k), ">, %c<", results, ">, %d<", results, '>',
              mma.is_wgmma ? "" : Cat(", %b<", mma.Registers(mma.b, mma.n * mma.k), '>'),
-             "; .reg .b64 %a_matrix, %b_matrix; .reg .b32 %scales;\n");
+             "; .reg .b64 %a_matrix, %b_matrix; .reg .b32 %scales, %metadata;\n");
 }
 
 std::string MmaStatement(const MmaMnemonic& mma, const WgmmaOperands& operands) {

@@ -20,6 +20,7 @@ struct MmaMnemonic {
   int64_t m = 0, n = 0, k = 0;
   Type a, b, c;
   bool is_wgmma = false;
+  bool is_sparse = false;  // Then `k` is B's, and A has half of it.
 
   static MmaMnemonic Parse(const std::string& text);
 
@@ -37,13 +38,15 @@ inline constexpr int64_t kGroupRows = 8;
 inline constexpr int64_t kPlainLeadingBytes = kGroupRows * kChunkBytes;
 inline constexpr int64_t kPlainGroupBytes = 2 * kPlainLeadingBytes;
 int64_t PlainBit(int64_t row, int64_t k, int64_t element_bits);
-// Its descriptor, for a start of 0.
-uint64_t PlainDescriptor(int64_t stride_bytes);
+
+// For a start of 0.
+uint64_t UnswizzledDescriptor(int64_t leading_bytes, int64_t stride_bytes);
 
 // Writes an element into an image that is zero there.
 void PutElement(char* image, int64_t bit, int64_t bits, uint64_t value);
 
-// Declares %a0..., %b0..., %c0... and %d0..., and the descriptors %a_matrix and %b_matrix.
+// Declares %a0..., %b0..., %c0... and %d0..., the descriptors %a_matrix and %b_matrix, and
+// sparsity's %metadata.
 std::string DeclareMmaRegisters(const MmaMnemonic& mma);
 
 struct WgmmaOperands {

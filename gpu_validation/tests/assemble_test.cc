@@ -8,6 +8,8 @@
 #include "src/base/process.h"
 #include "src/catalogue/tables.h"
 #include "src/generate/probes.h"
+#include "src/generate/random_cases.h"
+#include "src/simulate/choose_settings.h"
 #include "src/trial/trial.h"
 #include "tests/support/commands.h"
 
@@ -151,6 +153,12 @@ TEST(Assemble, EachRecordedKernel) {
                       "");
     }
   }
+}
+
+TEST(Assemble, WgmmasOperands) {
+  ExpectAssembles(Example("hopper_gemm"), ChooseSettings(Example("hopper_gemm"), {}), "");
+  for (int64_t number = 0; number < 12; ++number)
+    ExpectAssembles(DrawCase(RandomKind::kOperands, 1, number).text, {}, "");
 }
 
 TEST(Assemble, BlackwellsTransfers) {

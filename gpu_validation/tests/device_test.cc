@@ -27,6 +27,10 @@ TEST(Device, RunsTheExamples) {
 
 TEST(Device, RunsRandomDescriptorsAndTransfers) { ExpectAgreement({"gpu", "--random", "4000"}); }
 
+TEST(Device, RunsRandomOperands) {
+  ExpectAgreement({"gpu", "--random", "400", "--kind", "operands", "--jobs", "8"});
+}
+
 TEST(Device, InfersTheLayoutsOfOperations) {
   ExpectAgreement({"gpu", "examples/headers/stmatrix_traits.hpp"});
   ExpectAgreement({"gpu", "tests/data/own_operations.hpp", "--atom", "mine::Halves", "--atom",

@@ -232,7 +232,9 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
   command->add_option("--seed", flags.seed, "Which cases to draw")
       ->transform(AsInC())
       ->needs(random);
-  command->add_option("--kind", flags.kind, "mixed, descriptors, transfers, faults or programs")
+  command
+      ->add_option("--kind", flags.kind,
+                   "mixed, descriptors, transfers, faults, programs or operands")
       ->needs(random);
   command->add_option("--jobs", flags.jobs, "How many processes to use")
       ->transform(AsInC())

@@ -308,6 +308,7 @@ RandomCase DrawBulkTransfer(Random& random, RandomKind kind) {
 
 RandomCase DrawCase(RandomKind kind, uint64_t seed, int64_t number) {
   if (kind == RandomKind::kPrograms) return {"tiled copy", DrawProgram(seed, number, false)};
+  if (kind == RandomKind::kOperands) return DrawOperand(seed, number);
   Random random(seed, number);
   if (kind == RandomKind::kMixed) {
     kind = random.OneIn(kFaultEvery)      ? RandomKind::kFaults

@@ -188,8 +188,10 @@ Part TensorRequirements(Context& context, const Tensor& tensor) {
     RequireAvailable(Feature::kTensorMemory, tensor.location, context.program, part);
     RequireInTensorMemory(tensor, part);
   }
-  RequireMma(document, *std::ranges::find(document.tensors, tensor.name, &TensorDecl::name),
-             context.program, part);
+  if (!tensor.in_memory()) {
+    RequireMma(document, *std::ranges::find(document.tensors, tensor.name, &TensorDecl::name),
+               context.program, part);
+  }
   if (document.steps.empty() && document.maps.empty()) {
     (tensor.in_memory() ? RequireInjective : RequireFragmentBijective)(tensor, part);
     if (std::ranges::any_of(tensor.layout.leaves(), Broadcasts))

@@ -33,6 +33,8 @@ std::vector<Architectures> NeedsOf(const Program& program) {
   for (const Step& step : program.steps) {
     if (const auto* issue = std::get_if<LaneIssue>(&step.issue))
       needs.push_back(issue->instruction->architectures);
+    if (const auto* issue = std::get_if<OperandIssue>(&step.issue))
+      needs.push_back(issue->instruction.architectures);
     if (const auto* bulk = std::get_if<BulkIssue>(&step.issue)) {
       needs.push_back(
           EntryOf(bulk->byte_mask ? Feature::kByteMask : Feature::kBulkCopy).architectures);

@@ -39,7 +39,8 @@ std::optional<int> ErrorCodeOf(Consequence consequence) {
 
 bool HasOnlyLanes(const Program& program) {
   return program.tensor_maps.empty() && std::ranges::none_of(program.steps, [](const Step& step) {
-           return std::holds_alternative<BulkIssue>(step.issue);
+           return std::holds_alternative<BulkIssue>(step.issue) ||
+                  std::holds_alternative<OperandIssue>(step.issue);
          });
 }
 
@@ -101,7 +102,7 @@ Trial::Trial(const Document& document, const Settings& settings)
     image_bytes_[Space::kShared] = std::min(image_bytes_[Space::kShared], room_bytes);
   }
   const int64_t on_chip_bytes = image_bytes_[Space::kShared] + image_bytes_[Space::kRegisters] +
-                                image_bytes_[Space::kTensorMemory];
+                                image_bytes_[Space::kTensorMemory] + image_bytes_[Space::kOperand];
   if (image_bytes_[Space::kGlobal] + Int{on_chip_bytes} * Product(program_.Grid()) >
       kLargestTrialBytes) {
     throw InputError("this needs more than 64 MiB to compare on a GPU; set smaller sizes");
@@ -143,8 +144,7 @@ Images Trial::InputOf(int round) const {
 Images Trial::ForDevice(const Images& input) const {
   Images images = input;
   for (int64_t block = 1; block < Product(program_.Grid()); ++block) {
-    for (const Space space : {Space::kShared, Space::kRegisters, Space::kTensorMemory})
-      images[space] += input[space];
+    for (const Space space : kOnChip) images[space] += input[space];
   }
   return images;
 }
@@ -174,7 +174,7 @@ Trial::Prediction Trial::Predict(const Images& input) const {
     }
   };
   machine.after_block = [&](int64_t block) {
-    for (const Space space : {Space::kRegisters, Space::kTensorMemory}) {
+    for (const Space space : {Space::kRegisters, Space::kTensorMemory, Space::kOperand}) {
       const Bytes& image = machine.images()[space];
       prediction.images[space].replace(block * image.size(), image.size(), image);
       note_undefined(space, block * std::ssize(image));
@@ -245,6 +245,7 @@ std::string Trial::DescribeByte(Space space, int64_t byte) const {
   const int64_t unit = byte / image_bytes_[space];
   const int64_t offset = byte % image_bytes_[space];
   if (space == Space::kShared) return Cat("shared byte ", offset, " of CTA ", unit);
+  if (space == Space::kOperand) return Cat("byte ", offset, " of the operands in block ", unit);
   if (space == Space::kTensorMemory)
     return Cat("byte ", offset, " of tensor memory in block ", unit);
   return Cat("byte ", offset % program_.register_file_bytes, " of thread ",
