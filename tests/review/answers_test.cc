@@ -41,7 +41,8 @@ TEST_P(Answers, AreGiven) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Areas, Answers, testing::Values("documents", "cute", "stress", "reports"),
+INSTANTIATE_TEST_SUITE_P(Areas, Answers,
+                         testing::Values("documents", "cute", "stress", "reports", "manuals"),
                          [](const auto& area) { return std::string(area.param); });
 
 }  // namespace
