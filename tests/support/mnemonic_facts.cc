@@ -233,7 +233,7 @@ MnemonicFacts Clearing(const Words&) {
   MnemonicFacts facts = Plain("sm_100 or later", Space::kRegisters, Space::kShared, 64);
   facts.is_assignment = false;
   facts.evidence = Evidence::kAssembled;
-  facts.to.bits = 8 * 256 * 1024;
+  facts.to.bits = int64_t{8} * 256 * 1024;
   facts.aliases = {"st.bulk", "st.bulk.weak.shared::cta"};
   facts.parameters = "size_bytes 0..262144 by 8;";
   return facts;
