@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "src/expr/fold.h"
+
 namespace atomcheck {
 namespace {
 
@@ -98,8 +100,22 @@ std::optional<Assignment> FailureAmongLastSymbols(const Decider& decider, const 
   return found ? std::optional(*found) : std::nullopt;
 }
 
+bool HasConjunct(const Expr& condition, const Expr& conjunct) {
+  return IsSameFormula(condition, conjunct) ||
+         (condition.op() == Op::kAnd && (HasConjunct(condition.operands()[0], conjunct) ||
+                                         HasConjunct(condition.operands()[1], conjunct)));
+}
+
+// What is left of a guard where the premise holds, as that a block exists.
+Expr Given(const Expr& premise, const Expr& guard) {
+  if (HasConjunct(premise, guard)) return true;
+  if (guard.op() != Op::kAnd) return guard;
+  return Given(premise, guard.operands()[0]) && Given(premise, guard.operands()[1]);
+}
+
 // Often only the premise speaks of the symbols, and the images reach every target without its help.
 bool CoversEvenUnowed(Covers claim, const Domain& domain) {
+  for (Image& image : claim.images) image.guard = Given(claim.premise, image.guard);
   claim.premise = true;
   return CanEnumerate(claim, {domain.symbols}) && !Enumerate(claim, {domain.symbols});
 }

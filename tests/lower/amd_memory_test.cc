@@ -135,6 +135,24 @@ to_addresses = "1024 * warp")toml";
               HasSubstr("atom-shape"));
 }
 
+TEST(DirectToLds, SwizzlesTensorsOfEverySize) {
+  const std::string text = R"toml(type = "f16"
+symbols = { M = "?{div=64}", K = "?{div=64}" }
+global.A = "(M,K):(K,1)"
+shared.s = "Sw<3,3,3> o (64,64):(64,1)"
+[[step]]
+from = "A"
+to = "s"
+instruction = "buffer_load_dwordx4 lds"
+launched_threads = 256
+calls = 2
+from_addresses = "2 * K * (32 * call + thread / 8) + 16 * ((thread ^ thread / 8) % 8)"
+to_addresses = "4096 * call + 1024 * warp")toml";
+  EXPECT_EQ(Summary(text), "proved");
+  EXPECT_NE(Verified(Changed(text, "calls = 2", "calls = 2\nactive = 'thread != 77'")).verdict,
+            Verdict::kProved);
+}
+
 TEST(DirectToLds, LetsLanesBeInactive) {
   const std::string text = R"toml(type = "f32"
 global.A = "24:1"
