@@ -10,16 +10,15 @@ using testing::HasSubstr;
 // Each lane's first register after the step, where lane l held l + 1, and l + 101 in any second.
 std::vector<int> LanesAfter(const std::string& architecture, const std::string& step, int lanes,
                             int registers = 1) {
-  std::string image(static_cast<size_t>(4 * lanes * registers), '\0');
+  std::string image(size_t{4} * lanes * registers, '\0');
   for (int i = 0; i < lanes * registers; ++i)
-    image[static_cast<size_t>(4 * i)] =
-        static_cast<char>(i / registers + 1 + 100 * (i % registers));
+    image[size_t{4} * i] = static_cast<char>(i / registers + 1 + 100 * (i % registers));
   const Ran ran = Atomcheck(
       {"sim", Scratch("lanes.toml", Cat("arch = '", architecture, "'\nstep = [{ ", step, " }]")),
        "--load", "registers=" + Scratch("registers.raw", image), "--save", "registers=-"});
   EXPECT_EQ(ran.out.size(), image.size()) << ran.err;
   std::vector<int> values;
-  for (size_t i = 0; i < ran.out.size(); i += static_cast<size_t>(4 * registers))
+  for (size_t i = 0; i < ran.out.size(); i += size_t{4} * registers)
     values.push_back(static_cast<unsigned char>(ran.out[i]));
   return values;
 }
