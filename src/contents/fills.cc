@@ -76,10 +76,11 @@ bool RawStepsLookFull(const TileFill& fill) {
 bool LooksFull(const TileFill& fill) {
   if (fill.first().by_threads()) return RawStepsLookFull(fill);
   Int missing_bits = Int{Product(fill.first().tile_shape)} * fill.tensor().type.bits;
-  for (size_t i = 0; i < fill.parts.size() && missing_bits > 0; ++i) {
+  std::set<std::vector<std::vector<Int>>> starts;
+  for (const PlacedTransfer& part : fill.parts) {
     // A box counts whole, even where the tensor's edge clips it.
-    const std::vector<Expr>& index = fill.parts[i].transfer.index;
-    if (!RepeatsABox(std::span(fill.parts).first(i), fill.parts[i].contribution))
+    const std::vector<Expr>& index = part.transfer.index;
+    if (starts.insert(Samples({part.contribution.start})).second)
       missing_bits -= CountPoints(index) * index.back().variable().step;
   }
   return missing_bits <= 0;
