@@ -56,6 +56,7 @@ class StepsDraw {
       case kRegisters:
         return random_.Pick<Space>({kShared, kShared, kShared, kGlobal, kGlobal, kRegisters});
       case kTensorMemory:
+      case kOperand:
         break;
     }
     return kRegisters;
