@@ -174,9 +174,18 @@ class Ledger {
     return LeftOver(held);
   }
 
+  // A view of the whole tile reads too early, while a tensor that only overlaps it is stale.
+  void CheckNotOwedToAnother(const Cell& cell) {
+    for (const auto& [tile, fill] : fills_) {
+      if (!std::ranges::contains(fill.owed, cell, &Element::cell)) continue;
+      Note(Harm::kUnfilled, step_, true);
+      Note(Harm::kOlderData, step_, true);
+    }
+  }
+
   void CheckNotOwed(const Element& element) {
     const auto owes = [&](const auto& entry) { return entry.second.owed.contains(element); };
-    if (std::ranges::none_of(fills_, owes)) return;
+    if (std::ranges::none_of(fills_, owes)) return CheckNotOwedToAnother(element.cell);
     const bool has_own_data = element.cell.space == Space::kGlobal || meant_.contains(element);
     const bool has_data = has_own_data || HeldAt(element.cell).writer;
     if (has_data) Note(Harm::kOlderData, step_);

@@ -95,6 +95,10 @@ Oracle::Oracle(std::string text) : text_(std::move(text)), instances_(1) {
     vary(tensor.name + ".address", address, address);
   }
   vary(kStage, 0, stage_period_ - 1);
+  for (size_t step = 0; step < document.steps.size(); ++step) {
+    if (const auto* wait = std::get_if<WaitStep>(&document.steps[step].action))
+      least_wait_bytes_[step] = Assignment()(wait->expected_bytes);
+  }
 }
 
 const Observed& Oracle::Observe(const Settings& instance) {
@@ -104,6 +108,11 @@ const Observed& Oracle::Observe(const Settings& instance) {
     const Program program = Place(document, instance);
     const Touches touches = RunInOrder(document, program, instance, entry->second);
     TrySchedules(document, program, touches, entry->second);
+    // A load names its mbarrier when it starts, so a larger count does not take more loads.
+    for (const auto& [step, bytes] : least_wait_bytes_) {
+      if (Assignment()(std::get<WaitStep>(document.steps[step].action).expected_bytes) != bytes)
+        entry->second.faults.insert({Harm::kMiscount, step});
+    }
   }
   return entry->second;
 }

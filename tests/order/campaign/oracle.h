@@ -29,6 +29,7 @@ class Oracle {
 
   std::string text_;
   int64_t stage_period_ = 1;
+  std::map<size_t, Int> least_wait_bytes_;  // By step.
   std::vector<Settings> instances_;
   std::map<Settings, Observed> observed_;
 };
