@@ -263,7 +263,8 @@ class Ledger {
     };
     if (fill.source != pass.from || IsTiledCopy(step_) || manner(fill.last_step) != manner(step_))
       return false;
-    if (fill.owed.empty() && IsRewritten(fill, true)) return false;
+    // A box that lies wholly beyond the edge may be the rest of a tile that needs nothing more.
+    if (fill.owed.empty() && !pass.pieces.empty() && IsRewritten(fill, true)) return false;
     // A step that goes over its ground again may as well have begun the next tile.
     const auto is_owed = [&](const Piece& piece) { return fill.owed.contains(piece.to); };
     if (IsRewritten(fill, false) && std::ranges::none_of(pass.pieces, is_owed))
