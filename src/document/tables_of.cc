@@ -180,7 +180,6 @@ void PutAction(Node& table, const StepDecl& step, const OperandStep& operand) {
   Put(table, "operand", operand.operand);
   PutUnlessEmpty(table, "from", step.from);
   PutUnlessEmpty(table, "to", step.to);
-  PutIfAny(table, "stage", step.stage);
   PutUnlessEmpty(table, "shape", operand.shape);
   if (operand.instruction_descriptor)
     Put(table, "idesc", "0x" + Hex(*operand.instruction_descriptor, 8));

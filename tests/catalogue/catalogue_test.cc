@@ -217,7 +217,7 @@ TEST(Catalogue, FollowsMatrixDescriptors) {
     const int64_t chunks = entry.name.contains("256b") ? 2 : 1;
     constexpr int64_t kStart = 2048, kLeading = 400, kStride = 3072;
     for (const int64_t span : {0, 32, 48, 64, 128}) {
-      const std::vector<Expr> fields = {span, kLeading, kStride};
+      const std::vector<Expr> fields = {span, kLeading, kStride, 0};
       EXPECT_TRUE(ByElement(entry).Bound(ByElement(entry).route.defined, fields).Is(span != 48));
       const Swizzle swizzle{BitLength(span / 32), 4, 3};
       for (int64_t run = 0; run < entry.from.bits / kChunkBits && span != 48; run += 3) {

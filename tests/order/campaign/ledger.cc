@@ -11,8 +11,8 @@ struct Held {
   Value value;
   std::optional<Element> writer;
   size_t version = 0;
-  size_t replaced_version = 0;  // The last that a plain write made.
-  bool is_skipped = false;      // A load has passed it by since.
+  size_t replaced_version = 0;         // The last that a plain write made.
+  const Tensor* skipped_in = nullptr;  // A load into this tensor has passed it by since.
 };
 
 struct Meant {
@@ -49,6 +49,10 @@ struct Provenance {
 
 Harm HarmOfLosing(const Element& element) {
   return element.cell.space == Space::kRegisters ? Harm::kRegisterTaken : Harm::kClobbered;
+}
+
+bool Spans(const Tensor& outer, const Tensor& inner) {
+  return (outer.FirstBit() <= inner.FirstBit() && inner.EndBit() <= outer.EndBit()).Is(1);
 }
 
 Value ThroughView(Value value) {
@@ -159,11 +163,14 @@ class Ledger {
     Provenance& provenance = provenances_[step_];
     const auto meant = meant_.find(element);
     if (meant == meant_.end()) {
-      (held.is_skipped       ? provenance.other_name
+      // A tensor that is no view of the loaded one may have data of its own where the load does not
+      // reach.
+      const bool is_skipped = held.skipped_in && Spans(*element.tensor, *held.skipped_in);
+      (is_skipped            ? provenance.other_name
        : !held.writer        ? provenance.untouched
        : held.writer->tensor ? provenance.other_name
                              : provenance.bare) = true;
-      return ThroughView(held.is_skipped ? LeftOver(held) : held.value);
+      return ThroughView(is_skipped ? LeftOver(held) : held.value);
     }
     provenance.own = meant->second.is_read = true;
     if (!meant->second.is_skipped) {
@@ -221,7 +228,7 @@ class Ledger {
   // A block that runs no step of a fill misses the whole tile.
   void Skip(const Element& element) {
     meant_[element].is_skipped = true;
-    HeldAt(element.cell).is_skipped = true;
+    HeldAt(element.cell).skipped_in = element.tensor;
   }
 
   void Put(const Piece& piece) {
@@ -264,7 +271,9 @@ class Ledger {
     if (fill.source != pass.from || IsTiledCopy(step_) || manner(fill.last_step) != manner(step_))
       return false;
     // A box that lies wholly beyond the edge may be the rest of a tile that needs nothing more.
-    if (fill.owed.empty() && !pass.pieces.empty() && IsRewritten(fill, true)) return false;
+    const bool brings_data = std::ranges::any_of(
+        pass.pieces, [](const Piece& piece) { return piece.from.tensor != nullptr; });
+    if (fill.owed.empty() && brings_data && IsRewritten(fill, true)) return false;
     // A step that goes over its ground again may as well have begun the next tile.
     const auto is_owed = [&](const Piece& piece) { return fill.owed.contains(piece.to); };
     if (IsRewritten(fill, false) && std::ranges::none_of(pass.pieces, is_owed))
@@ -314,7 +323,8 @@ class Ledger {
     if (!found.untouched && !found.other_name && !found.bare) return;
     const Tensor& tensor = *program_.FindTensor(program_.steps[step].from);
     const bool is_on_chip = tensor.space != Space::kGlobal;
-    if (found.own && is_on_chip) Note(Harm::kUnfilled, step);
+    // Where another name has written the rest, that is older data, for which a warning will do.
+    if (found.own && is_on_chip) Note(Harm::kUnfilled, step, !found.untouched);
     const bool is_overlapped_in_part = found.other_name && found.untouched;
     const bool is_filled_otherwise = is_on_chip && found.untouched &&
                                      is_written_back_.contains(&tensor) &&
