@@ -44,18 +44,26 @@ enum class Rule : uint8_t {
   kInvalidInput,
   kStaleRead,
   kNonCoherentRead,
+  kDataRace,
+  kProxyFence,
+  kUninitializedRead,
+  kDeadlock,
+  kInvalidUse,
 };
 
 constexpr auto Spellings(Rule) {
-  return std::array{"atom-shape",        "not-bijective",  "wrong-route",     "unsupported-arch",
-                    "misaligned",        "not-contiguous", "out-of-bounds",   "not-covered",
-                    "write-race",        "wrong-element",  "missing-barrier", "bank-conflict",
-                    "cute-refuses",      "tma-rank",       "tma-address",     "tma-dims",
-                    "tma-stride",        "tma-box",        "tma-inner-box",   "tma-element-stride",
-                    "tma-swizzle-span",  "tma-fill",       "tma-box-bytes",   "tma-corner",
-                    "tma-mode",          "tma-unwise",     "tma-coordinate",  "tma-shared-address",
-                    "tma-store-overrun", "tma-rounding",   "bulk-size",       "cluster-rank",
-                    "expect-tx",         "invalid-input",  "stale-read",      "non-coherent-read"};
+  return std::array{
+      "atom-shape",        "not-bijective",  "wrong-route",        "unsupported-arch",
+      "misaligned",        "not-contiguous", "out-of-bounds",      "not-covered",
+      "write-race",        "wrong-element",  "missing-barrier",    "bank-conflict",
+      "cute-refuses",      "tma-rank",       "tma-address",        "tma-dims",
+      "tma-stride",        "tma-box",        "tma-inner-box",      "tma-element-stride",
+      "tma-swizzle-span",  "tma-fill",       "tma-box-bytes",      "tma-corner",
+      "tma-mode",          "tma-unwise",     "tma-coordinate",     "tma-shared-address",
+      "tma-store-overrun", "tma-rounding",   "bulk-size",          "cluster-rank",
+      "expect-tx",         "invalid-input",  "stale-read",         "non-coherent-read",
+      "data-race",         "proxy-fence",    "uninitialized-read", "deadlock",
+      "invalid-use"};
 }
 
 enum class Severity : uint8_t { kError, kWarning };

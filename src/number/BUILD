@@ -1,0 +1,6 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "number",
+    deps = ["//src/ir"],
+)

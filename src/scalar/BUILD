@@ -1,0 +1,6 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "scalar",
+    deps = ["//src/ptx"],
+)
