@@ -21,7 +21,7 @@ struct MatrixView {
 enum class MatrixUnit : uint8_t { kMmaSync, kWgmma, kTcgen05 };
 enum class BitProduct : uint8_t { kAnd, kXor };
 
-struct Product {
+struct MatrixProduct {
   MatrixUnit unit = MatrixUnit::kMmaSync;
   const Architecture* architecture = nullptr;
   MatrixView a, b, d;
@@ -34,9 +34,9 @@ struct Product {
   BitProduct bit_product = BitProduct::kAnd;
 };
 
-void Multiply(const Product& product);
+void Multiply(const MatrixProduct& product);
 
 // kHardware where recordings hold this rounding to a GPU's, bit for bit.
-Evidence EvidenceOfRounding(const Product& product);
+Evidence EvidenceOfRounding(const MatrixProduct& product);
 
 }  // namespace atomcheck

@@ -72,7 +72,7 @@ class OriginTracker {
                  ResultTags* results);
 
   // Before Multiply, if that is called at all, so C's values are still there.
-  void Propagate(const ProductPlace& place, const Product& product, const ProductTags& tags);
+  void Propagate(const ProductPlace& place, const MatrixProduct& product, const ProductTags& tags);
 
   // One element that an atomic or a reducing copy combines into memory.
   void Reduce(const PtxInstruction& place, Reduction reduction, NumberFormat format,
