@@ -12,7 +12,7 @@
 namespace atomcheck {
 namespace {
 
-constexpr uint64_t kWarpLanes = 32;
+constexpr uint64_t kWarpSize = 32;
 
 struct Constant {
   enum class Type : uint8_t { kSigned, kUnsigned, kSingle, kDouble };
@@ -185,7 +185,7 @@ class ConstantReader {
       case '(':
         return CastOrGroup();
       default:
-        return {kSigned, kWarpLanes};
+        return {kSigned, kWarpSize};
     }
   }
 
