@@ -10,6 +10,7 @@
 
 #include "src/catalogue/atom.h"
 #include "src/catalogue/mma.h"
+#include "src/document/kernel_decl.h"
 #include "src/ir/issue.h"
 #include "src/ir/rule.h"
 #include "src/ir/tensor.h"
@@ -19,14 +20,17 @@ namespace atomcheck {
 inline constexpr int64_t kLargestDocumentBytes = int64_t{4} << 20;
 inline constexpr Int kLargestSymbol = Int{1} << 40;
 inline constexpr std::initializer_list<std::string_view> kDocumentKeys = {
-    "format", "type",   "arch",   "allow", "symbols",   "assume",     "cluster", "instruction",
-    "atom",   "global", "shared", "tmem",  "registers", "tensor_map", "step"};
+    "format",    "type",        "arch", "allow",  "symbols", "assume",
+    "cluster",   "instruction", "atom", "global", "shared",  "tmem",
+    "registers", "tensor_map",  "step", "ensure", "kernel"};
 
 // Further modes of a tensor in shared or tensor memory are the stages of a pipeline.
 inline constexpr size_t kMatrixRank = 2;
 
 // Of a tensor that states neither its alignment nor its address.
 constexpr int64_t UsualAlignBytes(Space space) { return space == Space::kGlobal ? 256 : 128; }
+
+bool IsInteger(const ElementType& type);
 
 struct ThreadsAndValues {
   Layout threads, values;
@@ -60,6 +64,7 @@ struct TensorDecl {
   std::optional<int64_t> address_bytes;
   std::optional<TilingDecl> tiling;
   std::vector<int64_t> register_shape;
+  std::optional<ValueRange> values;
   std::vector<std::string> guesses;  // Where its pasted layout left something open.
 
   // The catalogue's instructions that its `mma` may mean, or none.
@@ -80,6 +85,7 @@ struct MapDecl {
   std::vector<Expr> tile;
   std::vector<int64_t> order;  // The tensor's modes, innermost first.
   std::optional<Fold> fold;
+  std::string addressed_tensor;  // If `address` names one. The map's address then counts from it.
 };
 
 struct CopyStep {
@@ -180,6 +186,7 @@ struct Document {
   std::vector<TensorDecl> tensors;
   std::vector<MapDecl> maps;
   std::vector<StepDecl> steps;
+  std::optional<KernelDecl> kernel;  // In place of steps.
 
   // The map as the steps before `step` have left it. It must exist.
   const MapDecl& MapBefore(size_t step, const std::string& name) const;

@@ -234,6 +234,7 @@ Document ReadDocument(std::string_view text, const ReadOptions& options) {
       section.Fail(Cat('`', section.key, "` may have at most ", kMostDeclarations, " entries"));
     }
   }
+  CheckKernelSections(root);
   ReadHeader(options, document);
   ReadSymbols(options, document);
   ReadInstructions(document);
@@ -245,6 +246,7 @@ Document ReadDocument(std::string_view text, const ReadOptions& options) {
   for (const Node& entry : root.ItemsOf("step")) {
     document.steps.push_back(At(entry.location, [&] { return ReadStep(entry, document); }));
   }
+  if (const Node* kernel = root.Find("kernel")) document.kernel = ReadKernel(*kernel, document);
   RegroupMmaLayouts(document);
   ResolveDescriptorStarts(document);
   return document;

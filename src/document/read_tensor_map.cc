@@ -32,12 +32,35 @@ const TmaSwizzle* ReadSwizzle(const Node* node) {
   return At(node->location, [&] { return &FindTmaSwizzle(name); });
 }
 
-void ReadDriverTerms(const Node& entry, const Document& document, TensorMap& map) {
+void ReadMapAddress(const Node& entry, const Document& document, MapDecl& decl) {
+  const bool has_kernel = document.source.Find("kernel") != nullptr;
+  const Node* address = entry.Find("address");
+  if (!address && has_kernel)
+    entry.Fail("a kernel's tensor map needs the tensor that it describes, as in address = \"A\"");
+  if (!address) return;
+  const std::string_view text = Trim(address->text);
+  const bool is_tensor = std::ranges::contains(document.tensors, text, &TensorDecl::name);
+  const bool is_name = !text.empty() && Scanner(text).Name() == text;
+  const bool is_symbol = document.scope.contains(text);
+  if (has_kernel && (is_tensor || (is_name && !is_symbol) || address->kind == Node::Kind::kTable)) {
+    const auto [name, offset_bytes] = ReadAddress(*address, document);
+    decl.addressed_tensor = name;
+    decl.map.address_bytes = offset_bytes;
+    return;
+  }
+  if (is_tensor && !is_symbol)
+    address->Fail(
+        "`address` names a tensor only beside a [kernel]; steps take `tensor` and `tile`");
+  decl.map.address_bytes = address->Expression(document.scope);
+}
+
+void ReadDriverTerms(const Node& entry, const Document& document, MapDecl& decl) {
+  TensorMap& map = decl.map;
   entry.ForbidKeys({"tile", "recast", "fold", "order"}, "a map that names no `tensor`");
   const Scope& scope = document.scope;
   map.type = entry.Find("dtype") || !document.type ? ReadType(entry.Get("dtype"))
                                                    : &FindTmaType(document.type->name);
-  map.address_bytes = entry.ExpressionOr("address", 0, scope);
+  ReadMapAddress(entry, document, decl);
   map.dims = entry.Get("dims").Expressions(scope);
   const size_t rank = map.dims.size();
   if (rank > kMostDimensions) entry.Get("dims").Fail("`dims` has far too many entries");
@@ -106,7 +129,7 @@ MapDecl ReadTensorMap(const Node& entry, const Document& document) {
   if (entry.Find("tensor")) {
     ReadTensorTerms(entry, document, decl);
   } else {
-    ReadDriverTerms(entry, document, map);
+    ReadDriverTerms(entry, document, decl);
   }
   const size_t rank = map.dims.size() + decl.tile.size() + (decl.fold ? 1 : 0);
   map.element_strides = entry.Find("element_strides")

@@ -20,4 +20,11 @@ OperandStep ReadOperandStep(const Document& document, MatrixInstruction instruct
                             StepDecl& decl);
 StepDecl ReadStep(const Node& entry, const Document& document);
 
+// Rejects what cannot go with a [kernel], and what cannot go without one.
+void CheckKernelSections(const Node& root);
+// "A", or { address_of = "A", offset = 32 }.
+ArgumentDecl::Address ReadAddress(const Node& node, const Document& document);
+ValueRange ReadValueRange(const Node& node, const ElementType& type, const Document& document);
+KernelDecl ReadKernel(const Node& entry, const Document& document);
+
 }  // namespace atomcheck

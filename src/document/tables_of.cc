@@ -63,9 +63,50 @@ void PutTiling(Node& table, const std::optional<TilingDecl>& tiling) {
   if (tiling) std::visit([&](const auto& kind) { PutTiling(table, kind); }, *tiling);
 }
 
-void PutDriverTerms(Node& table, const TensorMap& map) {
+Node AddressTable(const ArgumentDecl::Address& address) {
+  Node table;
+  Put(table, "address_of", address.name);
+  PutUnlessZero(table, "offset", address.offset_bytes);
+  return table;
+}
+
+Node TensorAddressValue(const ArgumentDecl::Address& address) {
+  return address.offset_bytes.Is(0) ? ValueOf(address.name) : AddressTable(address);
+}
+
+Node NumberValue(const ArgumentDecl::Number& number) {
+  const auto* real = std::get_if<double>(&number.value);
+  Node value =
+      real ? Node{.kind = Node::Kind::kReal, .real = *real} : ValueOf(std::get<Expr>(number.value));
+  if (!number.type) return value;
+  Node table;
+  Put(table, "value", value);
+  Put(table, "type", number.type->name);
+  return table;
+}
+
+Node ArgumentValue(const ArgumentDecl& argument, const Document& document) {
+  if (const auto* address = std::get_if<ArgumentDecl::Address>(&argument.value)) {
+    const bool is_tensor =
+        std::ranges::contains(document.tensors, address->name, &TensorDecl::name);
+    return is_tensor ? TensorAddressValue(*address) : AddressTable(*address);
+  }
+  if (const auto* map = std::get_if<ArgumentDecl::Map>(&argument.value)) return ValueOf(map->name);
+  if (const auto* number = std::get_if<ArgumentDecl::Number>(&argument.value))
+    return NumberValue(*number);
+  Node list{.kind = Node::Kind::kArray};
+  for (const ArgumentDecl& field : std::get<ArgumentDecl::Struct>(argument.value))
+    list.children.push_back(ArgumentValue(field, document));
+  return list;
+}
+
+void PutDriverTerms(Node& table, const MapDecl& decl) {
+  const TensorMap& map = decl.map;
   Put(table, "dtype", map.type->name);
-  Put(table, "address", AddressValue(map.address_bytes));
+  Put(table, "address",
+      decl.addressed_tensor.empty()
+          ? AddressValue(map.address_bytes)
+          : TensorAddressValue({decl.addressed_tensor, map.address_bytes}));
   Put(table, "dims", map.dims);
   Put(table, "strides", map.strides_bytes);
   if (map.mode == TmaMode::kTiled) {
@@ -245,6 +286,7 @@ Node TableOf(const TensorDecl& tensor, const Document& document) {
   Put(table, "layout", ToString(tensor.layout));
   if (const Node* regroup = tensor.source.Find("regroup"); regroup && !regroup->Boolean())
     Put(table, "regroup", *regroup);
+  if (tensor.values) Put(table, "values", Cat(tensor.values->least, "..", tensor.values->most));
   if (tensor.address_bytes) {
     Put(table, "address",
         AddressValue(*tensor.address_bytes / (AddressUnitBits(tensor.space) / kByteBits)));
@@ -261,7 +303,7 @@ Node TableOf(const MapDecl& decl, const Document& document) {
   const bool says_all = decl.tensor.empty();
   Node table;
   if (says_all) {
-    PutDriverTerms(table, map);
+    PutDriverTerms(table, decl);
   } else {
     PutTensorTerms(table, decl, document);
   }
@@ -278,6 +320,19 @@ Node TableOf(const StepDecl& step) {
   Node table;
   std::visit([&](const auto& action) { PutAction(table, step, action); }, step.action);
   PutIfAny(table, "stage", step.stage);
+  return table;
+}
+
+Node TableOf(const KernelDecl& kernel, const Document& document) {
+  Node table;
+  PutUnlessEmpty(table, "file", kernel.file);
+  PutUnlessEmpty(table, "name", kernel.name);
+  Put(table, "grid", kernel.grid);
+  Put(table, "block", kernel.block);
+  PutUnlessEmpty(table, "cluster", kernel.cluster);
+  PutUnlessZero(table, "shared_bytes", kernel.shared_bytes);
+  Put(table, "args", ArgumentValue({.value = kernel.arguments}, document));
+  if (kernel.file.empty()) Put(table, "ptx", kernel.ptx);
   return table;
 }
 

@@ -15,6 +15,7 @@ Node SymbolValue(const Expr& symbol);
 // `document` gives the types that go without saying.
 Node TableOf(const TensorDecl& tensor, const Document& document);
 Node TableOf(const MapDecl& decl, const Document& document);
+Node TableOf(const KernelDecl& kernel, const Document& document);
 Node TableOf(const StepDecl& step);
 Node TableOf(const Traits& traits);
 Node TableOf(const AtomDecl& atom);

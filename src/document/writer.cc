@@ -112,6 +112,14 @@ void DocumentWriter::Add(const StepDecl& step, const DeclOrigins& origins) {
   AddTable("[[step]]", TableOf(step), origins);
 }
 
+void DocumentWriter::Add(const KernelDecl& kernel) {
+  std::vector<std::string> statements;
+  statements.reserve(kernel.statements.size());
+  for (const Ensure& statement : kernel.statements) statements.push_back(statement.text);
+  if (!statements.empty()) AddTopLine("ensure", ValueOf(statements));
+  AddTable("[kernel]", TableOf(kernel, declared_), {});
+}
+
 void DocumentWriter::AddOwnOf(const Document& document) {
   for (const std::string_view section : {"instruction", "atom"}) {
     for (const Node& entry : document.source.EntriesOf(section))
@@ -160,6 +168,7 @@ std::string DocumentText(const Document& document) {
   for (const TensorDecl& tensor : document.tensors) out.Add(tensor);
   for (const MapDecl& map : document.maps) out.Add(map);
   for (const StepDecl& step : document.steps) out.Add(step);
+  if (document.kernel) out.Add(*document.kernel);
   return out.Text();
 }
 

@@ -74,6 +74,7 @@ class DocumentWriter {
   void AddPrinted(const TensorDecl& tensor, std::string_view printed_layout);
   void Add(const MapDecl& map, const DeclOrigins& origins = {});  // After the tensor that it names.
   void Add(const StepDecl& step, const DeclOrigins& origins = {});
+  void Add(const KernelDecl& kernel);  // After its tensors.
   // The own instructions and atoms of a document that was read, as its author gave them.
   void AddOwnOf(const Document& document);
   // All that another writer holds, under other names than this one's.

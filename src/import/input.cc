@@ -22,6 +22,8 @@ constexpr std::initializer_list<std::string_view> kSections = {"symbols",   "ins
 
 // "[global.A]", "[[step]]", "shared.sA = ..." or "step = [".
 bool IsDeclaration(std::string_view line) {
+  // Logs start lines with this word too, as in "kernel.cu(12): ...".
+  if (Trim(line) == "[kernel]") return true;
   Scanner scanner(line);
   const bool is_heading = scanner.Accept("[[") || scanner.Accept("[");
   if (!std::ranges::contains(kSections, scanner.Name())) return false;

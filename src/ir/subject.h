@@ -22,6 +22,7 @@ struct Subject {
     kTensorMap,
     kStep,
     kLine,
+    kKernel,
   };
 
   Kind kind = Kind::kInput;
@@ -33,6 +34,7 @@ struct Subject {
   static Subject OfAtom(std::string name) { return {Kind::kAtom, std::move(name)}; }
   static Subject OfTensor(std::string name) { return {Kind::kTensor, std::move(name)}; }
   static Subject OfMap(std::string name) { return {Kind::kTensorMap, std::move(name)}; }
+  static Subject OfKernel(std::string name) { return {Kind::kKernel, std::move(name)}; }
   static Subject OfStep(size_t index) { return {Kind::kStep, "", index + 1}; }
   static Subject OfLine(size_t line) { return {Kind::kLine, "", line}; }
 
@@ -45,8 +47,8 @@ struct Subject {
 };
 
 constexpr auto Spellings(Subject::Kind) {
-  return std::array{"",       "assumptions", "instruction", "atom",
-                    "tensor", "tensor map",  "step",        "line"};
+  return std::array{"",           "assumptions", "instruction", "atom",  "tensor",
+                    "tensor map", "step",        "line",        "kernel"};
 }
 
 // "tensor map a", "step 2".

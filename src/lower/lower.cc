@@ -192,7 +192,7 @@ Part TensorRequirements(Context& context, const Tensor& tensor) {
     RequireMma(document, *std::ranges::find(document.tensors, tensor.name, &TensorDecl::name),
                context.program, part);
   }
-  if (document.steps.empty() && document.maps.empty()) {
+  if (document.kernel || (document.steps.empty() && document.maps.empty())) {
     (tensor.in_memory() ? RequireInjective : RequireFragmentBijective)(tensor, part);
     if (std::ranges::any_of(tensor.layout.leaves(), Broadcasts))
       context.program.Assume(Cat(tensor.name, " is only read, since a stride of 0 broadcasts it"));

@@ -159,6 +159,8 @@ LoweredMap Lowered(Context& context, const MapDecl& decl, Part& part) {
     RequireArchitecture(Cat("the swizzle ", map.swizzle->name), map.swizzle->architectures,
                         decl.source.LocationOf("swizzle"), program, part);
   }
+  if (!decl.addressed_tensor.empty())
+    map.address_bytes = context.TensorNamed(decl.addressed_tensor).base_bytes + map.address_bytes;
   if (!decl.tensor.empty())
     Derivation(decl, context.TensorNamed(decl.tensor), part).Run(map, geometry);
   RequireDriverRules(

@@ -36,6 +36,7 @@ Report ReviewDocument(std::string_view text, const ReviewOptions& options, Solve
   StartClock(options.verify, solver);
   try {
     const Document document = ReadDocument(text, options.verify.read);
+    if (document.kernel) document.kernel->source.Fail("a [kernel] cannot be run yet");
     const Program program = Lower(document);
     Report report = Verify(document, program, options.verify, solver);
     if (options.finds_fixes) AddFixes({text, document, program}, options.verify, solver, report);

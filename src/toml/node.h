@@ -15,7 +15,7 @@
 namespace atomcheck {
 
 struct Node {
-  enum class Kind : uint8_t { kString, kInteger, kBoolean, kArray, kTable, kOther };
+  enum class Kind : uint8_t { kString, kInteger, kReal, kBoolean, kArray, kTable, kOther };
 
   Kind kind = Kind::kTable;
   std::string key;  // Of the nearest table entry.
@@ -23,6 +23,7 @@ struct Node {
   Location location;
   std::string text;
   int64_t number = 0;
+  double real = 0;
   std::vector<Node> children;  // In the order of the file.
   bool is_inline = false;
 

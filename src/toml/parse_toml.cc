@@ -57,6 +57,9 @@ Node Convert(const toml::node& source, std::string_view key, Location key_locati
   } else if (source.is_integer()) {
     node.kind = Node::Kind::kInteger;
     node.number = source.as_integer()->get();
+  } else if (source.is_floating_point()) {
+    node.kind = Node::Kind::kReal;
+    node.real = source.as_floating_point()->get();
   } else if (source.is_boolean()) {
     node.kind = Node::Kind::kBoolean;
     node.number = source.as_boolean()->get();

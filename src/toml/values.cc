@@ -1,6 +1,7 @@
 #include "src/toml/values.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "src/expr/evaluate.h"
 #include "src/toml/quoted.h"
@@ -33,6 +34,13 @@ Expr InTermsOfC(const Expr& expr, int& operators_left) {
   const Expr& divisor = operands[1];
   const Expr quotient = Select(first < 0, -((divisor - 1 - first) / divisor), first / divisor);
   return expr.op() == Op::kDiv ? quotient : first - quotient * divisor;
+}
+
+// The fewest digits that read back the same, and not as an integer.
+std::string RealText(double real) {
+  std::array<char, 32> digits{};
+  const std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), real).ptr);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
 }  // namespace
@@ -75,6 +83,8 @@ std::string ValueText(const Node& value) {
       return Quoted(value.text);
     case Node::Kind::kInteger:
       return value.text.empty() ? ToString(value.number) : value.text;
+    case Node::Kind::kReal:
+      return RealText(value.real);
     case Node::Kind::kBoolean:
       return value.number != 0 ? "true" : "false";
     case Node::Kind::kArray:

@@ -10,6 +10,7 @@
 #include "src/base/error.h"
 #include "src/ir/rule.h"
 #include "src/ir/subject.h"
+#include "src/verify/code_place.h"
 
 namespace atomcheck {
 
@@ -19,10 +20,10 @@ constexpr auto Spellings(Verdict) {
   return std::array{"proved", "undecided", "refuted", "invalid"};
 }
 
-enum class Method : uint8_t { kZ3, kEnumeration };
-constexpr auto Spellings(Method) { return std::array{"z3", "enumeration"}; }
+enum class Method : uint8_t { kZ3, kEnumeration, kExecution };
+constexpr auto Spellings(Method) { return std::array{"z3", "enumeration", "execution"}; }
 
-// One rule, on one atom, tensor, map or step.
+// One rule, on one atom, tensor, map, step or kernel.
 struct Check {
   Rule rule;
   Subject subject;
@@ -60,6 +61,9 @@ struct Fix {
   std::string document;
   std::vector<std::string> calls;  // For TMA, what the host and the kernel must then do.
   std::vector<Cost> costs;         // The dearest first.
+  // A fix of a kernel's PTX leaves the document as it is, and has the whole mended PTX.
+  std::vector<CodeEdit> edits;
+  std::string ptx;
 };
 
 struct Finding {
@@ -72,6 +76,15 @@ struct Finding {
   std::vector<Expr> conditions;  // Under which the rule is proved to hold.
   std::vector<Fix> fixes;
   std::optional<Side> side;  // As its requirement has it.
+  // In a kernel, where `location` is that of `code`. `other` is a race's second access.
+  std::optional<CodePlace> code, other;
+};
+
+// What keeps the run of a kernel from being a proof.
+struct Doubt {
+  std::optional<Rule> rule;  // The only one that it leaves open, if it is only one.
+  std::optional<CodePlace> code;
+  std::string reason;
 };
 
 struct StepReport {
@@ -97,15 +110,17 @@ struct Report {
   std::vector<std::string> advice;
   std::vector<Check> checks;
   std::vector<Finding> findings;
+  std::vector<Doubt> doubts;
   std::vector<StepReport> steps;
   std::vector<std::string> calls;  // For tensor maps.
   std::vector<Obligation> obligations;
 
   static Report Invalid(const InputError& error) {
-    return {
-        .verdict = Verdict::kInvalid,
-        .findings = {
-            {.rule = Rule::kInvalidInput, .location = error.location(), .message = error.what()}}};
+    Finding finding{
+        .rule = Rule::kInvalidInput, .location = error.location(), .message = error.what()};
+    if (const auto* in_code = dynamic_cast<const CodeError*>(&error))
+      finding.code = in_code->place();
+    return {.verdict = Verdict::kInvalid, .findings = {finding}};
   }
 
   int64_t CountOf(Severity severity) const {

@@ -36,7 +36,7 @@ class Verification {
       CheckPart(part);
       if (options_.stops_at_first_faulty_part && report_.verdict == Verdict::kRefuted) break;
     }
-    if (report_.checks.empty())
+    if (report_.checks.empty() && !document_.kernel)
       throw InputError("there is nothing to verify: no atom, tensor, tensor map or step");
     RequireMeaningfulSteps();
     for (const Step& step : program_.steps) MeasureStep(step, *least);
@@ -237,6 +237,7 @@ Report Verify(std::string_view text, const VerifyOptions& options, Solver& solve
   StartClock(options, solver);
   try {
     const Document document = ReadDocument(text, options.read);
+    if (document.kernel) document.kernel->source.Fail("a [kernel] cannot be used here");
     return Verify(document, Lower(document), options, solver);
   } catch (const InputError& error) {
     return Report::Invalid(error);

@@ -32,7 +32,7 @@ struct VerifyOptions {
 Report Verify(std::string_view text, const VerifyOptions& options, Solver& solver);
 
 // The same for a document that is read and lowered already. It throws on bad input, and leaves the
-// solver's deadline as it is.
+// solver's deadline as it is. Beside a [kernel], this is of the tensors and maps alone.
 Report Verify(const Document& document, const Program& program, const VerifyOptions& options,
               Solver& solver);
 // Starts the options' time limit, if they have one.
