@@ -36,6 +36,8 @@ struct VerifyFlags {
   ImportOptions input;
   Format format = Format::kText;
   std::string smt_folder;
+  std::vector<std::string> loads, settings;
+  bool is_strict = false;
   bool deny_warnings = false;
   bool fix = false;
   bool skips_fixes = false;
@@ -48,6 +50,7 @@ struct SimFlags {
   std::string architecture;
   std::vector<std::string> loads, saves, settings, swept, traces;
   std::optional<int64_t> thread;
+  bool is_strict = false;
 };
 
 struct ShowFlags {

@@ -11,6 +11,7 @@
 #include "src/ir/rule.h"
 #include "src/ir/subject.h"
 #include "src/verify/code_place.h"
+#include "src/verify/copy_report.h"
 
 namespace atomcheck {
 
@@ -112,6 +113,7 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<Doubt> doubts;
   std::vector<StepReport> steps;
+  std::vector<CopyReport> copies;  // Of a kernel.
   std::vector<std::string> calls;  // For tensor maps.
   std::vector<Obligation> obligations;
 
