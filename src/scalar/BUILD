@@ -2,5 +2,9 @@ load("//tools:rules.bzl", "folder_library")
 
 folder_library(
     name = "scalar",
-    deps = ["//src/ptx"],
+    deps = [
+        "//src/base",
+        "//src/number",
+        "//src/ptx",
+    ],
 )

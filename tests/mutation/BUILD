@@ -25,6 +25,7 @@ cc_library(
         "//tests/order:order_test_cases",
         "//tests/order/campaign:campaign_test_cases",
         "//tests/picture:picture_test_cases",
+        "//tests/scalar:scalar_test_cases",
         "//tests/semantics:semantics_test_cases",
         "//tests/sim:sim_test_cases",
         "//tests/simulate:simulate_test_cases",
