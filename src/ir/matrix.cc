@@ -14,7 +14,9 @@ constexpr int64_t kLargestN = 256;
 }  // namespace
 
 const OffsetTerms& TermsOfOffsets() {
-  const auto term = [](const char* name) { return Expr::Index(name, 2 * kDescriptorReachBytes); };
+  const auto term = [](const char* name) {
+    return Expr::Index(name, Int{2} * kDescriptorReachBytes);
+  };
   static const OffsetTerms kTerms{term("r"), term("k"),       term("R"),
                                   term("K"), term("leading"), term("stride")};
   return kTerms;

@@ -80,7 +80,7 @@ class Derivation {
                  " to adjoin, and they lie ", distance_bits(1, 0), " bits apart");
     const TmaSwizzle& swizzle = *nearest.mode->swizzle;
     const int64_t pitch_bytes = std::max(swizzle.span_bytes, kChunkBytes);
-    if (distance_bits(0, 1) != pitch_bytes * kByteBits) {
+    if (distance_bits(0, 1) != Int{pitch_bytes} * kByteBits) {
       return Cat("with ", swizzle.span_bytes == 0 ? "no" : "the " + swizzle.name, " swizzle its ",
                  is_k_major ? "rows" : "columns", " must lie ", pitch_bytes,
                  " bytes apart within each group, and they lie ", distance_bits(0, 1) / kByteBits);

@@ -57,7 +57,7 @@ void RequireAligned(const LaneIssue& issue, const Move& move, Side side,
   const Instruction& instruction = *issue.instruction;
   const Operand& operand = instruction.operand(side);
   if (!operand.in_memory()) return;
-  const Expr address = issue.given_bits(side);
+  const Expr& address = issue.given_bits(side);
   const int64_t align_bytes = CeilDiv(operand.align_bits, kByteBits);
   const auto describe = [=, name = instruction.name, thread = issue.thread,
                          space = operand.space](const Assignment& at) {

@@ -97,9 +97,9 @@ TEST(FastPath, EqualsTheReferenceOnRandomPrograms) {
     // A taller global tensor makes a grid, and a way back out makes the whole copy visible.
     std::string text = DrawProgram(Setting("ATOMCHECK_SEED", 1), i, false);
     if (!text.contains("global.g")) continue;
-    text = Changed(text, "global.g = { layout = \"(", "global.g = { layout = \"(3*");
-    const size_t start = text.find("global.g");
-    const std::string tensor = text.substr(start, text.find('\n', start) + 1 - start);
+    text = Changed(text, "[global.g]\nlayout = \"(", "[global.g]\nlayout = \"(3*");
+    const size_t start = text.find("[global.g]");
+    const std::string tensor = text.substr(start, text.find("\n[", start) + 1 - start);
     const std::string step = text.substr(text.find("[[step]]"));
     const bool loads = step.contains("from = \"g\"");
     const std::string rest =
@@ -107,7 +107,7 @@ TEST(FastPath, EqualsTheReferenceOnRandomPrograms) {
                               "UniversalCopy"),
                    "SM80_CP_ASYNC_CACHEALWAYS", "UniversalCopy");
     if (loads)
-      text = Cat(Changed(tensor, "global.g", "global.h"), text, "[[step]]\nfrom = 's'\nto = 'h'\n",
+      text = Cat(text, Changed(tensor, "global.g", "global.h"), "[[step]]\nfrom = 's'\nto = 'h'\n",
                  rest);
     fast_blocks += ExpectSameAsReference(text);
   }
