@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "src/expr/fold.h"
 #include "src/expr/sweep.h"
 #include "src/layout/layout.h"
 
@@ -19,6 +20,10 @@ std::vector<std::vector<Int>> Samples(const std::vector<Expr>& place) {
     highest.Set(variable, bounds.high);
   }
   return {Assignment()(place), second(place), highest(place)};
+}
+
+bool LookAlikeSomewhere(const std::vector<Expr>& one, const std::vector<Expr>& other) {
+  return std::ranges::contains(Samples({AllEqual(one, other)}), std::vector<Int>{1});
 }
 
 bool IsOneTile(const View& one, const View& other) {
@@ -106,6 +111,13 @@ bool TileFill::RelaysGlobalOtherThan(const Tensor* tensor) const {
       roots, [&](const Tensor* root) { return root->space == Space::kGlobal && root != tensor; });
 }
 
+Expr TileFill::Replaces(const TileFill& other) const {
+  if (&tensor() != &other.tensor() || tensor().space == Space::kGlobal ||
+      parts.front().contribution.to_cta != other.parts.front().contribution.to_cta)
+    return false;
+  return Folded(InTile(other.first().to.view.origin));
+}
+
 std::vector<Expr> TileFill::TileCoordinate(const std::vector<Expr>& element) const {
   const View& view = first().to.view;
   std::vector<Expr> coordinate(view.modes.size());
@@ -154,7 +166,10 @@ bool Fills::StartsAfresh(const TileFill& fill, const Contribution& next) const {
   const bool has_same_data = IsOneTile(first.from, next.from) && IsOneTile(first.to, next.to) &&
                              first.from_cta == next.from_cta && !fill.first().has_stand_in &&
                              !IsTouchedAfter(fill.first_step(), *next.from.tensor, Side::kDst);
-  if (has_same_data) return false;
+  const bool may_be_replaced = std::ranges::any_of(fills_, [&](const TileFill& other) {
+    return other.first_step() > fill.last_step() && !other.Replaces(fill).Is(0);
+  });
+  if (has_same_data && !may_be_replaced) return false;
   // A tile whose source ends early is never full, but it is used and then begun again.
   const bool was_used = IsStoreOfBoxes(next)
                             ? IsTouchedAfter(fill.last_step(), *next.from.tensor, Side::kDst)
@@ -174,13 +189,16 @@ const TileFill* Fills::Continued(const Contribution& next) const {
 }
 
 std::set<const Tensor*> Fills::RootsOf(const View& source) const {
+  std::set<const Tensor*> roots;
   for (const TileFill& fill : fills_ | std::views::reverse) {
     const View& filled = fill.first().to.view;
-    if (filled.tensor != source.tensor) continue;
-    if (source.tensor->space != Space::kGlobal && LookAlike(filled.origin, source.origin))
-      return fill.roots;
+    if (filled.tensor != source.tensor || source.tensor->space == Space::kGlobal) continue;
+    if (LookAlikeSomewhere(filled.origin, source.origin))
+      roots.insert(fill.roots.begin(), fill.roots.end());
+    if (LookAlike(filled.origin, source.origin)) return roots;
   }
-  return {source.tensor};
+  roots.insert(source.tensor);
+  return roots;
 }
 
 void Fills::Add(size_t step, const Contribution& contribution, Transfer transfer) {

@@ -30,7 +30,7 @@ struct PlacedTransfer {
 
 struct TileFill {
   std::vector<PlacedTransfer> parts;
-  std::set<const Tensor*> roots;  // The tensors that its data came from first.
+  std::set<const Tensor*> roots;  // The tensors that its data may have come from first.
   bool is_open = true;
 
   const Transfer& first() const { return parts.front().transfer; }
@@ -43,6 +43,8 @@ struct TileFill {
   // Whether it writes zeros where its source has no element.
   bool FillsEdges() const;
   bool RelaysGlobalOtherThan(const Tensor* tensor) const;
+  // Whether its tile on the chip is or includes that of `other`. A stage may have symbols.
+  Expr Replaces(const TileFill& other) const;
 
   // These take an element of its tensor.
   std::vector<Expr> TileCoordinate(const std::vector<Expr>& element) const;

@@ -22,20 +22,22 @@ size_t FirstStepNeeded(const History& history, const Use& use) {
   return sources.empty() ? 0 : sources.back().fill->first_step();
 }
 
-bool IsDoneBefore(const Use& earlier, const Use& later) {
+bool IsDoneBefore(const Use& earlier, const Use& later, const BlockGrid& grid) {
   return Folded(OrderOf(earlier.moment, later.moment)
-                    .Orders(earlier.access.thread, later.access.thread))
+                    .Orders(earlier.access.thread, later.access.thread,
+                            AreInFirstBlock(earlier, later, grid)))
       .Is(1);
 }
 
-std::vector<const Tensor*> InUseAt(const std::vector<Tenancy>& tenancies, const Use& now) {
+std::vector<const Tensor*> InUseAt(const std::vector<Tenancy>& tenancies, const Use& now,
+                                   const BlockGrid& grid) {
   std::vector<const Tensor*> tensors;
   for (const auto& [use, first_step] : tenancies) {
     const Tensor* tensor = use->label->tensor;
     if (use->region.cta != now.region.cta || first_step > now.step() ||
         std::ranges::contains(tensors, tensor))
       continue;
-    if (use->step() >= now.step() || (now.access.writes() && !IsDoneBefore(*use, now)))
+    if (use->step() >= now.step() || (now.access.writes() && !IsDoneBefore(*use, now, grid)))
       tensors.push_back(tensor);
   }
   return tensors;
@@ -80,7 +82,7 @@ void RequireRoomIn(const History& history, Space space, int64_t room_bytes,
       tenancies.push_back({&use, FirstStepNeeded(history, use)});
   }
   for (const auto& [use, first_step] : tenancies) {
-    const std::vector<const Tensor*> tensors = InUseAt(tenancies, *use);
+    const std::vector<const Tensor*> tensors = InUseAt(tenancies, *use, history.grid);
     const int64_t bytes = BytesNeeded(history, tensors);
     if (bytes <= room_bytes) continue;
     std::vector<std::string> names;

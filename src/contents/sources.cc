@@ -156,14 +156,18 @@ Claim WrittenBy(const History& history, const std::vector<Expr>& variables, cons
   return claim;
 }
 
-Expr IsStillOwed(const History& history, const TileFill& fill, const Spot& spot, size_t step) {
-  if (fill.last_step() < step) return false;
+Expr IsSurelyWritten(const History& history, const TileFill& fill, const Spot& spot, size_t step) {
   const Claim so_far = WrittenBy(history, {}, true, spot, WritesOf(history, fill, 0, step));
-  Expr is_owed = true;
+  Expr is_written = false;
   if (const auto* covers = std::get_if<Covers>(&so_far)) {
-    for (const Image& image : covers->images) is_owed = is_owed && !image.Reaches(covers->target);
+    for (const Image& image : covers->images)
+      is_written = is_written || image.Reaches(covers->target);
   }
-  return is_owed;
+  return is_written;
+}
+
+Expr IsStillOwed(const History& history, const TileFill& fill, const Spot& spot, size_t step) {
+  return fill.last_step() < step ? Expr(false) : !IsSurelyWritten(history, fill, spot, step);
 }
 
 Describe NamerOf(const Spot& spot) {

@@ -56,6 +56,9 @@ std::vector<const Use*> ReadsOf(const History& history, const TileFill& fill, si
 Claim WrittenBy(const History& history, const std::vector<Expr>& variables, const Expr& premise,
                 const Spot& spot, const std::vector<const Use*>& writes);
 
+// Whether the fill has written the spot when `step` runs. It errs only towards false.
+Expr IsSurelyWritten(const History& history, const TileFill& fill, const Spot& spot, size_t step);
+
 // Whether the fill has yet to write the spot when `step` runs. It errs only towards true.
 Expr IsStillOwed(const History& history, const TileFill& fill, const Spot& spot, size_t step);
 

@@ -17,7 +17,8 @@ bool LooksMeantFor(const Use& read, const Use& write) {
   if (!write.access.writes() || !write.IsOf(tensor)) return false;
   // Updating a global tensor is ordinary. Passing another through it is not.
   if (tensor.space == Space::kGlobal) return write.fill->RelaysGlobalOtherThan(&tensor);
-  const bool is_written_back = write.step() >= read.step() && write.fill->roots.contains(&tensor);
+  const bool is_written_back =
+      write.step() >= read.step() && write.fill->roots == std::set{&tensor};
   return !is_written_back;
 }
 

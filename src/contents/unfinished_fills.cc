@@ -1,11 +1,95 @@
 // A fill must cover its tile in the end, and before that as much of it as is read.
+#include <algorithm>
+#include <ranges>
+
 #include "src/contents/sources.h"
 #include "src/expr/fold.h"
+#include "src/ir/injectivity.h"
 
 namespace atomcheck {
 namespace {
 
-void RequireTileCovered(const TileFill& fill, Part& part) {
+// Whether the two copy one tile to one place, in one manner.
+Expr AreOneCopy(const TileFill& one, const TileFill& other) {
+  const auto kind = [](const TileFill& fill) {
+    const Contribution& first = fill.parts.front().contribution;
+    return std::tuple(first.manner, first.from.tensor, first.to.tensor, first.from_cta,
+                      first.to_cta);
+  };
+  const auto origins = [](const TileFill& fill) {
+    return Concat(fill.first().from.view.origin, fill.first().to.view.origin);
+  };
+  if (kind(one) != kind(other) || one.first().has_stand_in || other.first().has_stand_in)
+    return false;
+  return AllEqual(origins(one), origins(other));
+}
+
+// Whether the steps between two fills leave both ends of the earlier as they were.
+Expr IsUndisturbed(const History& history, const TileFill& earlier, const TileFill& later) {
+  const auto is_at_an_end = [&](const Use& write) {
+    return std::ranges::any_of(history.uses, [&](const Use& end) {
+      return end.fill == &earlier && end.region == write.region;
+    });
+  };
+  Expr is_kept = true;
+  for (const Use& use : history.uses) {
+    if (!use.access.writes() || use.fill == &earlier || use.fill == &later ||
+        use.step() <= earlier.first_step() || use.step() >= later.last_step() || !is_at_an_end(use))
+      continue;
+    const Tensor& tensor = earlier.tensor();
+    if (!use.IsOf(tensor) || tensor.space != Space::kShared || !IsPlainlyInjective(tensor.layout))
+      return false;
+    is_kept = is_kept && !use.fill->Replaces(earlier);
+  }
+  return is_kept;
+}
+
+// At some values of the symbols a fill may only repeat an earlier one, and then owes nothing.
+Expr IsARepeat(const History& history, const TileFill& fill) {
+  if (fill.parts.front().contribution.manner == Manner::kWhole) return false;
+  for (const TileFill& earlier : history.fills | std::views::reverse) {
+    if (earlier.last_step() >= fill.first_step()) continue;
+    if (const Expr is_same = Folded(AreOneCopy(earlier, fill)); !is_same.Is(0))
+      return is_same && IsUndisturbed(history, earlier, fill);
+  }
+  return false;
+}
+
+// Another fill of the tile ends this one. Sorting has seen to that unless a stage has symbols.
+void RequireUninterrupted(const History& history, const TileFill& fill, std::vector<Part>& parts) {
+  for (const TileFill& other : history.fills) {
+    if (other.first_step() <= fill.first_step() || other.first_step() >= fill.last_step()) continue;
+    const Expr replaces = other.Replaces(fill);
+    if (replaces.Is(0)) continue;
+    const std::string message =
+        Cat("this step fills the tile of ", fill.tensor().name, " that step ",
+            fill.first_step() + 1, " has begun and step ", fill.last_step() + 1, " is to finish");
+    parts[other.first_step()].requirements.push_back(
+        {.rule = Rule::kNotCovered,
+         .location = other.first().location,
+         .claim = Holds{history.grid.block, replaces, false},
+         .describe = [message](const Assignment&) { return message; }});
+  }
+}
+
+void RequireOneSource(const History& history, const TileFill& fill, std::vector<Part>& parts) {
+  const View& source = fill.first().from.view;
+  if (source.tensor->space == Space::kGlobal) return;
+  for (const PlacedTransfer& placed : fill.parts) {
+    const Expr is_same = Folded(AllEqual(placed.transfer.from.view.origin, source.origin));
+    if (is_same.Is(1)) continue;
+    const std::string message =
+        Cat("this step takes another stage of ", source.tensor->name, " than step ",
+            fill.first_step() + 1, ", which has filled only a part of the tile");
+    parts[placed.step].requirements.push_back(
+        {.rule = Rule::kNotCovered,
+         .location = placed.transfer.location,
+         .claim = Holds{history.grid.block, true, is_same},
+         .describe = [message](const Assignment&) { return message; }});
+  }
+}
+
+void RequireTileCovered(const History& history, const TileFill& fill, Part& part) {
   // Matrix instructions are laid over the whole of a tile in memory.
   if (fill.tensor().space == Space::kOperand && fill.first().from.view.tensor->in_memory()) return;
   const View& tile = fill.first().to.view;
@@ -15,6 +99,8 @@ void RequireTileCovered(const TileFill& fill, Part& part) {
     Transfer& transfer = transfers.emplace_back(placed.transfer);
     transfer.guard = transfer.guard && Folded(AllEqual(transfer.to.view.origin, tile.origin));
   }
+  Expr& is_owed = transfers.front().block_exists;
+  is_owed = is_owed && !IsARepeat(history, fill);
   RequireCovered(transfers, part);
 }
 
@@ -74,7 +160,11 @@ void RequireAllOrNoStages(const History& history, const Use& read, const Pieces&
 }  // namespace
 
 void RequireFillsComplete(const History& history, std::vector<Part>& parts) {
-  for (const TileFill& fill : history.fills) RequireTileCovered(fill, parts[fill.last_step()]);
+  for (const TileFill& fill : history.fills) {
+    RequireUninterrupted(history, fill, parts);
+    RequireOneSource(history, fill, parts);
+    RequireTileCovered(history, fill, parts[fill.last_step()]);
+  }
   for (const Use& read : history.uses) {
     if (!ReadsATensor(read)) continue;
     Part& part = parts[read.step()];

@@ -84,21 +84,37 @@ class StoreCheck {
     }
   }
 
-  // A tile is cleared by filling it from registers, which an earlier load is not.
+  // A tile is cleared by filling it from registers, or by the zeros of an earlier load. That lasts
+  // through the loads that pass the spot by.
   Expr WasCleared(const Trail& trail, const TileFill& load) const {
     Holder before = trail.holder;
     before.step = load.first_step();
-    std::vector<Source> older = SourcesOf(history_, before, trail.spot);
-    std::erase_if(older,
-                  [](const Source& source) { return source.fill->RelaysGlobalOtherThan(nullptr); });
-    return IsAnyLast(older);
+    Expr is_cleared = false;
+    for (Expr is_open = true; !is_open.Is(0);) {
+      const std::vector<Source> older = SourcesOf(history_, before, trail.spot);
+      if (older.empty()) break;
+      const auto& [fill, spot, has_spot] = older.front();
+      Expr writes = true;
+      Expr clears = !fill->RelaysGlobalOtherThan(nullptr);
+      if (fill->first().from.view.tensor->space == Space::kGlobal) {
+        const Expr delivers = fill->Delivers(spot.element);
+        writes = fill->FillsEdges() ? fill->first().block_exists : delivers;
+        if (fill->FillsEdges())
+          clears = !delivers && IsSurelyWritten(history_, *fill, spot, before.step);
+      }
+      is_cleared = is_cleared || (is_open && has_spot && clears);
+      is_open = Folded(is_open && !(has_spot && writes));
+      before.step = fill->first_step();
+    }
+    return is_cleared;
   }
 
   void RequireLoaded(const Trail& trail, const Source& source) {
     const TileFill& load = *source.fill;
-    Expr is_skipped =
-        trail.is_taken && !load.Delivers(source.spot.element) && !WasCleared(trail, load);
+    Expr is_skipped = trail.is_taken && !load.Delivers(source.spot.element);
     if (FeedsAnMma()) is_skipped = is_skipped && load.first().block_exists;
+    if (Folded(is_skipped).Is(0)) return;
+    is_skipped = is_skipped && !WasCleared(trail, load);
     if (Folded(is_skipped).Is(0)) return;
     const std::vector<const Use*> zeros = load.FillsEdges()
                                               ? WritesOf(history_, load, 0, trail.holder.step)

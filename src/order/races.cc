@@ -139,10 +139,11 @@ void RequireOrderedInBlock(const Touch& earlier, const Touch& later, const Block
   const Expr& other = meeting.later().thread;
   const int64_t lanes = grid.target.architecture->warp_lanes;
   const Rule rule = RuleOf(earlier, later);
+  const Expr in_first_block = AreInFirstBlock(earlier, later, grid);
   const auto require = [&](const std::string& why_not,
                            std::source_location site = std::source_location::current()) {
-    meeting.Require(order.Orders(one / lanes, other / lanes), rule, Severity::kError, why_not, part,
-                    site);
+    meeting.Require(order.Orders(one / lanes, other / lanes, in_first_block), rule,
+                    Severity::kError, why_not, part, site);
   };
   const Actor& actor = earlier.access.actor;
   switch (order.missing) {
@@ -165,11 +166,17 @@ void RequireOrderedInBlock(const Touch& earlier, const Touch& later, const Block
           "threads");
       break;
   }
-  meeting.Require(order.Orders(one, other), rule, Severity::kWarning,
+  meeting.Require(order.Orders(one, other, in_first_block), rule, Severity::kWarning,
                   "; within a warp that needs __syncwarp() or a barrier", part);
 }
 
 }  // namespace
+
+Expr AreInFirstBlock(const Touch& one, const Touch& other, const BlockGrid& grid) {
+  if (one.access.actor.mover == Mover::kEngine || other.access.actor.mover == Mover::kEngine)
+    return true;
+  return AllEqual(grid.block, std::vector<Expr>(grid.block.size(), 0));
+}
 
 bool CanConflict(const Touch& one, const Touch& other) {
   // Reductions of one kind commute, as reads do. Each thread has registers of its own.

@@ -14,6 +14,9 @@ struct BlockGrid {
   std::vector<Expr> block;  // Variables, which the guards of all touches share.
 };
 
+// Whether the block in which both happen is the first.
+Expr AreInFirstBlock(const Touch& one, const Touch& other, const BlockGrid& grid);
+
 // Whether the order of the two matters, should their addresses meet.
 bool CanConflict(const Touch& one, const Touch& other);
 

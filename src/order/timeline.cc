@@ -27,9 +27,10 @@ bool AreInFlightTogether(const Moment& earlier, const Moment& later) {
 
 }  // namespace
 
-Expr Order::Orders(const Expr& earlier_thread, const Expr& later_thread) const {
+Expr Order::Orders(const Expr& earlier_thread, const Expr& later_thread,
+                   const Expr& in_first_block) const {
   return Expr(always) || (Expr(within_a_thread) && Equal(earlier_thread, later_thread)) ||
-         (Expr(after_first_thread) && Equal(earlier_thread, 0));
+         (Expr(after_first_thread) && in_first_block && Equal(earlier_thread, 0));
 }
 
 Order OrderOf(const Moment& earlier, const Moment& later) {

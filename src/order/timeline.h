@@ -37,12 +37,15 @@ enum class Missing : uint8_t { kWait, kPeersWait, kOwnWait, kBarrier, kClusterBa
 // How an operation is ordered before a later one of the same block.
 struct Order {
   bool always = false;
-  bool within_a_thread = false;     // Where one thread does both.
-  bool after_first_thread = false;  // Where thread 0 does the earlier one.
+  bool within_a_thread = false;  // Where one thread does both.
+  // Where thread 0 does the earlier one, and then starts a load that is waited for. Only the first
+  // block runs the copy engine.
+  bool after_first_thread = false;
   Missing missing = Missing::kBarrier;
 
   // It may be asked of warps as well.
-  Expr Orders(const Expr& earlier_thread, const Expr& later_thread) const;
+  Expr Orders(const Expr& earlier_thread, const Expr& later_thread,
+              const Expr& in_first_block) const;
 };
 
 Order OrderOf(const Moment& earlier, const Moment& later);

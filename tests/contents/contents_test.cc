@@ -51,6 +51,29 @@ TEST(Fills, HoldStagesThatOnlyLookAlikeToEachOther) {
   EXPECT_EQ(second_row_in("k == 2"), "refuted not-covered");
 }
 
+TEST(Fills, AreEndedByAStageThatMayBeTheirs) {
+  const auto around = [](const char* stage) {
+    return Answer(
+        {RowOf("A", "st", 0, "stage = 'k'"), CopyOf("X", "st", Cat("stage = '", stage, "'")),
+         RowOf("A", "st", 1, "stage = 'k'")},
+        "symbols.k = '0..1'");
+  };
+  EXPECT_EQ(around("1 - k"), "proved");
+  EXPECT_EQ(around("1"), "refuted not-covered");
+}
+
+TEST(Fills, ComeFromOneStage) {
+  const auto second_row_from = [](int stage) {
+    const auto row = [](int row, int from) {
+      return Cat("from = 'st', to = 'r', instruction = 'ld.shared.b32', stage = ", from,
+                 ", register = ", row, ", addresses = '", 256 * row, " + 4 * thread'");
+    };
+    return Answer({row(0, 0), row(1, stage)});
+  };
+  EXPECT_EQ(second_row_from(0), "proved");
+  EXPECT_EQ(second_row_from(1), "refuted not-covered");
+}
+
 TEST(Fills, TakeBoxesInAnyOrder) {
   const auto box = [](int row, int offset_bytes) {
     return Cat("tma_load = 'a', at = [", row, ", 0], to = 's', offset = ", offset_bytes);

@@ -18,6 +18,16 @@ TEST(Races, BetweenThreads) {
   EXPECT_EQ(Answer({CopyOf("A", "s"), kBarrierStep, CopyOf("s", "B", "", kNeighbours)}), "proved");
 }
 
+TEST(Races, AreNotPreventedByAWaitInAnotherBlock) {
+  const auto with_rows = [](int rows) {
+    return Answer(
+        {CopyOf("s", "tall", "", "(1,128):(0,1)"), BulkOf("A", "st"), kWaitStep, CopyOf("r", "s")},
+        Cat("global.tall = '(", rows, ",64):(64,1)'"));
+  };
+  EXPECT_EQ(with_rows(2), "proved stale-read");
+  EXPECT_EQ(with_rows(4), "refuted missing-barrier stale-read");
+}
+
 TEST(Races, BetweenReductionsOfTwoKinds) {
   const auto after_an_add = [](const char* reduction) {
     return Answer(

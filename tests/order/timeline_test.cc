@@ -16,12 +16,12 @@ TEST(Timeline, ABarrierOrdersItsOwnCta) {
   Timeline timeline(2);
   const Moment first = timeline.Start(0, {});
   const Order unordered = OrderOf(first, timeline.Start(1, {}));
-  EXPECT_TRUE(unordered.Orders(5, 5).Is(1));
-  EXPECT_TRUE(unordered.Orders(5, 6).Is(0));
+  EXPECT_TRUE(unordered.Orders(5, 5, true).Is(1));
+  EXPECT_TRUE(unordered.Orders(5, 6, true).Is(0));
   timeline.MeetAtBarrier(2, BarrierScope::kBlock);
   EXPECT_TRUE(OrderOf(first, timeline.Start(3, {})).always);
   const Order across = OrderOf(first, timeline.Start(4, {.cta = 1}));
-  EXPECT_TRUE(across.Orders(5, 5).Is(0));
+  EXPECT_TRUE(across.Orders(5, 5, true).Is(0));
   EXPECT_EQ(across.missing, Missing::kClusterBarrier);
   timeline.MeetAtBarrier(5, BarrierScope::kCluster);
   EXPECT_TRUE(OrderOf(first, timeline.Start(6, {.cta = 1})).always);
@@ -40,7 +40,7 @@ TEST(Timeline, OnlyItsWaitOrdersALoad) {
   timeline.MeetAtBarrier(3, BarrierScope::kCluster);
   const Moment read = timeline.Start(4, {});
   EXPECT_TRUE(OrderOf(older, read).always);
-  EXPECT_TRUE(OrderOf(newer, read).Orders(0, 0).Is(0));
+  EXPECT_TRUE(OrderOf(newer, read).Orders(0, 0, true).Is(0));
 }
 
 TEST(Timeline, AWaitLearnsWhatTheIssuerKnew) {
@@ -52,17 +52,18 @@ TEST(Timeline, AWaitLearnsWhatTheIssuerKnew) {
   timeline.Await(4, 1, 1);
   const Moment peer = timeline.Start(5, {.cta = 1});
   EXPECT_TRUE(OrderOf(before_barrier, peer).always);
-  EXPECT_TRUE(OrderOf(after_barrier, peer).Orders(0, 7).Is(1));
-  EXPECT_TRUE(OrderOf(after_barrier, peer).Orders(7, 7).Is(0));
+  EXPECT_TRUE(OrderOf(after_barrier, peer).Orders(0, 7, true).Is(1));
+  EXPECT_TRUE(OrderOf(after_barrier, peer).Orders(0, 7, false).Is(0));
+  EXPECT_TRUE(OrderOf(after_barrier, peer).Orders(7, 7, true).Is(0));
 }
 
 TEST(Timeline, CopiesOfOneKindAreInFlightTogether) {
   Timeline timeline(1);
   const Actor copy{.completion = Completion::kCopyGroup};
   const Moment first = timeline.Start(0, copy);
-  EXPECT_TRUE(OrderOf(first, timeline.Start(1, copy)).Orders(3, 3).Is(0));
-  EXPECT_TRUE(OrderOf(first, timeline.Start(2, {})).Orders(3, 3).Is(1));
-  EXPECT_TRUE(OrderOf(first, timeline.Start(3, copy)).Orders(3, 3).Is(1));
+  EXPECT_TRUE(OrderOf(first, timeline.Start(1, copy)).Orders(3, 3, true).Is(0));
+  EXPECT_TRUE(OrderOf(first, timeline.Start(2, {})).Orders(3, 3, true).Is(1));
+  EXPECT_TRUE(OrderOf(first, timeline.Start(3, copy)).Orders(3, 3, true).Is(1));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Verdicts on drawn programs of several steps, against a simulation that tries their schedules.
-// ATOMCHECK_CASES and ATOMCHECK_SEED make it a campaign.
+// ATOMCHECK_CASES and ATOMCHECK_SEED make it a campaign, and ATOMCHECK_FIRST starts it at a later
+// case.
 #include <gtest/gtest.h>
 
 #include <iostream>
@@ -23,7 +24,7 @@ TEST(Campaign, VerdictsAreThoseOfSimulation) {
   std::map<std::string, int64_t> counts;
   std::unordered_set<size_t> seen;
   Solver solver;
-  for (int64_t i = 0; std::ssize(seen) < cases; ++i) {
+  for (int64_t i = Setting("ATOMCHECK_FIRST", 0); std::ssize(seen) < cases; ++i) {
     const std::string text = DrawSteps(Setting("ATOMCHECK_SEED", 1), i);
     if (!seen.insert(std::hash<std::string>()(text)).second) continue;
     const Report report = Verify(text, kQuickly, solver);
@@ -46,6 +47,24 @@ TEST(Campaign, VerdictsAreThoseOfSimulation) {
   for (const auto& [what, count] : counts) std::cout << count << ' ' << what << '\n';
   EXPECT_GT(counts["proved"], cases / 5);
   EXPECT_GT(counts["refuted"], cases / 5);
+}
+
+// Drawn documents on which the two once disagreed, each after its verdict as a comment.
+std::vector<std::string> EarlierFindings() {
+  const std::string all = Contents("tests/data/order_findings.txt");
+  std::vector<std::string> texts;
+  for (const auto text : all | std::views::split(std::string_view("\n\n")))
+    texts.emplace_back(text.begin(), text.end());
+  return texts;
+}
+
+TEST(Campaign, AgreesOnEarlierFindings) {
+  Solver solver;
+  for (const std::string& text : EarlierFindings()) {
+    const Report report = Verify(text, kQuickly, solver);
+    EXPECT_TRUE(text.starts_with(Cat("# ", report.verdict))) << text;
+    EXPECT_EQ(Oracle(text).Disagreement(report), "") << text;
+  }
 }
 
 // For each event, the most that each agent has done in any state that lacks the event.
@@ -97,15 +116,18 @@ bool IsBetweenSteps(const Requirement& requirement) {
 
 // The oracle would be worth nothing if the product could lose a rule and still agree with it.
 TEST(Campaign, DisagreesWithoutAnyOneRule) {
-  constexpr int64_t kLeastRules = 20, kMostCases = 5000;
+  if (Setting("ATOMCHECK_SANITIZED", 0) != 0) GTEST_SKIP() << "it needs hundreds of documents";
+  constexpr int64_t kLeastRules = 22, kMostCases = 5000;
   std::map<std::string, bool> is_missed;
   const auto missed_rules = [&] {
     return std::ranges::count(is_missed | std::views::values, true);
   };
   Solver solver;
+  // Some rules matter in only one of many thousands.
+  const std::vector<std::string> rare = EarlierFindings();
   for (int64_t i = 0;
        i < kMostCases && missed_rules() < std::max(kLeastRules, std::ssize(is_missed)); ++i) {
-    const std::string text = DrawSteps(1, i);
+    const std::string text = i < std::ssize(rare) ? rare[i] : DrawSteps(1, i);
     const Document document = ReadDocument(text);
     const Program program = Lower(document);
     std::set<std::string> sites;

@@ -142,11 +142,11 @@ class StepsDraw {
   void Slip() {
     const auto any = [&] { return steps_.begin() + random_.Between(0, std::ssize(steps_) - 1); };
     const auto chosen = any();
-    const std::string step = *chosen;
+    std::string step = *chosen;
     const bool keeps = random_.OneIn(3) || std::ssize(steps_) == kLeastSteps;
     if (!keeps) steps_.erase(chosen);
     if (keeps || random_.OneIn(2))
-      steps_.insert(steps_.begin() + random_.Between(0, std::ssize(steps_)), step);
+      steps_.insert(steps_.begin() + random_.Between(0, std::ssize(steps_)), std::move(step));
   }
 
   Random random_;

@@ -163,9 +163,10 @@ class Ledger {
     Provenance& provenance = provenances_[step_];
     const auto meant = meant_.find(element);
     if (meant == meant_.end()) {
-      // A tensor that is no view of the loaded one may have data of its own where the load does not
-      // reach.
-      const bool is_skipped = held.skipped_in && Spans(*element.tensor, *held.skipped_in);
+      // Another stage, or a tensor that is no view of the loaded one, may have data of its own
+      // where the load does not reach.
+      const bool is_skipped = held.skipped_in && held.skipped_in != element.tensor &&
+                              Spans(*element.tensor, *held.skipped_in);
       (is_skipped            ? provenance.other_name
        : !held.writer        ? provenance.untouched
        : held.writer->tensor ? provenance.other_name
@@ -265,9 +266,7 @@ class Ledger {
   }
 
   bool Continues(const Fill& fill, const Pass& pass) {
-    const auto manner = [&](size_t step) {
-      return std::pair(IsTiledCopy(step), DeliveryOf(program_.steps[step]) != nullptr);
-    };
+    const auto manner = [&](size_t step) { return std::pair(IsTiledCopy(step), IsBox(step)); };
     if (fill.source != pass.from || IsTiledCopy(step_) || manner(fill.last_step) != manner(step_))
       return false;
     // A box that lies wholly beyond the edge may be the rest of a tile that needs nothing more.
@@ -294,7 +293,43 @@ class Ledger {
     return fill;
   }
 
+  template <typename Test>
+  void EndFills(Test is_ended) {
+    std::erase_if(fills_, [&](const auto& entry) {
+      const auto& [tile, fill] = entry;
+      if (!is_ended(tile, fill)) return false;
+      if (!fill.owed.empty()) Note(Harm::kUnfilled, fill.last_step);
+      return true;
+    });
+  }
+
+  bool IsBox(size_t step) const { return DeliveryOf(program_.steps[step]) != nullptr; }
+
+  // A copy of all stages overlaps each. Threads fill a global tensor as a whole, so they overlap
+  // every box in it.
+  void EndOverlappedFills(const Pass& pass) {
+    EndFills([&](Tile tile, const Fill& fill) {
+      if (tile.tensor->space == Space::kGlobal)
+        return tile.tensor == pass.to.tensor && IsBox(fill.last_step) != IsBox(step_);
+      tile.stage = kAllStages;
+      return tile == pass.to;
+    });
+  }
+
+  // A store that lies wholly beyond the edge moves nothing. Beside other stores to its tensor it
+  // may be one of theirs, end them, or begin a tile.
+  bool IsStrayStore(const Pass& pass) const {
+    return pass.to.tensor->space == Space::kGlobal && pass.pieces.empty() &&
+           !fills_.contains(pass.to) && std::ranges::any_of(fills_, [&](const auto& entry) {
+             const auto& [tile, fill] = entry;
+             return tile.tensor == pass.to.tensor &&
+                    (IsBox(fill.last_step) ? fill.source == pass.from : !fill.owed.empty());
+           });
+  }
+
   void JoinFill(const Pass& pass) {
+    if (IsStrayStore(pass)) return Note(Harm::kUnfilled, step_, true);
+    EndOverlappedFills(pass);
     const auto [entry, is_first] = fills_.try_emplace(pass.to);
     Fill& fill = entry->second;
     if (is_first || !Continues(fill, pass)) {
@@ -306,9 +341,7 @@ class Ledger {
   }
 
   void Finish() {
-    for (const auto& [tile, fill] : fills_) {
-      if (!fill.owed.empty()) Note(Harm::kUnfilled, fill.last_step);
-    }
+    EndFills([](const Tile&, const Fill&) { return true; });
     for (const auto& [element, meant] : meant_) {
       if (element.cell.space == Space::kGlobal && !meant.is_read)
         CheckIntact(element, meant, meant.step);
