@@ -29,7 +29,7 @@ _verify_test = rule(
 )
 
 def atomcheck_test(name, srcs, arch = None, deny_warnings = False, flags = [], size = "small", **kwargs):
-    """Verifies documents, pasted text or C++ headers.
+    """Verifies documents, kernels, pasted text or C++ headers.
 
     Args:
       name: the test's name.
@@ -38,7 +38,7 @@ def atomcheck_test(name, srcs, arch = None, deny_warnings = False, flags = [], s
       deny_warnings: whether a warning fails the test.
       flags: further flags of `atomcheck verify`.
       size: as for any test.
-      **kwargs: `data`, for the files that a header includes, and what every test takes.
+      **kwargs: `data`, for a kernel's PTX or the files that a header includes, and what every test takes.
     """
     _verify_test(
         name = name,

@@ -4,6 +4,7 @@ cc_library(
     hdrs = ["atomcheck.h"],
     implementation_deps = [
         "//src/base",
+        "//src/launch",
         "//src/report",
         "//src/review",
         "//src/simulate",

@@ -16,6 +16,8 @@ enum class Verdict : std::uint8_t { kProved, kUndecided, kRefuted, kInvalid };
 struct Fix {
   std::string summary;
   std::string document;  // The whole corrected document, which is proved.
+  std::string
+      ptx;  // If it is a kernel's PTX that changes, all of that; the document then does not.
 };
 
 struct Finding {
@@ -24,6 +26,9 @@ struct Finding {
   int line = 0, column = 0;  // From 1; 0 if it has no place.
   std::string message;
   std::vector<Fix> fixes;
+  // In a kernel, `line` is in this PTX. The source is from its .loc, if it has any.
+  std::string ptx_file, source_file;
+  int source_line = 0;
 };
 
 struct Report {
@@ -34,12 +39,17 @@ struct Report {
 };
 
 struct VerifyOptions {
-  std::string name =
-      "-";  // For messages. Its ending tells a header from a document, as a file's does.
+  std::string name = "-";    // For messages. Its ending tells a header from a document, as a file's
+                             // does, and a kernel's PTX lies relative to it.
   std::string architecture;  // Overrides the document's.
   bool deny_warnings = false;
   bool finds_fixes = true;
   std::vector<std::string> include_folders;  // For C++.
+  std::map<std::string, std::int64_t> symbols;
+  // For a kernel, as --strict and --load are. A tensor's data is raw bytes or a .npy file's
+  // contents.
+  bool is_strict = false;
+  std::map<std::string, std::string> loads;
 };
 
 // `text` is a document, pasted text or a C++ header.
@@ -50,6 +60,7 @@ struct SimulateOptions {
   // By tensor or space: raw bytes or a .npy file's contents, as `atomcheck sim --load` takes them.
   std::map<std::string, std::string> loads;
   std::vector<std::string> saves;
+  std::string name = "-";  // A kernel's PTX lies relative to it.
 };
 
 struct Simulated {

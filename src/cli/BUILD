@@ -12,6 +12,7 @@ folder_library(
         "//src/import",
         "//src/import/imported",
         "//src/import/pasted",
+        "//src/launch",
         "//src/layout",
         "//src/picture",
         "//src/report",

@@ -84,6 +84,11 @@ void AddInputFlags(CLI::App& command, ImportOptions& input) {
   command.add_option("--arch", input.architecture, "Override the architecture, such as sm_80");
 }
 
+void AddStrict(CLI::App& command, bool& is_strict) {
+  command.add_flag("--strict", is_strict,
+                   "For a kernel: hold it to the PTX manual, not to common practice");
+}
+
 CLI::App* AddShow(CLI::App& app, ShowFlags& flags) {
   CLI::App* command =
       app.add_subcommand("show", "Draw a file, an atom or a layout; alone, list the catalogue");
@@ -146,8 +151,8 @@ std::vector<CommandWords> WordsOf(const CLI::App& app) {
 }
 
 CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
-  CLI::App* command =
-      app.add_subcommand("verify", "Prove or refute documents, C++ headers and pasted text");
+  CLI::App* command = app.add_subcommand(
+      "verify", "Prove or refute kernels, documents, C++ headers and pasted text");
   command
       ->add_option("FILE", flags.files,
                    "A document, a header, pasted text, - for standard input, or a CuTe atom")
@@ -156,7 +161,10 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
                     "json is one object a line; line is file:line:column, for editors");
   command->add_option("--emit-smt", flags.smt_folder, "Write each obligation as an SMT-LIB 2 file")
       ->type_name("DIR");
-
+  AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "Give a value to a symbol");
+  AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
+                "For a kernel: the data of a tensor that steers addresses or branches");
+  AddStrict(*command, flags.is_strict);
   command->add_flag("--deny-warnings", flags.deny_warnings, "Refute a document that has warnings");
   CLI::Option* fix = command->add_flag(
       "--fix", flags.fix, "Apply the first verified fix to the file, and report on the result");
@@ -196,9 +204,10 @@ CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
   command->add_option("--thread", flags.thread, "Print one thread only, in full")
       ->transform(AsInC());
   command->add_option("--arch", flags.architecture, "Override the document's architecture");
+  AddStrict(*command, flags.is_strict);
   command->footer(
       "Example: atomcheck sim --atom SM75_U32x4_LDSM_N --layout '(16,16):(16,1)' --type f16\n"
-      "Exit status: 0 it ran, 1 a GPU would refuse, fault or hang, 2 bad input.");
+      "Exit status: 0 it ran, 1 a GPU would refuse, fault or hang, 2 bad input, 3 undecided.");
   return command;
 }
 

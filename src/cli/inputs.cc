@@ -22,6 +22,16 @@ std::pair<std::string, std::string> SplitAssignment(const std::string& argument,
   return {argument.substr(0, equals), argument.substr(equals + 1)};
 }
 
+std::vector<NamedFile> ParseNamedFiles(const std::vector<std::string>& arguments,
+                                       std::string_view flag) {
+  std::vector<NamedFile> files;
+  for (const std::string& argument : arguments) {
+    const auto [name, path] = SplitAssignment(argument, flag);
+    files.push_back({name, path});
+  }
+  return files;
+}
+
 Settings ParseSettings(const std::vector<std::string>& arguments) {
   Settings settings;
   for (const std::string& argument : arguments) {

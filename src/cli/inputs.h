@@ -16,6 +16,14 @@ std::string ReadArgument(const std::string& argument);
 // "NAME=VALUE". `flag` names it in an error.
 std::pair<std::string, std::string> SplitAssignment(const std::string& argument,
                                                     std::string_view flag);
+
+// What --load and --save take.
+struct NamedFile {
+  std::string name, path;
+};
+std::vector<NamedFile> ParseNamedFiles(const std::vector<std::string>& arguments,
+                                       std::string_view flag);
+
 Settings ParseSettings(const std::vector<std::string>& arguments);
 
 }  // namespace atomcheck

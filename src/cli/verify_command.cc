@@ -51,16 +51,27 @@ std::optional<Fix> FirstFix(const Report& report) {
   return mendable == report.findings.end() ? std::nullopt : std::optional(mendable->fixes.front());
 }
 
-Verified VerifyFile(const VerifyFlags& flags, size_t index, const FileUses& uses, bool colour,
-                    Solver& solver) {
-  const std::string& file = flags.files[index];
-  const ReviewOptions options{
-      .verify = {.read = {flags.input.architecture},
+ReviewOptions OptionsOf(const VerifyFlags& flags) {
+  ReviewOptions options{
+      .verify = {.read = {flags.input.architecture, ParseSettings(flags.settings)},
                  .deny_warnings = flags.deny_warnings,
-
                  .writes_obligations = !flags.smt_folder.empty(),
                  .time_limit = std::chrono::seconds(flags.time_limit_seconds)},
-      .finds_fixes = !flags.skips_fixes};
+      .finds_fixes = !flags.skips_fixes,
+      .kernel = {.is_strict = flags.is_strict}};
+  const std::vector<NamedFile> loads = ParseNamedFiles(flags.loads, "--load");
+  const auto piped_loads = std::ranges::count_if(loads, IsStandardInput, &NamedFile::path);
+  if (piped_loads * std::ssize(flags.files) + (piped_loads > 0 && IsStandardInput(flags.files[0])) >
+      1)
+    throw InputError("standard input can be read only once");
+  for (const NamedFile& load : loads)
+    options.kernel.loads.emplace_back(load.name, [path = load.path] { return Reader(path); });
+  return options;
+}
+
+Verified VerifyFile(const VerifyFlags& flags, size_t index, const ReviewOptions& options,
+                    const FileUses& uses, bool colour, Solver& solver) {
+  const std::string& file = flags.files[index];
   std::string text, notice;
   Report report;
   try {
@@ -70,7 +81,12 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, const FileUses& uses
     }
     if (options.verify.writes_obligations) CreateDirectories(flags.smt_folder);
     report = ReviewInput(file, text, flags.input, options, solver);
-    const std::optional<Fix> fix = flags.fix ? FirstFix(report) : std::nullopt;
+    std::optional<Fix> fix = flags.fix ? FirstFix(report) : std::nullopt;
+    if (fix && !fix->edits.empty()) {
+      notice = Printable(
+          Cat(file, ": not fixed: --fix leaves PTX alone, since the next compile would undo it\n"));
+      fix.reset();
+    }
     if (fix) {
       if (file == "-" || !FileExists(file)) throw InputError("--fix needs a file to write to");
       report = ReviewDocument(fix->document, options, solver);
@@ -97,13 +113,24 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, const FileUses& uses
 int RunVerify(const VerifyFlags& flags, const Console& console) {
   FileUses uses;
   for (const std::string& file : flags.files) uses.AddInput(file, file);
+  for (const NamedFile& load : ParseNamedFiles(flags.loads, "--load"))
+    uses.AddInput(load.path, Cat("--load ", load.name, '=', load.path));
+  const ReviewOptions common = OptionsOf(flags);
   const size_t files = flags.files.size();
   const size_t solvers = std::min(kSolvers, CeilDiv(files, kFilesWorthASolver));
   std::vector<std::promise<Verified>> results(files);
+  Progress progress(console);
   const auto work = [&](size_t i, Solver& solver) {
+    ReviewOptions options = common;
+    options.kernel.document_path = flags.files[i];
+    if (solvers == 1) {
+      options.kernel.on_progress = [&](int64_t done, int64_t blocks) {
+        progress.Set("running blocks of " + flags.files[i], done, blocks);
+      };
+    }
     std::promise<Verified> result = std::move(results[i]);
     try {
-      result.set_value(VerifyFile(flags, i, uses, console.colour, solver));
+      result.set_value(VerifyFile(flags, i, options, uses, console.colour, solver));
     } catch (const std::exception&) {
       result.set_exception(std::current_exception());
     }
@@ -111,7 +138,6 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   std::vector<std::future<Verified>> futures;
   futures.reserve(files);
   for (std::promise<Verified>& result : results) futures.push_back(result.get_future());
-  Progress progress(console);
   std::vector<std::jthread> threads;
   for (size_t first = 0; first < solvers && solvers > 1; ++first) {
     threads.emplace_back([&, first](const std::stop_token& stop) {

@@ -99,9 +99,13 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
              Settings settings) {
   Solver solver;
   const ReadOptions read{architecture, SymbolValues(settings)};
-  const Report report = ReviewImported(imported, {.verify = {.read = read}}, solver);
-  if (report.verdict == Verdict::kInvalid)
-    throw InputError(report.findings[0].message, report.findings[0].location);
+  const Report report =
+      ReviewImported(imported, {.verify = {.read = read}, .kernel = {name}}, solver);
+  if (report.verdict == Verdict::kInvalid) {
+    const Finding& error = report.findings[0];
+    if (error.code) throw CodeError(error.message, *error.code);
+    throw InputError(error.message, error.location);
+  }
   TakeCounterexample(report, ReadDocument(imported.document, read), settings);
   settings = ChooseSettings(imported.document, settings);
   const Document document = ReadConcrete(imported.document, architecture, settings);
@@ -117,6 +121,11 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
   std::vector<std::string> values;
   for (const auto& [symbol, value] : settings) values.push_back(Cat(symbol, " = ", value));
   if (!values.empty()) picture.findings.push_back("drawn with " + Join(values, ", "));
+  if (document.kernel) {
+    picture.findings.emplace_back(
+        "these are the kernel's tensors and maps; `verify` lists its copies, and `import` makes a "
+        "document of one to draw");
+  }
   picture.findings.append_range(DescribeDescriptors(program));
   for (const std::string& question : report.unchecked)
     picture.findings.push_back("not checked: " + question);

@@ -35,26 +35,68 @@ Json CheckJson(const Check& check) {
 
 Json CostJson(const Cost& cost) { return {{"kind", ToString(cost.kind)}, {"message", cost.words}}; }
 
+Json SourceLineJson(const SourceLine& line) {
+  return {{"file", line.file}, {"line", line.line}, {"column", line.column}};
+}
+
+// Adds the keys that every place in a kernel has.
+Json WithCode(Json json, const CodePlace& place) {
+  json["ptx"] = {{"file", place.file},
+                 {"line", place.location.line},
+                 {"column", place.location.column},
+                 {"text", Trim(place.text)}};
+  json["source"] = place.source ? SourceLineJson(*place.source) : Json();
+  if (place.source) json["source"]["inlined"] = List(place.inlined, SourceLineJson);
+  return json;
+}
+
+Json OtherPlaceJson(const CodePlace& place) {
+  const SourceLine in_ptx{place.file, place.location.line, place.location.column};
+  return WithCode(SourceLineJson(place.source.value_or(in_ptx)), place);
+}
+
+Json EditJson(const CodeEdit& edit) {
+  return WithCode({{"kind", ToString(edit.kind)},
+                   {"line", edit.place.location.line},
+                   {"text", edit.ptx},
+                   {"advice", edit.advice}},
+                  edit.place);
+}
+
 Json FixJson(const Fix& fix) {
-  return {{"summary", fix.summary},
-          {"costs", List(fix.costs, CostJson)},
-          {"document", fix.document},
-          {"calls", fix.calls}};
+  Json json = {{"summary", fix.summary},
+               {"costs", List(fix.costs, CostJson)},
+               {"document", fix.document},
+               {"calls", fix.calls}};
+  if (fix.edits.empty()) return json;
+  json["edits"] = List(fix.edits, EditJson);
+  json["ptx"] = fix.ptx;
+  return json;
+}
+
+Json DoubtJson(const Doubt& doubt) {
+  const Json json = {{"rule", doubt.rule ? Json(ToString(*doubt.rule)) : Json()},
+                     {"reason", doubt.reason},
+                     {"line", doubt.code ? doubt.code->location.line : 0}};
+  return doubt.code ? WithCode(json, *doubt.code) : json;
 }
 
 Json FindingJson(const Finding& finding) {
   Json witness = Json::object();
   for (const auto& [name, value] : finding.witness) witness[name] = Number(value);
-  return {{"rule", ToString(finding.rule)},
-          {"severity", ToString(finding.severity)},
-          {"line", finding.location.line},
-          {"column", finding.location.column},
-          {"subject", ToString(finding.subject)},
-          {"message", finding.message},
-          {"witness", witness},
-          {"holds_if",
-           List(finding.conditions, [](const Expr& condition) { return ToString(condition); })},
-          {"fixes", List(finding.fixes, FixJson)}};
+  Json json = {{"rule", ToString(finding.rule)},
+               {"severity", ToString(finding.severity)},
+               {"line", finding.location.line},
+               {"column", finding.location.column},
+               {"subject", ToString(finding.subject)},
+               {"message", finding.message},
+               {"witness", witness},
+               {"holds_if", List(finding.conditions,
+                                 [](const Expr& condition) { return ToString(condition); })},
+               {"fixes", List(finding.fixes, FixJson)}};
+  if (finding.code) json = WithCode(json, *finding.code);
+  if (finding.other) json["other"] = OtherPlaceJson(*finding.other);
+  return json;
 }
 
 Json StepJson(const StepReport& step) {
@@ -88,6 +130,7 @@ std::string ReportJson(std::string_view file_name, const Report& report) {
                      {"advice", report.advice},
                      {"checks", List(report.checks, CheckJson)},
                      {"findings", List(report.findings, FindingJson)},
+                     {"doubts", List(report.doubts, DoubtJson)},
                      {"steps", List(report.steps, StepJson)},
                      {"calls", report.calls}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -2,32 +2,24 @@
 #include <set>
 
 #include "src/expr/syntax.h"
+#include "src/report/code_text.h"
 #include "src/report/verdicts.h"
 
 namespace atomcheck {
 namespace {
 
-constexpr size_t kWidestQuotedLine = 160;
-
-enum class Paint : uint8_t { kRed = 31, kGreen = 32, kYellow = 33, kCyan = 36 };
-
-std::string Painted(bool colour, Paint paint, std::string_view text) {
-  return colour ? Cat("\x1b[1;", static_cast<int>(paint), 'm', text, "\x1b[0m") : std::string(text);
-}
-
 std::string Excerpt(const SourceFile& file, const Location& location, bool colour, Paint paint) {
   const std::vector<std::string_view> lines = Split(file.text, '\n');
   if (location.line < 1 || location.line > std::ssize(lines)) return "";
-  std::string text =
-      Cat("  --> ", Printable(file.name), ':', location.line, ':', location.column, '\n');
   std::string_view line = lines[location.line - 1];
   if (line.ends_with('\r')) line.remove_suffix(1);
-  if (line.size() > kWidestQuotedLine) return text;
-  const int end =
-      location.end_line == location.line ? location.end_column : static_cast<int>(line.size()) + 1;
-  return Cat(text, "   | ", Printable(ReplaceAll(line, "\t", " ")), "\n   | ",
-             std::string(std::max(location.column - 1, 0), ' '),
-             Painted(colour, paint, std::string(std::max(end - location.column, 1), '^')), '\n');
+  return CodeText({std::string(file.name), location, std::string(line)}, colour, paint);
+}
+
+std::string EditText(const CodeEdit& edit) {
+  const std::optional<SourceLine>& source = edit.place.source;
+  return Printable(Cat("       ", source ? Cat(source->file, ':', source->line) : "in the source",
+                       ": ", edit.advice, '\n'));
 }
 
 std::string StepText(const StepReport& step) {
@@ -47,9 +39,21 @@ std::string StepText(const StepReport& step) {
 }
 
 std::string MethodText(const Report& report) {
-  const auto enumerated = std::ranges::count(report.checks, Method::kEnumeration, &Check::method);
-  return Cat(Count(std::ssize(report.checks) - enumerated, "check"), " by Z3",
-             enumerated == 0 ? "" : Cat(", ", enumerated, " by enumeration"));
+  std::vector<std::string> parts;
+  for (const Method method : {Method::kZ3, Method::kEnumeration, Method::kExecution}) {
+    const auto checks = std::ranges::count(report.checks, method, &Check::method);
+    const bool is_usual = method == Method::kZ3 &&
+                          !std::ranges::contains(report.checks, Method::kExecution, &Check::method);
+    if (checks == 0 && !is_usual) continue;
+    parts.push_back(Cat(parts.empty() ? Count(checks, "check") : Cat(checks), " by ",
+                        method == Method::kZ3 ? "Z3" : ToString(method)));
+  }
+  return Join(parts, ", ");
+}
+
+// The doubts of a kernel's run are told once, not for each check that they leave open.
+bool IsOpenByItself(const Check& check) {
+  return check.verdict == Verdict::kUndecided && check.method != Method::kExecution;
 }
 
 }  // namespace
@@ -64,9 +68,14 @@ std::string Printable(std::string_view text) {
 std::string FindingText(const SourceFile& file, const Finding& finding, bool colour) {
   const Paint paint = finding.severity == Severity::kError ? Paint::kRed : Paint::kYellow;
   const std::vector<std::string_view> lines = Split(finding.message, '\n');
-  std::string text =
-      Cat(Painted(colour, paint, Cat(finding.severity, '[', finding.rule, ']')), ": ",
-          Printable(lines[0]), '\n', Excerpt(file, finding.location, colour, paint));
+  std::string text = Cat(Painted(colour, paint, Cat(finding.severity, '[', finding.rule, ']')),
+                         ": ", Printable(lines[0]), '\n',
+                         finding.code ? CodeText(*finding.code, colour, paint)
+                                      : Excerpt(file, finding.location, colour, paint));
+  if (finding.other) {
+    text += Cat("  ", Painted(colour, Paint::kCyan, "and"), ":\n",
+                CodeText(*finding.other, colour, Paint::kCyan));
+  }
   const auto add = [&](std::string_view label, std::string_view body) {
     text += Cat("  ", Painted(colour, Paint::kCyan, label), ": ", Printable(body), '\n');
   };
@@ -74,27 +83,55 @@ std::string FindingText(const SourceFile& file, const Finding& finding, bool col
   if (!finding.conditions.empty()) add("holds if", Join(finding.conditions, " && "));
   for (const Fix& fix : finding.fixes) {
     add("fix", fix.summary + " (verified)");
+    for (const CodeEdit& edit : fix.edits) text += EditText(edit);
     if (&fix != &finding.fixes.front()) continue;
     for (const std::string& call : fix.calls) text += Cat("       ", Printable(call), '\n');
   }
   return text;
 }
 
+std::string DoubtText(const Doubt& doubt, bool colour) {
+  return Cat("  undecided: ", doubt.rule ? Cat(*doubt.rule, ": ") : "", Printable(doubt.reason),
+             '\n', doubt.code ? CodeText(*doubt.code, colour, Paint::kYellow) : "");
+}
+
 std::string ReportLines(std::string_view file_name, const Report& report) {
   std::string text;
-  const auto add = [&](const Location& at, std::string_view kind, std::string_view message) {
-    text += Printable(Cat(ReplaceAll(file_name, "\n", " "), ':', std::max(at.line, 1), ':',
+  const auto add_in = [&](std::string_view file, const Location& at, std::string_view kind,
+                          std::string_view message) {
+    text += Printable(Cat(ReplaceAll(file, "\n", " "), ':', std::max(at.line, 1), ':',
                           std::max(at.column, 1), ": ", kind, ": ", ReplaceAll(message, "\n", "; "),
                           '\n'));
   };
+  const auto add = [&](const Location& at, std::string_view kind, std::string_view message) {
+    add_in(file_name, at, kind, message);
+  };
+  // An editor goes to the source, if there is one.
+  const auto add_code = [&](const CodePlace& place, std::string_view kind,
+                            std::string_view message) {
+    if (!place.source) return add_in(place.file, place.location, kind, message);
+    add_in(place.source->file, {place.source->line, place.source->column}, kind, message);
+    add_in(place.file, place.location, "note", "in the PTX");
+  };
   for (const Finding& finding : report.findings) {
-    add(finding.location, ToString(finding.severity),
-        Cat(finding.message, " [", finding.rule, ']'));
-    for (const Fix& fix : finding.fixes) add(finding.location, "note", "fix: " + fix.summary);
+    const auto add_here = [&](std::string_view kind, std::string_view message) {
+      finding.code ? add_code(*finding.code, kind, message) : add(finding.location, kind, message);
+    };
+    add_here(ToString(finding.severity), Cat(finding.message, " [", finding.rule, ']'));
+    if (finding.other) add_code(*finding.other, "note", "the other place");
+    for (const Fix& fix : finding.fixes) {
+      if (fix.edits.empty()) add(finding.location, "note", "fix: " + fix.summary);
+      for (const CodeEdit& edit : fix.edits) add_code(edit.place, "note", "fix: " + edit.advice);
+    }
   }
   for (const Check& check : report.checks) {
-    if (check.verdict == Verdict::kUndecided && !check.waived)
+    if (IsOpenByItself(check) && !check.waived)
       add({}, "error", Cat(check.subject, " is undecided: ", check.reason, " [", check.rule, ']'));
+  }
+  for (const Doubt& doubt : report.doubts) {
+    const std::string message = Cat("the kernel is undecided: ", doubt.reason,
+                                    doubt.rule ? Cat(" [", *doubt.rule, ']') : "");
+    doubt.code ? add_code(*doubt.code, "error", message) : add({}, "error", message);
   }
   for (const std::string& advice : report.advice) add({}, "note", advice);
   for (const std::string& question : report.unchecked) add({}, "note", "not checked: " + question);
@@ -106,8 +143,9 @@ std::string ReportText(const SourceFile& file, const Report& report, bool colour
   std::set<std::string> shown_fixes;
   for (Finding finding : report.findings) {
     // A fix is of the whole document, so it is told once however many findings it mends.
-    std::erase_if(finding.fixes,
-                  [&](const Fix& fix) { return !shown_fixes.insert(fix.document).second; });
+    std::erase_if(finding.fixes, [&](const Fix& fix) {
+      return !shown_fixes.insert(fix.document + fix.ptx).second;
+    });
     text += FindingText(file, finding, colour) + '\n';
   }
   const Paint paint = report.verdict == Verdict::kProved      ? Paint::kGreen
@@ -118,10 +156,11 @@ std::string ReportText(const SourceFile& file, const Report& report, bool colour
   text += Cat(" (", report.architecture, "; ", MethodText(report), "; evidence: ", report.evidence,
               ")\n");
   for (const Check& check : report.checks) {
-    if (check.verdict != Verdict::kUndecided) continue;
+    if (!IsOpenByItself(check)) continue;
     text += Cat("  undecided: ", check.rule, " of ", Printable(ToString(check.subject)), ": ",
                 Printable(check.reason), '\n');
   }
+  for (const Doubt& doubt : report.doubts) text += DoubtText(doubt, colour);
   for (size_t i = 0; i < report.steps.size(); ++i)
     text += Cat("  step ", i + 1, ": ", StepText(report.steps[i]), '\n');
   for (const std::string& advice : report.advice) text += Cat("  note: ", Printable(advice), '\n');

@@ -15,6 +15,7 @@ struct SourceFile {
 
 // `colour` adds ANSI escapes.
 std::string FindingText(const SourceFile& file, const Finding& finding, bool colour);
+std::string DoubtText(const Doubt& doubt, bool colour);
 std::string ReportText(const SourceFile& file, const Report& report, bool colour);
 
 // "file:line:column: error: message [rule]", as editors read compilers. Nothing for a clean proof.

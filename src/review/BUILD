@@ -3,10 +3,12 @@ load("//tools:rules.bzl", "folder_library")
 folder_library(
     name = "review",
     deps = [
+        "//src/base",
         "//src/catalogue",
         "//src/document",
         "//src/fix",
         "//src/import",
+        "//src/launch",
         "//src/lower",
         "//src/verify",
     ],

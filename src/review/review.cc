@@ -6,6 +6,7 @@
 #include "src/document/document.h"
 #include "src/fix/fixes.h"
 #include "src/lower/lower.h"
+#include "src/review/review_kernel.h"
 
 namespace atomcheck {
 namespace {
@@ -36,7 +37,9 @@ Report ReviewDocument(std::string_view text, const ReviewOptions& options, Solve
   StartClock(options.verify, solver);
   try {
     const Document document = ReadDocument(text, options.verify.read);
-    if (document.kernel) document.kernel->source.Fail("a [kernel] cannot be run yet");
+    if (document.kernel) return ReviewKernel(text, document, options, solver);
+    if (!options.kernel.loads.empty())
+      throw InputError("--load is for a [kernel]; a proof of steps needs no data");
     const Program program = Lower(document);
     Report report = Verify(document, program, options.verify, solver);
     if (options.finds_fixes) AddFixes({text, document, program}, options.verify, solver, report);
@@ -47,8 +50,8 @@ Report ReviewDocument(std::string_view text, const ReviewOptions& options, Solve
 }
 
 Report ReviewImported(const Imported& imported, const ReviewOptions& options, Solver& solver) {
-  const ReviewOptions as_a_whole{options.verify,
-                                 options.finds_fixes && imported.atom_documents.empty()};
+  ReviewOptions as_a_whole = options;
+  as_a_whole.finds_fixes &= imported.atom_documents.empty();
   const bool has_only_gaps =
       !imported.gaps.empty() && ParseToml(imported.document).children.empty();
   Report report = has_only_gaps ? Report{.evidence = Evidence::kManual,

@@ -1,17 +1,29 @@
 // All that `verify` does with an input: it is imported, verified, and then given fixes.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
+#include "src/base/files.h"
 #include "src/import/input.h"
 #include "src/verify/verify.h"
 
 namespace atomcheck {
 
+// These matter only to a document with a [kernel].
+struct KernelOptions {
+  std::string document_path = "-";  // The PTX lies relative to it.
+  // By tensor. A file is opened again for each run of a changed document.
+  std::vector<std::pair<std::string, std::function<Reader()>>> loads;
+  bool is_strict = false;
+  std::function<void(int64_t blocks_done, int64_t blocks)> on_progress;
+};
+
 struct ReviewOptions {
   VerifyOptions verify;
   bool finds_fixes = true;
+  KernelOptions kernel;
 };
 
 // Bad input comes back as the verdict kInvalid.

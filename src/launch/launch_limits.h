@@ -1,0 +1,20 @@
+// What the driver asks of a launch before any of it runs.
+#pragma once
+
+#include "src/document/document.h"
+#include "src/kernel/launch.h"
+#include "src/launch/ptx_file.h"
+
+namespace atomcheck {
+
+// The document's architecture, with the features that the PTX asks for, or else the PTX's own. It
+// throws if that GPU cannot run the PTX.
+const Architecture& TargetFor(const Document& document, const PtxFile& ptx);
+
+// Gives a launch, which has its module, entry and architecture, its extents and its shared memory.
+// It throws, at the document's line, where the driver would refuse them. What the host must ask of
+// the driver first is added to the `assumptions`.
+void ShapeLaunch(const KernelDecl& kernel, KernelLaunch& launch,
+                 std::vector<std::string>& assumptions);
+
+}  // namespace atomcheck

@@ -1,0 +1,240 @@
+#include "src/launch/prepared_launch.h"
+
+#include <algorithm>
+
+#include "sim/bits.h"
+#include "sim/image_sizes.h"
+#include "src/expr/sweep.h"
+#include "src/launch/launch_limits.h"
+#include "src/lower/lower.h"
+#include "src/simulate/tensor_files.h"
+
+namespace atomcheck {
+namespace {
+
+// A quarter of the distance between two buffers.
+constexpr Int kLargestBufferBytes = Int{1} << 40;
+// Of what cudaMalloc gives.
+constexpr int64_t kAllocationAlignBytes = 256;
+
+bool Mentions(const EnsureTerm& term, const std::string& tensor) {
+  return (term.name == tensor && !term.subscripts.empty()) ||
+         std::ranges::any_of(term.subscripts,
+                             [&](const EnsureTerm& inner) { return Mentions(inner, tensor); });
+}
+
+// A tensor that one statement has on both sides is changed in place.
+bool IsOutput(const std::string& tensor, const std::vector<Ensure>& statements) {
+  return std::ranges::any_of(statements, [&](const Ensure& statement) {
+    return statement.left.name == tensor &&
+           std::ranges::none_of(statement.factors,
+                                [&](const EnsureTerm& factor) { return Mentions(factor, tensor); });
+  });
+}
+
+// How far a negative stride or offset takes a tensor below its pointer, in whole alignments.
+int64_t ReachBackBytes(const Tensor& tensor, int64_t align_bytes) {
+  const int64_t first_bit = ConcreteValue(tensor.FirstBit(), "a layout");
+  if (first_bit >= 0) return 0;
+  if (tensor.layout.swizzle.bits != 0)
+    throw InputError(Cat(tensor.name, " is swizzled, so it cannot reach below its pointer"));
+  return RoundUp(CeilDiv(-first_bit, kByteBits), std::lcm(2 * align_bytes, tensor.type.pitch_bits));
+}
+
+// Calls `visit(address in bits, index)` for each element.
+template <typename Visit>
+void ForEachElement(const Tensor& tensor, Visit visit) {
+  const ElementWalk walk = WalkElements({}, tensor);
+  Sweep(walk.variables, {walk.address_bits, walk.index}).Run({}, [&](int64_t count, auto columns) {
+    for (int64_t i = 0; i < count; ++i) visit(columns[0][i], columns[1][i]);
+    return true;
+  });
+}
+
+// The values that `values` allows and that the type can hold.
+Bounds ValuesOf(const TensorDecl& decl) {
+  const Location location = decl.source.LocationOf("values");
+  if (decl.type.bits > 64) throw InputError("`values` is for integers of up to 64 bits", location);
+  const Int count = Int{1} << decl.type.bits;
+  const Int least = decl.type.name.starts_with('s') ? -count / 2 : 0;
+  const Bounds range{std::max(decl.values->least.constant().value(), least),
+                     std::min(decl.values->most.constant().value(), least + count - 1)};
+  if (range.low > range.high)
+    throw InputError(Cat("this range has no value of ", decl.type.name), location);
+  return range;
+}
+
+}  // namespace
+
+PreparedLaunch::PreparedLaunch(Document document, std::shared_ptr<const PtxFile> ptx)
+    : document_(std::move(document)), ptx_(std::move(ptx)) {
+  const KernelDecl& kernel = document_.kernel.value();
+  launch_.module = &ptx_->module();
+  launch_.entry =
+      At(kernel.source.LocationOf("name"), [&] { return &FindEntry(ptx_->module(), kernel.name); });
+  launch_.architecture = document_.architecture = &TargetFor(document_, *ptx_);
+  launch_.statements = kernel.statements;
+  ShapeLaunch(kernel, launch_, assumptions_);
+  PlaceTensors();
+  for (const MapDecl& decl : document_.maps) names_.maps[decl.map.name] = MapNamed(decl.map.name);
+  StoreMapsIn(kernel.arguments);
+  arguments_ = BindArguments(kernel, *launch_.module, *launch_.entry, names_, assumptions_);
+  memory_.resize(launch_.buffers.size());
+}
+
+void PreparedLaunch::PlaceTensors() {
+  LowerOptions placed{.place_tensors = true};
+  for (const TensorDecl& decl : document_.tensors) {
+    Tensor tensor{.name = decl.name,
+                  .location = decl.source.LocationOf("layout"),
+                  .type = decl.type,
+                  .layout = decl.layout};
+    At(tensor.location, [&] {
+      for (const SymbolicLeaf& leaf : tensor.layout.leaves()) {
+        if (leaf.extent.bounds().low < 1)
+          throw InputError(Cat(tensor.name, " has an extent below 1"));
+      }
+      if (tensor.layout.pointer_bits != 0 && tensor.layout.swizzle.period() > decl.align_bytes) {
+        throw InputError(Cat(
+            "the swizzle of ", tensor.name,
+            " acts on its address, so it needs `align = ", tensor.layout.swizzle.period(), '`'));
+      }
+      const int64_t pointer_byte = ReachBackBytes(tensor, decl.align_bytes);
+      tensor.layout.offset =
+          tensor.layout.offset + pointer_byte * kByteBits / tensor.type.pitch_bits;
+      const Int size_bytes = CeilDiv<Int>(tensor.EndBit().constant().value(), kByteBits);
+      if (size_bytes > kLargestBufferBytes)
+        throw InputError(Cat(tensor.name, " spans ", size_bytes, " bytes, and the limit is 2^40"));
+      const size_t index = launch_.buffers.size();
+      const uint64_t address = UsualBufferAddress(index) + decl.align_bytes;
+      names_.addresses[decl.name] = {index, pointer_byte};
+      placed.values[decl.name + ".address"] = static_cast<int64_t>(address) + pointer_byte;
+      launch_.buffers.push_back({.name = decl.name,
+                                 .address = address,
+                                 .size_bytes = static_cast<int64_t>(size_bytes),
+                                 .initial = IsOutput(decl.name, launch_.statements)
+                                                ? InitialData::kUnwritten
+                                                : InitialData::kAny,
+                                 .tensor = tensor});
+    });
+  }
+  program_ = Lower(document_, placed);
+}
+
+MapArgument PreparedLaunch::MapNamed(const std::string& name) const {
+  const MapDecl& decl = document_.MapBefore(0, name);
+  MapArgument argument{*std::ranges::find(program_.tensor_maps, name, &TensorMap::name)};
+  const std::string& tensor = decl.tensor.empty() ? decl.addressed_tensor : decl.tensor;
+  if (tensor.empty()) return argument;
+  const size_t buffer = BufferNamed(tensor);
+  argument.tensor = {buffer, At(decl.source.location, [&] {
+                       return Narrow(argument.map.address_bytes.constant().value() -
+                                     launch_.buffers[buffer].address);
+                     })};
+  return argument;
+}
+
+void PreparedLaunch::StoreMapsIn(const std::vector<ArgumentDecl>& arguments) {
+  for (const ArgumentDecl& argument : arguments) {
+    if (const auto* fields = std::get_if<ArgumentDecl::Struct>(&argument.value))
+      StoreMapsIn(*fields);
+    const auto* address = std::get_if<ArgumentDecl::Address>(&argument.value);
+    if (!address || names_.addresses.contains(address->name)) continue;
+    const size_t index = launch_.buffers.size();
+    names_.addresses[address->name] = {index};
+    stored_maps_.push_back({index, names_.maps.at(address->name)});
+    launch_.buffers.push_back({.name = address->name,
+                               .address = UsualBufferAddress(index) + kAllocationAlignBytes,
+                               .size_bytes = kTensorMapBytes,
+                               .initial = InitialData::kGiven});
+  }
+}
+
+size_t PreparedLaunch::BufferNamed(const std::string& name) const {
+  std::vector<std::string> names;
+  for (const TensorDecl& tensor : document_.tensors) {
+    if (tensor.name == name) return names.size();
+    names.push_back(tensor.name);
+  }
+  throw InputError(Cat("there is no tensor `", name, "`; the kernel has ",
+                       names.empty() ? "none" : Join(names, ", ")));
+}
+
+Bytes& PreparedLaunch::MemoryOf(size_t buffer) {
+  GlobalBuffer& place = launch_.buffers[buffer];
+  if (place.data) return memory_[buffer];
+  if (place.size_bytes > kLargestImageBytes) {
+    throw InputError(Cat(place.name, " spans ", place.size_bytes,
+                         " bytes, and one that holds data may span 16 GiB"),
+                     place.tensor->location);
+  }
+  memory_[buffer] = ZeroBytes(place.size_bytes);
+  place.data = reinterpret_cast<uint8_t*>(memory_[buffer].data());
+  return memory_[buffer];
+}
+
+void PreparedLaunch::CheckValues(size_t buffer) const {
+  const TensorDecl& decl = document_.tensors[buffer];
+  const Bounds range = ValuesOf(decl);
+  const Int count = Int{1} << decl.type.bits;
+  const bool is_signed = decl.type.name.starts_with('s');
+  ForEachElement(*launch_.buffers[buffer].tensor, [&](int64_t address_bits, int64_t index) {
+    Int value = ReadBits(memory_[buffer].data(), address_bits, decl.type.bits);
+    if (is_signed && value >= count / 2) value -= count;
+    if (value >= range.low && value <= range.high) return;
+    throw InputError(Cat("its element ", index, " is ", value, ", but the `values` of ", decl.name,
+                         " are ", range.low, "..", range.high));
+  });
+}
+
+std::vector<std::string> PreparedLaunch::Load(Input input) {
+  const size_t index = BufferNamed(input.name);
+  GlobalBuffer& buffer = launch_.buffers[index];
+  if (buffer.initial == InitialData::kGiven)
+    throw InputError(Cat('`', input.name, "` is loaded twice"));
+  Bytes& memory = MemoryOf(index);
+  std::vector<std::string> warnings;
+  try {
+    warnings = LoadTensor(program_, *buffer.tensor, input.file, memory);
+    if (document_.tensors[index].values) CheckValues(index);
+  } catch (const InputError& error) {
+    throw InputError(Cat("cannot load ", input.file.name(), ": ", error.what()), error.location());
+  }
+  buffer.initial = InitialData::kGiven;
+  for (std::string& warning : warnings) warning = Cat(input.file.name(), ": ", warning);
+  return warnings;
+}
+
+void PreparedLaunch::FillWithItsValues(size_t buffer) {
+  const TensorDecl& decl = document_.tensors[buffer];
+  const Bounds range = ValuesOf(decl);
+  char* const memory = MemoryOf(buffer).data();
+  ForEachElement(*launch_.buffers[buffer].tensor, [&](int64_t address_bits, int64_t index) {
+    const Int value = range.high - index % (range.high - range.low + 1);
+    WriteBits(memory, address_bits, decl.type.bits, static_cast<uint64_t>(value));
+  });
+  launch_.buffers[buffer].initial = InitialData::kGiven;
+}
+
+void PreparedLaunch::AllocateAll() {
+  for (size_t buffer = 0; buffer < memory_.size(); ++buffer) MemoryOf(buffer);
+}
+
+void PreparedLaunch::Save(const std::string& name, bool as_npy, const ByteSink& write) const {
+  const size_t buffer = BufferNamed(name);
+  SaveTensor(program_, *launch_.buffers[buffer].tensor, memory_[buffer], as_npy, write);
+}
+
+KernelLaunch PreparedLaunch::Launch() {
+  ArgumentTarget target{.encode_map = EncodeTensorMap};
+  for (const GlobalBuffer& buffer : launch_.buffers)
+    target.buffer_addresses.push_back(buffer.address);
+  for (const StoredMap& stored : stored_maps_)
+    target.BytesOf(stored.map).copy(MemoryOf(stored.buffer).data(), kTensorMapBytes);
+  KernelLaunch launch = launch_;
+  for (const KernelArgument& argument : arguments_)
+    launch.arguments.push_back(target.BytesOf(argument));
+  return launch;
+}
+
+}  // namespace atomcheck

@@ -1,0 +1,176 @@
+#include "src/review/review_kernel.h"
+
+#include <algorithm>
+
+#include "src/fix/fixes.h"
+#include "src/launch/kernel_report.h"
+#include "src/launch/launch_limits.h"
+#include "src/launch/prepared_launch.h"
+#include "src/lower/lower.h"
+
+namespace atomcheck {
+namespace {
+
+constexpr int64_t kLargestMadeUpTableBytes = int64_t{64} << 20;
+
+// The least values of the symbols at which there is something to launch.
+std::optional<Settings> SmallValues(const Document& document, const Program& program,
+                                    Solver& solver) {
+  Expr launches = program.assumed;
+  for (const Expr& blocks : document.kernel->grid) launches = launches && blocks >= 1;
+  const Answer answer = solver.Solve(launches, document.symbols);
+  const auto* values = std::get_if<Assignment>(&answer);
+  if (!values) return std::nullopt;
+  Settings settings;
+  for (const Expr& symbol : document.symbols)
+    settings[symbol.variable().name] = Narrow((*values)(symbol));
+  return settings;
+}
+
+std::string ValuesText(const Settings& settings) {
+  std::vector<std::string> values;
+  for (const auto& [name, value] : settings) values.push_back(Cat(name, " = ", value));
+  return Join(values, ", ");
+}
+
+class KernelReview {
+ public:
+  KernelReview(std::string_view text, Document document, const ReviewOptions& options,
+               Solver& solver)
+      : text_(text),
+        document_(std::move(document)),
+        options_(options),
+        solver_(solver),
+        ptx_(PtxFile::Of(*document_.kernel, options.kernel.document_path)) {
+    document_.architecture = &TargetFor(document_, *ptx_);
+    program_ = Lower(document_);
+  }
+
+  Report Run() {
+    report_ = Verify(document_, program_, options_.verify, solver_);
+    if (document_.symbols.empty()) {
+      RunLaunch(document_);
+    } else {
+      RunAtSmallValues();
+    }
+    if (options_.verify.deny_warnings && report_.CountOf(Severity::kWarning) > 0)
+      report_.verdict = Verdict::kRefuted;
+    std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
+    return std::move(report_);
+  }
+
+ private:
+  void RunAtSmallValues() {
+    if (!options_.kernel.loads.empty()) {
+      throw InputError(
+          Cat("--load needs a value for each symbol, as in --set ", document_.symbols[0], "=N"),
+          document_.source.LocationOf("symbols"));
+    }
+    const std::optional<Settings> values = SmallValues(document_, program_, solver_);
+    if (!values) return NotRun("no values of the symbols were found at which to run the kernel");
+    const std::string with = Cat("with ", ValuesText(*values), ": ");
+    limits_.push_back(
+        {.reason = Cat("a kernel is proved for one size at a time, and this one was run with ",
+                       ValuesText(*values), "; --set gives each symbol a value")});
+    ReadOptions read = options_.verify.read;
+    read.symbol_values.insert(values->begin(), values->end());
+    const size_t first_finding = report_.findings.size();
+    try {
+      RunLaunch(ReadDocument(text_, read));
+    } catch (const CodeError&) {
+      throw;
+    } catch (const InputError& error) {
+      throw InputError(with + error.what(), error.location());
+    }
+    for (Finding& finding : std::span(report_.findings).subspan(first_finding)) {
+      finding.message = with + finding.message;
+      finding.witness.insert(finding.witness.begin(), values->begin(), values->end());
+    }
+  }
+
+  void NotRun(std::string reason) {
+    report_.doubts.push_back({.reason = std::move(reason)});
+    report_.verdict = std::max(report_.verdict, Verdict::kUndecided);
+  }
+
+  // A waiver does not make the driver take a map.
+  bool HasFaultyDeclaration() const {
+    return std::ranges::any_of(report_.checks, [](const Check& check) {
+      return check.verdict == Verdict::kRefuted &&
+             (!check.waived || check.subject.kind == Subject::Kind::kTensorMap);
+    });
+  }
+
+  void GiveData(PreparedLaunch& prepared) {
+    for (const auto& [name, open] : options_.kernel.loads) {
+      const Input input{name, open()};
+      report_.advice.append_range(prepared.Load(input));
+      report_.assumptions.push_back(Cat(name, " holds what ", input.file.name(), " does"));
+    }
+    for (const TensorDecl& tensor : prepared.document().tensors) {
+      const size_t index = prepared.BufferNamed(tensor.name);
+      const GlobalBuffer& buffer = prepared.buffers()[index];
+      if (!tensor.values || buffer.initial != InitialData::kAny) continue;
+      if (buffer.size_bytes <= kLargestMadeUpTableBytes) prepared.FillWithItsValues(index);
+      limits_.push_back(
+          {.reason = Cat("a kernel is proved for one table at a time, not for all the `values` of ",
+                         tensor.name, "; --load ", tensor.name, "=FILE gives it one")});
+    }
+  }
+
+  void RunLaunch(Document concrete) {
+    PreparedLaunch prepared(std::move(concrete), ptx_);
+    GiveData(prepared);
+    report_.assumptions.append_range(prepared.assumptions());
+    if (HasFaultyDeclaration()) {
+      NotRun("the kernel was not run, since a tensor or a map is at fault");
+      if (options_.finds_fixes) MendDeclarations();
+      return;
+    }
+    const KernelLaunch launch = prepared.Launch();
+    RunOptions run{.is_strict = options_.kernel.is_strict};
+    if (solver_.deadline() != Deadline::max()) run.deadline = solver_.deadline();
+    if (const auto& tell = options_.kernel.on_progress)
+      run.on_progress = [&, blocks = prepared.blocks()](int64_t done) { tell(done, blocks); };
+    KernelOutcome outcome = RunPtx(*ptx_, launch, run);
+    outcome.doubts.append_range(limits_);
+    AddOutcome(outcome, *ptx_, launch, document_.allowed, report_);
+  }
+
+  // The search for fixes knows only the declarations, so the kernel is then run under each.
+  void MendDeclarations() {
+    VerifyOptions verify = options_.verify;
+    verify.read.architecture = document_.architecture->name;
+    AddFixes({text_, document_, program_}, verify, solver_, report_);
+    ReviewOptions whole = options_;
+    whole.finds_fixes = whole.verify.deny_warnings = false;
+    whole.verify.time_limit.reset();
+    std::map<std::string, bool> is_proved;
+    for (Finding& finding : report_.findings) {
+      std::erase_if(finding.fixes, [&](const Fix& fix) {
+        const auto [entry, is_new] = is_proved.try_emplace(fix.document);
+        if (is_new)
+          entry->second = ReviewDocument(fix.document, whole, solver_).verdict == Verdict::kProved;
+        return !entry->second;
+      });
+    }
+  }
+
+  std::string_view text_;
+  Document document_;
+  const ReviewOptions& options_;
+  Solver& solver_;
+  std::shared_ptr<const PtxFile> ptx_;
+  Program program_;
+  Report report_;
+  std::vector<KernelDoubt> limits_;  // Why the run speaks for less than the document does.
+};
+
+}  // namespace
+
+Report ReviewKernel(std::string_view text, Document document, const ReviewOptions& options,
+                    Solver& solver) {
+  return KernelReview(text, std::move(document), options, solver).Run();
+}
+
+}  // namespace atomcheck
