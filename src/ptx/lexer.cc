@@ -20,6 +20,11 @@ constexpr std::array<bool, 256> kContinuesName = [] {
 
 bool ContinuesName(char c) { return kContinuesName[static_cast<unsigned char>(c)]; }
 
+// What the C preprocessor leaves behind: # 12 "kernel.ptx".
+bool IsLineMarker(std::string_view text) {
+  return text.starts_with("#line ") || (text.size() > 2 && text[1] == ' ' && IsDecimalDigit(text[2]));
+}
+
 }  // namespace
 
 std::string ToString(const PtxToken& token) {
@@ -122,7 +127,7 @@ void PtxLexer::SkipBlanks() {
     } else if (c == '\n') {
       ++line_;
       column_origin_ = ++at_;
-    } else if (c == '/' && CharAt(at_ + 1) == '/') {
+    } else if ((c == '/' && CharAt(at_ + 1) == '/') || (c == '#' && IsLineMarker(text_.substr(at_)))) {
       at_ = std::min(text_.find('\n', at_), text_.size());
     } else if (c == '/' && CharAt(at_ + 1) == '*') {
       const size_t close = text_.find("*/", at_ + 2);
@@ -189,7 +194,7 @@ size_t PtxLexer::EndOfSign(size_t at) const {
     case '|':
       return at + (second == first ? 2 : 1);
     case '#':
-      throw InputError("PTX with `#` lines must go through the C preprocessor first",
+      throw InputError("PTX with macros must go through the C preprocessor first",
                        next_.location());
     default:
       if (first > ' ' && first <= '~') return at + 1;

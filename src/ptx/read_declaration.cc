@@ -12,7 +12,6 @@ namespace atomcheck {
 namespace {
 
 constexpr int64_t kLargestVariableBytes = int64_t{1} << 40;
-constexpr int64_t kMostInitializedBytes = int64_t{1} << 28;
 
 // All that stands before a declaration's names.
 struct Declared {
@@ -89,31 +88,27 @@ uint64_t StoredBits(const PtxOperand& constant, PtxType type) {
                  : std::bit_cast<uint32_t>(static_cast<float>(value));
 }
 
-// An array's dimension. The outermost may leave its extent to the initializer.
-struct Dimension {
-  std::optional<int64_t> extent;
-  int64_t stride_bytes = 0;
-};
+// Of an array's dimension. The outermost may leave it to the initializer.
+using Extent = std::optional<int64_t>;
 
 class InitializerReader {
  public:
   InitializerReader(PtxReading& reading, PtxVariable& variable)
       : reading_(reading), lexer_(reading.lexer), variable_(variable) {}
 
-  // It returns how many items the outermost braces hold.
-  int64_t Read(std::span<const Dimension> dimensions, int64_t offset_bytes) {
-    if (dimensions.empty()) {
-      ReadElement(offset_bytes);
+  // It returns how many items the outermost braces hold. ptxas leaves no gap after a short row.
+  int64_t Read(std::span<const Extent> extents) {
+    if (extents.empty()) {
+      ReadElement();
       return 1;
     }
     const PtxNesting nesting(reading_.depth, lexer_.Expect('{'));
     int64_t count = 0;
     for (; !lexer_.Sees('}'); ++count) {
       if (count > 0) lexer_.Expect(',');
-      const int64_t item_bytes = offset_bytes + count * dimensions[0].stride_bytes;
-      if (count == dimensions[0].extent || item_bytes >= kLargestVariableBytes)
+      if (count == extents[0])
         throw InputError("this value is beyond the array's end", lexer_.next().location());
-      Read(dimensions.subspan(1), item_bytes);
+      Read(extents.subspan(1));
     }
     lexer_.Take();
     return count;
@@ -122,20 +117,20 @@ class InitializerReader {
  private:
   int64_t element_bytes() const { return CeilDiv(BitsOf(variable_.type), 8); }
 
-  void ReadElement(int64_t offset_bytes) {
-    const PtxToken first = lexer_.next();
-    const bool has_mask = first.kind == PtxToken::Kind::kNumber && lexer_.Peek().text == "(";
+  void ReadElement() {
+    const bool has_mask = lexer_.Sees(PtxToken::Kind::kNumber) && lexer_.Peek().text == "(";
     const int first_byte = has_mask ? ReadMask() : 0;
     if (has_mask) lexer_.Expect('(');
     if (SeesConstant(lexer_)) {
       const uint64_t bits = StoredBits(ReadConstant(lexer_), variable_.type);
-      Store(has_mask ? (bits >> (8 * first_byte)) & 0xFF : bits, offset_bytes, first);
+      Store(has_mask ? (bits >> (8 * first_byte)) & 0xFF : bits);
     } else {
       PtxRelocation relocation = ReadAddress();
-      relocation.offset_bytes = offset_bytes;
+      relocation.offset_bytes = std::ssize(variable_.initial_bytes);
       relocation.size_bytes = has_mask ? 1 : std::min<int64_t>(element_bytes(), 8);
       relocation.first_address_byte = first_byte;
       variable_.relocations.push_back(std::move(relocation));
+ Store(0);
     }
     if (has_mask) lexer_.Expect(')');
   }
@@ -166,16 +161,9 @@ class InitializerReader {
     return {.target = *std::move(target), .is_generic = is_generic};
   }
 
-  void Store(uint64_t bits, int64_t offset_bytes, const PtxToken& at) {
-    if (bits == 0) return;
-    std::string& bytes = variable_.initial_bytes;
-    reading_.initialized_bytes += offset_bytes + element_bytes() - std::ssize(bytes);
-    if (reading_.initialized_bytes > kMostInitializedBytes)
-      throw InputError(
-          Cat("a module's initializers hold at most ", kMostInitializedBytes, " bytes"),
-          at.location());
-    bytes.resize(offset_bytes);
-    for (int64_t i = 0; i < element_bytes(); ++i, bits >>= 8) bytes += static_cast<char>(bits);
+  void Store(uint64_t bits) {
+    for (int64_t i = 0; i < element_bytes(); ++i, bits >>= 8)
+      variable_.initial_bytes += static_cast<char>(bits);
   }
 
   PtxReading& reading_;
@@ -190,23 +178,15 @@ int64_t ArrayBytes(Int count, int64_t stride_bytes, const PtxToken& name) {
 }
 
 // A vector's elements are the innermost.
-std::vector<Dimension> ReadDimensions(PtxLexer& lexer, const Declared& declared,
-                                      const PtxToken& name) {
-  std::vector<Dimension> dimensions;
+std::vector<Extent> ReadArrayExtents(PtxLexer& lexer, const Declared& declared, const PtxToken& name) {
+  std::vector<Extent> extents;
   while (lexer.Accept('[')) {
-    Dimension dimension;
-    if (!dimensions.empty() || !lexer.Sees(']'))
-      dimension.extent = ArrayBytes(ReadIntegerConstant(lexer), 1, name);
-    dimensions.push_back(dimension);
+    const bool is_open = extents.empty() && lexer.Sees(']');
+    extents.push_back(is_open ? Extent{} : ArrayBytes(ReadIntegerConstant(lexer), 1, name));
     lexer.Expect(']');
   }
-  if (declared.elements > 1) dimensions.push_back({declared.elements});
-  int64_t stride_bytes = declared.element_bytes();
-  for (size_t i = dimensions.size(); i-- > 0;) {
-    dimensions[i].stride_bytes = stride_bytes;
-    stride_bytes = ArrayBytes(dimensions[i].extent.value_or(0), stride_bytes, name);
-  }
-  return dimensions;
+  if (declared.elements > 1) extents.emplace_back(declared.elements);
+  return extents;
 }
 
 // A module may declare a variable .extern and define it too, in either order.
@@ -236,17 +216,15 @@ void ReadVariable(PtxReading& reading, const Declared& declared, PtxSpace space,
       .size_bytes = declared.element_bytes(),
       .align_bytes = std::max(declared.align_bytes, declared.element_bytes() * declared.elements),
       .location = name.location()};
-  const std::vector<Dimension> dimensions = ReadDimensions(lexer, declared, name);
+  const std::vector<Extent> extents = ReadArrayExtents(lexer, declared, name);
   int64_t initialized_items = 0;
   if (lexer.Accept('=')) {
     if (space != PtxSpace::kGlobal && space != PtxSpace::kConst)
       throw InputError("only .global and .const variables have initializers", name.location());
-    initialized_items = InitializerReader(reading, variable).Read(dimensions, 0);
+    initialized_items = InitializerReader(reading, variable).Read(extents);
   }
-  if (!dimensions.empty()) {
-    variable.size_bytes = ArrayBytes(dimensions[0].extent.value_or(initialized_items),
-                                     dimensions[0].stride_bytes, name);
-  }
+  for (const Extent& extent : extents)
+    variable.size_bytes = ArrayBytes(extent.value_or(initialized_items), variable.size_bytes, name);
   if (!earlier) {
     variables.push_back(std::move(variable));
   } else if (!declared.is_extern) {

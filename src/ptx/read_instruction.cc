@@ -125,7 +125,9 @@ class OperandReader {
 
   PtxOperand Scalar() {
     if (SeesName()) {
-      PtxOperand operand = Declared(lexer_.Take());
+      const PtxToken name = lexer_.Take();
+      PtxOperand operand = Declared(name);
+      if (operand.kind == kRegister && lexer_.Sees('+')) return RegisterPlusConstant(name);
       if (operand.kind != kVariable) return operand;
       if (lexer_.Sees('[')) return ArrayElement(std::move(operand));
       operand.bits = ReadAddressOffset(lexer_);
@@ -140,6 +142,11 @@ class OperandReader {
     return ReadConstant(lexer_);
   }
 
+  // ptxas takes `%r1+4` outside brackets too, though no compiler writes it.
+  PtxOperand RegisterPlusConstant(const PtxToken& name) {
+    return {.kind = kOther, .name = Cat(name.text, '+', static_cast<int64_t>(ReadAddressOffset(lexer_)))};
+  }
+
   // Only the video instructions have these.
   PtxOperand NegatedRegister() {
     lexer_.Take();
@@ -151,6 +158,13 @@ class OperandReader {
   // `table[3]` is an address to mov and cvta, and the memory there to all others.
   PtxOperand ArrayElement(PtxOperand variable) {
     lexer_.Take();
+    if (SeesName()) {
+      const PtxToken index = lexer_.Take();
+      Declared(index);
+      const PtxOperand sum = RegisterPlusConstant(index);
+      lexer_.Expect(']');
+      return {.kind = kOther, .name = Cat(reading_.module.variables[variable.index].name, '[', sum.name, ']')};
+    }
     const uint64_t offset_bytes =
         ReadIntegerConstant(lexer_) * (BitsOf(reading_.module.variables[variable.index].type) / 8);
     lexer_.Expect(']');

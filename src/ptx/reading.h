@@ -16,7 +16,6 @@ struct PtxReading {
   PtxModule module;
   PtxFunction function;  // The one being read.
   int depth = 0;
-  int64_t initialized_bytes = 0;
 
   std::optional<PtxOperand> Find(std::string_view name) { return names.Find(name, function); }
 };

@@ -186,15 +186,4 @@ Observation Observe(const Operation& operation, bool in_place, const CallRunner&
   return observation;
 }
 
-std::string ModuleFor(const Operation& operation) {
-  std::string module = *operation.module;
-  for (int64_t i = 0;; ++i) {
-    const std::string name = Cat("atomcheck_copy_", i);
-    const std::optional<std::string_view> body = PtxFunctionBody(module, name);
-    if (!body) return module;
-    if (name != operation.function)
-      module.replace(body->data() - module.data(), body->size(), "\nret;\n");
-  }
-}
-
 }  // namespace atomcheck

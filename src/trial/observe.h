@@ -24,7 +24,4 @@ struct Observation {
 // `in_place` gives both arguments one address.
 Observation Observe(const Operation& operation, bool in_place, const CallRunner& run);
 
-// The operation's module without the other operations, which this device may not be able to load.
-std::string ModuleFor(const Operation& operation);
-
 }  // namespace atomcheck

@@ -74,7 +74,7 @@ CaseReport RunOnDevice(const Operation& operation, bool in_place) {
   try {
     alarm(kMostSeconds);
     Device device;
-    const std::string module = ModuleFor(operation);
+    const std::string module = operation.module->TextWithOnly(operation.function);
     CaseReport report = InferTraits(
         operation, in_place,
         [&](Space from, Space to, const Words& addresses, const Images& images) {

@@ -12,6 +12,7 @@ cc_library(
         "//gpu_validation",
         "//src/import",
         "//src/lower",
+        "//src/ptx",
     ],
 )
 

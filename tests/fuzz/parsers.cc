@@ -12,6 +12,7 @@
 #include "src/layout/parse.h"
 #include "src/lower/lower.h"
 #include "src/notation/printed_layout.h"
+#include "src/ptx/module.h"
 
 namespace atomcheck {
 namespace {
@@ -92,6 +93,45 @@ void TryRecordings(std::string_view input) {
   }
 }
 
+void RequireResolved(const PtxModule& module, const PtxFunction& function,
+                     const PtxOperand& operand) {
+  using enum PtxOperand::Kind;
+  const size_t count = operand.kind == kRegister   ? function.registers.size()
+                       : operand.kind == kVariable ? module.variables.size()
+                       : operand.kind == kFunction ? module.functions.size()
+                                                   : function.instructions.size() + 1;
+  Require(operand.index < count, "an operand names nothing");
+  const bool needs_parts = operand.kind == kAddress || operand.kind == kVector || operand.kind == kPair;
+  Require(!needs_parts || !operand.parts.empty(), "an operand has no parts");
+  for (const PtxOperand& part : operand.parts) RequireResolved(module, function, part);
+}
+
+void TryPtx(std::string_view input) {
+  PtxModule module;
+  try {
+    module = ReadPtx(input);
+  } catch (const InputError& error) {
+    Require(error.location().line > 0 && error.location().column > 0, "an error has no place");
+    throw;
+  }
+  for (size_t i = 0; i < module.sources.size(); ++i)
+    Require(!module.sources[i].inlined_at || *module.sources[i].inlined_at < i, "inlining loops");
+  for (const PtxVariable& variable : module.variables) {
+    Require(std::ssize(variable.initial_bytes) <= variable.size_bytes, "an initializer overflows");
+    for (const PtxRelocation& relocation : variable.relocations)
+      RequireResolved(module, {}, relocation.target);
+  }
+  for (const PtxFunction& function : module.functions) {
+    for (const PtxOperand& parameter : function.parameters) RequireResolved(module, function, parameter);
+    for (const PtxInstruction& instruction : function.instructions) {
+      Require(!instruction.source || *instruction.source < module.sources.size(), "no such source");
+      if (instruction.guard) RequireResolved(module, function, *instruction.guard);
+      for (const PtxOperand& operand : instruction.operands) RequireResolved(module, function, operand);
+    }
+  }
+  FindEntry(module, input.contains("fill") ? "fill<4>" : "");
+}
+
 std::vector<std::string> FilesIn(const char* folder, std::string_view ending) {
   std::vector<std::string> texts;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
@@ -123,6 +163,9 @@ bool Accepts(Parser parser, std::string_view input) {
         break;
       case Parser::kDocuments:
         Lower(ReadDocument(input));
+        break;
+      case Parser::kPtx:
+        TryPtx(input);
         break;
     }
     return true;
@@ -160,6 +203,8 @@ std::vector<std::string> SeedsOf(Parser parser) {
       for (size_t i = 0; i < lines.size(); i += 16) seeds.emplace_back(lines[i]);
       return seeds;
     }
+    case Parser::kPtx:
+      return FilesIn("tests/data/ptx", ".ptx");
     default: {
       std::vector<std::string> seeds = FilesIn("examples", ".toml");
       for (size_t rule = 0; rule < Spellings(Rule{}).size(); ++rule)

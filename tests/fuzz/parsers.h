@@ -10,9 +10,9 @@
 
 namespace atomcheck {
 
-enum class Parser : uint8_t { kLayouts, kExpressions, kPasted, kNpy, kRecordings, kDocuments };
+enum class Parser : uint8_t { kLayouts, kExpressions, kPasted, kNpy, kRecordings, kDocuments, kPtx };
 constexpr auto Spellings(Parser) {
-  return std::array{"layouts", "expressions", "pasted", "npy", "recordings", "documents"};
+  return std::array{"layouts", "expressions", "pasted", "npy", "recordings", "documents", "ptx"};
 }
 
 // False if it is refused as bad input. Anything else that goes wrong throws or crashes.

@@ -26,6 +26,7 @@ cc_library(
         "//tests/order/campaign:campaign_test_cases",
         "//tests/picture:picture_test_cases",
         "//tests/scalar:scalar_test_cases",
+        "//tests/ptx:ptx_test_cases",
         "//tests/semantics:semantics_test_cases",
         "//tests/sim:sim_test_cases",
         "//tests/simulate:simulate_test_cases",

@@ -64,7 +64,7 @@ std::string ProbeCode(const std::vector<Declaration>& chosen, bool calls) {
     }
     if (calls) {
       ask("sizes", "Sizes");
-      code += Cat("extern \"C\" __device__ __noinline__ void atomcheck_copy_", i,
+      code += Cat("extern \"C\" __device__ __noinline__ void ", CopyFunctionName(i),
                   "(void* source, void* destination) { ::atomcheck_probe::Call<", own.name,
                   ">(source, destination); }\n");
     }
@@ -96,9 +96,8 @@ void ReadTraits(const std::string& text, Operation& operation) {
 }
 
 void TraceCopy(const std::string& sizes, bool in_place, Operation& operation) {
-  const std::optional<std::string_view> body =
-      PtxFunctionBody(*operation.module, operation.function);
-  if (sizes.empty() || !body || body->contains("atomcheck cannot call")) {
+  const ProbeModule& module = *operation.module;
+  if (sizes.empty() || !module.CanCall(operation.function)) {
     operation.trace.failure =
         "it has no __device__ copy() that takes its SRegisters and DRegisters";
     return;
@@ -115,7 +114,11 @@ void TraceCopy(const std::string& sizes, bool in_place, Operation& operation) {
   }
   operation.source_bytes = sized.source_bytes;
   operation.destination_bytes = sized.destination_bytes;
-  const std::vector<PtxStatement> code = ParsePtx(*body);
+  if (const std::optional<std::string> fault = module.FaultIn(operation.function)) {
+    operation.trace.failure = "its assembly is not PTX: " + *fault;
+    return;
+  }
+  const PtxFunction& code = module.Function(operation.function);
   TraceRequest request{static_cast<int64_t>(std::bit_ceil<uint64_t>(lanes)), sized.source_bytes,
                        sized.destination_bytes};
   operation.trace = TracePtx(code, request);
@@ -164,21 +167,21 @@ Header CompileFor(const std::string& architecture, const std::string& path,
   Header header;
   const std::vector<Declaration> chosen =
       Choose(FindDeclarations(unit.header_lines), options, wants_all, header);
-  const auto module = std::make_shared<const std::string>(
-      CompileProbe(compiler, architecture, chosen, reduced.files, path));
+  std::string ptx = CompileProbe(compiler, architecture, chosen, reduced.files, path);
   // CuTe's macros may declare, or let through an #if, what was not seen without them.
-  if (before.empty() && module->starts_with(kNeededPrelude))
+  if (before.empty() && ptx.starts_with(kNeededPrelude))
     return CompileFor(architecture, path, options, wants_all, kPrelude);
+  const auto module = std::make_shared<const ProbeModule>(std::move(ptx));
   for (const Declaration& declaration : chosen) {
     const size_t i = header.operations.size();
     Operation& operation = header.operations.emplace_back(Operation{
-        .declaration = declaration, .module = module, .function = Cat("atomcheck_copy_", i)});
+        .declaration = declaration, .module = module, .function = CopyFunctionName(i)});
     if (declaration.has_traits) {
-      ReadTraits(PtxString(*module, Cat("atomcheck_layouts_", i)), operation);
+      ReadTraits(module->String(Cat("atomcheck_layouts_", i)), operation);
       operation.detour =
-          DetourOf(Dispatch::From(PtxString(*module, Cat("atomcheck_dispatch_", i))), overrides);
+          DetourOf(Dispatch::From(module->String(Cat("atomcheck_dispatch_", i))), overrides);
     }
-    TraceCopy(PtxString(*module, Cat("atomcheck_sizes_", i)), options.in_place, operation);
+    TraceCopy(module->String(Cat("atomcheck_sizes_", i)), options.in_place, operation);
   }
   return header;
 }

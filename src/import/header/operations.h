@@ -7,6 +7,7 @@
 #include "src/base/embedded_file.h"
 #include "src/catalogue/atom.h"
 #include "src/import/header/declarations.h"
+#include "src/import/header/probe_module.h"
 #include "src/import/header/ptx_trace.h"
 #include "src/import/imported/imported.h"
 
@@ -17,7 +18,7 @@ struct Operation {
   std::optional<Traits> traits;
   std::string why_no_traits;  // Where they are declared but are not plain layouts.
   // copy(), as a function of two pointers. The sizes are 0 if it cannot be called.
-  std::shared_ptr<const std::string> module;
+  std::shared_ptr<const ProbeModule> module;
   std::string function;
   int64_t source_bytes = 0, destination_bytes = 0;
   Trace trace;

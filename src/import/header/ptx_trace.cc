@@ -1,8 +1,6 @@
 #include "src/import/header/ptx_trace.h"
 
 #include <algorithm>
-#include <cstdlib>
-#include <map>
 #include <unordered_map>
 
 #include "src/import/header/ptx_values.h"
@@ -11,8 +9,10 @@ namespace atomcheck {
 namespace {
 
 using Kind = BitSource::Kind;
+using OperandKind = PtxOperand::Kind;
 constexpr int kLaneBits = 5;
 constexpr int64_t kMostStatements = 1 << 22;
+constexpr const char* kTooWide = "it has registers of more than 64 bits";
 
 // The trace cannot go on.
 class Lost : public std::runtime_error {
@@ -33,19 +33,32 @@ bool IsLoadOrStore(const std::string& mnemonic) {
   return mnemonic.starts_with("ld.") || mnemonic.starts_with("st.");
 }
 
+bool HasWord(const PtxInstruction& statement, std::string_view word) {
+  return std::ranges::contains(Split(statement.mnemonic, '.'), word);
+}
+
+bool AsksForLane(const PtxOperand& operand) {
+  return operand.name == "%tid.x" || operand.name == "%laneid";
+}
+
+// {a,b} -> a and b; anything else -> itself.
+std::span<const PtxOperand> ElementsOf(const PtxOperand& operand) {
+  return operand.kind == OperandKind::kVector ? std::span(operand.parts) : std::span(&operand, 1);
+}
+
 class Tracer {
  public:
-  Tracer(const std::vector<PtxStatement>& code, const TraceRequest& request)
-      : code_(code), request_(request) {
+  Tracer(const PtxFunction& function, const TraceRequest& request)
+      : function_(function), code_(function.instructions), request_(request), scalars_(code_.size()) {
     int64_t lanes = request.lanes;
-    for (const PtxStatement& statement : code) {
+    for (const PtxInstruction& statement : code_) {
       const auto meanings = IsLoadOrStore(statement.mnemonic)
                                 ? std::vector<InstructionPtr>{}
                                 : FindInstructions(statement.mnemonic);
-      is_catalogued_.push_back(!meanings.empty() && !statement.mnemonic.empty());
-      const bool asks_lane = std::ranges::contains(statement.operands, "%tid.x") ||
-                             std::ranges::contains(statement.operands, "%laneid");
-      if (asks_lane || (is_catalogued_.back() && meanings[0]->lanes > 1)) lanes = kWarpLanes;
+      is_catalogued_.push_back(!meanings.empty());
+      if (std::ranges::any_of(statement.operands, AsksForLane) ||
+          (!meanings.empty() && meanings[0]->lanes > 1))
+        lanes = kWarpLanes;
     }
     lanes_.resize(lanes);
     trace_.route = BitRoute::Idle(lanes, {.bits = request.source_bytes * kByteBits, .lanes = lanes},
@@ -56,7 +69,7 @@ class Tracer {
 
   Trace Run() {
     try {
-      for (const PtxStatement& statement : code_) CheckQualifiers(statement.mnemonic);
+      for (const PtxInstruction& statement : code_) CheckQualifiers(statement.mnemonic);
       for (bool is_done = false; !is_done;) {
         for (int64_t lane = 0; lane < std::ssize(lanes_); ++lane) Advance(lane);
         if (std::ranges::any_of(lanes_,
@@ -79,61 +92,68 @@ class Tracer {
  private:
   struct Lane {
     size_t next = 0;
-    std::unordered_map<std::string, PtxValue> registers;
+    std::unordered_map<uint32_t, PtxValue> registers;
   };
 
   BitRoute& route() { return trace_.route; }
   Operand& OperandOf(Side side) { return side == Side::kSrc ? route().from : route().to; }
 
-  PtxValue Read(int64_t lane, const std::string& name) const {
-    if (const auto found = lanes_[lane].registers.find(name); found != lanes_[lane].registers.end())
-      return found->second;
-    PtxValue value = PtxValue::Number(lane);
-    if (name == "%laneid") return value;
-    // Which warp it is must make no difference.
-    std::fill(value.bits.begin() + kLaneBits, value.bits.end(), BitSource{});
-    if (name == "%tid.x") return value;
-    char* end = nullptr;
-    const uint64_t number = std::strtoull(name.c_str(), &end, 0);
-    return end != name.c_str() && (*end == '\0' || *end == 'U') ? PtxValue::Number(number)
-                                                                : PtxValue{};
+  PtxValue Read(int64_t lane, const PtxOperand& operand, PtxType type = PtxType::kB32) const {
+    switch (operand.kind) {
+      case OperandKind::kRegister: {
+        const auto found = lanes_[lane].registers.find(operand.index);
+        return found == lanes_[lane].registers.end() ? PtxValue{} : found->second;
+      }
+      case OperandKind::kInteger:
+      case OperandKind::kFloat32:
+      case OperandKind::kFloat64:
+        return PtxValue::Number(ImmediateBits(operand, type));
+      default:
+        if (!AsksForLane(operand)) return {};
+        PtxValue value = PtxValue::Number(lane);
+        // Which warp it is must make no difference.
+        if (operand.name == "%tid.x")
+          std::fill(value.bits.begin() + kLaneBits, value.bits.end(), BitSource{});
+        return value;
+    }
   }
 
-  // "{a,b}" is the low bits of a and then of b.
-  std::vector<BitSource> ReadBits(int64_t lane, const std::string& operand,
-                                  int64_t part_bits) const {
+  void Write(int64_t lane, const PtxOperand& operand, const PtxValue& value) {
+    if (operand.kind == OperandKind::kRegister) lanes_[lane].registers[operand.index] = value;
+  }
+
+  // {a,b} is the low bits of a and then of b.
+  std::vector<BitSource> ReadBits(int64_t lane, const PtxOperand& operand, PtxType type) const {
     std::vector<BitSource> bits;
-    for (const std::string& name : PtxVector(operand)) {
-      const PtxValue part = Read(lane, name);
-      bits.insert(bits.end(), part.bits.begin(), part.bits.begin() + part_bits);
+    for (const PtxOperand& element : ElementsOf(operand)) {
+      const PtxValue part = Read(lane, element, type);
+      bits.insert(bits.end(), part.bits.begin(), part.bits.begin() + BitsOf(type));
     }
     return bits;
   }
 
-  void WriteBits(int64_t lane, const std::string& operand, std::span<const BitSource> bits,
+  void WriteBits(int64_t lane, const PtxOperand& operand, std::span<const BitSource> bits,
                  bool is_signed = false) {
     // shfl's second result says whether its partner was in range.
-    const std::vector<std::string> names = PtxVector(operand.substr(0, operand.find('|')));
-    const size_t part_bits = names.empty() ? 0 : bits.size() / names.size();
-    if (part_bits == 0 || part_bits > PtxValue().bits.size())
-      throw Lost("it has registers of more than 64 bits");
-    for (size_t i = 0; i < names.size(); ++i) {
+    const bool is_pair = operand.kind == OperandKind::kPair;
+    if (is_pair) Write(lane, operand.parts[1], {});
+    const std::span<const PtxOperand> elements = ElementsOf(is_pair ? operand.parts[0] : operand);
+    const size_t part_bits = bits.size() / elements.size();
+    if (part_bits == 0 || part_bits > kWidestValueBits) throw Lost(kTooWide);
+    for (size_t i = 0; i < elements.size(); ++i) {
       PtxValue part;
       std::ranges::copy(bits.subspan(i * part_bits, part_bits), part.bits.begin());
-      lanes_[lane].registers[names[i]] = Extended(part, static_cast<int>(part_bits), is_signed);
+      Write(lane, elements[i], Extended(part, static_cast<int>(part_bits), is_signed));
     }
   }
 
-  // "[%rd1+8]".
-  Pointer Dereference(int64_t lane, const std::string& operand) const {
-    const std::string inner = operand.starts_with('[') ? operand.substr(1, operand.size() - 2) : "";
-    const size_t plus = inner.find('+');
-    const std::optional<PtxValue> sum = Compute(
-        {{"add", "u64"}},
-        {Read(lane, inner.substr(0, plus)),
-         plus == std::string::npos ? PtxValue::Number(0) : Read(lane, inner.substr(plus + 1))});
-    if (!sum->pointer) throw Lost("it uses an address other than its arguments'");
-    return *sum->pointer;
+  Pointer Dereference(int64_t lane, const PtxOperand& address) const {
+    const std::optional<Pointer> pointer =
+        address.kind == OperandKind::kAddress
+            ? Advanced(Read(lane, address.parts[0]).pointer, address.bits)
+            : std::nullopt;
+    if (!pointer) throw Lost("it uses an address other than its arguments'");
+    return *pointer;
   }
 
   void Touch(const Pointer& pointer, int64_t bits, std::optional<Space> space, int64_t align_bits) {
@@ -163,113 +183,132 @@ class Tracer {
     route().At(lane, pointer.offset_bytes * kByteBits + bit) = value;
   }
 
-  // With no space named, it is the compiler's way to the arrays that stand for registers.
-  void LoadOrStore(int64_t lane, const PtxStatement& statement, const PtxOperation& operation) {
-    const bool loads = operation.words[0] == "ld";
-    const std::string& data = statement.operands[loads ? 0 : 1];
-    const std::string& address = statement.operands[loads ? 1 : 0];
-    if (operation.Has("param") && loads &&
-        (address.ends_with("_param_0]") || address.ends_with("_param_1]"))) {
-      lanes_[lane].registers[data] = {
-          .pointer = Pointer{address.ends_with("0]") ? Side::kSrc : Side::kDst}};
-      return;
+  // Which of the function's two pointers an ld.param takes, if either.
+  std::optional<Side> ArgumentAt(const PtxOperand& address) const {
+    if (address.kind != OperandKind::kAddress || address.bits != 0 ||
+        address.parts[0].kind != OperandKind::kVariable)
+      return std::nullopt;
+    for (const Side side : kSides) {
+      if (address.parts[0].index == function_.parameters.at(side == Side::kSrc ? 0 : 1).index) return side;
     }
-    if (operation.Has("async") || operation.Has("bulk"))
+    return std::nullopt;
+  }
+
+  // With no space named, it is the compiler's way to the arrays that stand for registers.
+  void LoadOrStore(int64_t lane, const PtxInstruction& statement) {
+    const bool loads = statement.mnemonic.starts_with("ld");
+    const PtxOperand& data = statement.operands[loads ? 0 : 1];
+    const PtxOperand& address = statement.operands[loads ? 1 : 0];
+    if (HasWord(statement, "param")) {
+      const std::optional<Side> side = ArgumentAt(address);
+      if (!side) throw Lost("it calls a function that is not inlined");
+      return Write(lane, data, {.pointer = Pointer{*side}});
+    }
+    if (HasWord(statement, "async") || HasWord(statement, "bulk"))
       throw Lost(Cat("it uses `", statement.mnemonic, "`, which only a document's step can have"));
-    if (operation.Has("param")) throw Lost("it calls a function that is not inlined");
     const std::optional<Space> space = statement.mnemonic.contains(".shared")
                                            ? std::optional(Space::kShared)
-                                       : operation.Has("global") ? std::optional(Space::kGlobal)
+                                       : HasWord(statement, "global") ? std::optional(Space::kGlobal)
                                                                  : std::nullopt;
     const Pointer pointer = Dereference(lane, address);
-    std::vector<BitSource> bits = ReadBits(lane, data, operation.width());
-    if (bits.empty()) throw Lost("it has registers of more than 64 bits");
+    const PtxType type = PtxTypeNamed(Split(statement.mnemonic, '.').back()).value_or(PtxType::kB128);
+    if (BitsOf(type) > kWidestValueBits) throw Lost(kTooWide);
+    std::vector<BitSource> bits = ReadBits(lane, data, type);
     Touch(pointer, std::ssize(bits), space, std::ssize(bits));
     for (int64_t i = 0; i < std::ssize(bits); ++i) {
       if (loads) bits[i] = Load(pointer, lane, i);
       if (!loads) Store(pointer, lane, i, bits[i]);
     }
-    if (loads) WriteBits(lane, data, bits, operation.is_signed());
+    if (loads) WriteBits(lane, data, bits, IsSigned(type));
     const std::vector<InstructionPtr> meanings =
         space && lane == 0 ? FindInstructions(statement.mnemonic) : std::vector<InstructionPtr>{};
     if (!meanings.empty()) trace_.used.push_back({meanings[0], statement.mnemonic});
   }
 
-  void Calculate(int64_t lane, const PtxStatement& statement, const PtxOperation& operation) {
-    const std::vector<std::string>& operands = statement.operands;
-    const int width = operation.width();
-    if (operation.words[0] == "mov" && operands.size() == 2 && width != 0 &&
-        (operands[0].starts_with('{') || operands[1].starts_with('{'))) {
-      return WriteBits(lane, operands[0],
-                       ReadBits(lane, operands[1],
-                                width / std::max<int64_t>(std::ssize(PtxVector(operands[1])), 1)));
+  // cvta.to gives a pointer its space.
+  void ConvertAddress(int64_t lane, const PtxInstruction& statement) {
+    std::optional<Pointer> pointer = Read(lane, statement.operands[1]).pointer;
+    if (!HasWord(statement, "to")) pointer.reset();
+    if (pointer) {
+      const Space space = HasWord(statement, "global") ? Space::kGlobal : Space::kShared;
+      pointer->space = OperandOf(pointer->side).space = space;
     }
-    std::vector<PtxValue> inputs;
-    for (size_t i = 1; i < operands.size(); ++i) inputs.push_back(Read(lane, operands[i]));
-    const std::optional<PtxValue> result = Compute(operation, inputs);
-    if (!result) throw Lost(Cat("the catalogue has no `", statement.mnemonic, '`'));
-    if (result->pointer && result->pointer->space)
-      OperandOf(result->pointer->side).space = *result->pointer->space;
-    lanes_[lane].registers[operands[0]] = *result;
+    Write(lane, statement.operands[0], {.pointer = pointer});
   }
 
-  bool IsEnabled(int64_t lane, const std::string& predicate) const {
-    if (predicate.empty()) return true;
-    const std::optional<uint64_t> value =
-        Read(lane, predicate.substr(predicate.starts_with('!'))).AsNumber(1);
+  void Calculate(int64_t lane, size_t place) {
+    std::optional<ScalarInstruction>& scalar = scalars_[place];
+    if (!scalar) scalar = DecodeScalar(code_[place]);
+    if (!scalar) throw Lost(Cat("the catalogue has no `", code_[place].mnemonic, '`'));
+    // It too works bit by bit, as an xor with ones.
+    if (code_[place].mnemonic.starts_with("not.")) scalar->kind = ScalarKind::kXor;
+    std::vector<PtxValue> inputs;
+    for (const ScalarOperand& input : scalar->inputs)
+      inputs.push_back(Read(lane, input.operand, input.type));
+    const std::vector<PtxValue> outputs = FollowBits(*scalar, inputs);
+    for (size_t i = 0; i < outputs.size(); ++i) Write(lane, scalar->outputs[i].operand, outputs[i]);
+  }
+
+  bool IsEnabled(int64_t lane, const std::optional<PtxOperand>& guard) const {
+    if (!guard) return true;
+    const std::optional<uint64_t> value = Read(lane, *guard).AsNumber(1);
     if (!value) throw Lost("it branches on something other than the lane's number");
-    return (*value != 0) != predicate.starts_with('!');
+    return (*value != 0) != guard->is_negated;
   }
 
   // Up to the end, or to an instruction of the catalogue, which the lanes run together.
   void Advance(int64_t lane) {
-    for (size_t& next = lanes_[lane].next; next < code_.size(); ++next) {
-      const PtxStatement& statement = code_[next];
+    for (size_t& next = lanes_[lane].next; next < code_.size();) {
       if (++statements_ > kMostStatements) throw Lost("it does not end");
-      if (statement.mnemonic.empty() || IsInert(statement.mnemonic) ||
-          !IsEnabled(lane, statement.predicate))
-        continue;
-      if (is_catalogued_[next]) return;
-      const PtxOperation operation{Split(statement.mnemonic, '.')};
-      const std::string_view name = operation.words[0];
-      trace_.traps = name == "trap" || name == "brkpt" || (operation.Has("param") && name == "st");
-      if (trace_.traps) throw Lost("on this architecture it only traps or calls another function");
-      if (name == "ret") {
-        next = code_.size() - 1;
-      } else if (name == "bra") {
-        next = std::ranges::find(code_, statement.operands.at(0), &PtxStatement::label) -
-               code_.begin();
-        if (next == code_.size()) throw Lost("it branches to no label");
-      } else if (IsLoadOrStore(statement.mnemonic) && statement.operands.size() >= 2) {
-        LoadOrStore(lane, statement, operation);
-      } else {
-        Calculate(lane, statement, operation);
-      }
+      const bool runs = !IsInert(code_[next].mnemonic) && IsEnabled(lane, code_[next].guard);
+      if (runs && is_catalogued_[next]) return;
+      next = runs ? RunAlone(lane, next) : next + 1;
     }
   }
 
-  int64_t Uniform(const std::string& operand) const {
-    const std::optional<uint64_t> number = Read(0, operand).AsNumber(kRegisterBits);
+  // It returns the place of the instruction that comes next.
+  size_t RunAlone(int64_t lane, size_t place) {
+    const PtxInstruction& statement = code_[place];
+    const std::string_view name = Split(statement.mnemonic, '.')[0];
+    trace_.traps = name == "trap" || name == "brkpt" || (name == "st" && HasWord(statement, "param"));
+    if (trace_.traps) throw Lost("on this architecture it only traps or calls another function");
+    if (name == "ret") return code_.size();
+    if (name == "bra") {
+      if (statement.operands.empty() || statement.operands[0].kind != OperandKind::kLabel)
+        throw Lost("it branches to no label");
+      return statement.operands[0].index;
+    }
+    if (IsLoadOrStore(statement.mnemonic) && statement.operands.size() >= 2) {
+      LoadOrStore(lane, statement);
+    } else if (name == "cvta" && statement.operands.size() == 2) {
+      ConvertAddress(lane, statement);
+    } else {
+      Calculate(lane, place);
+    }
+    return place + 1;
+  }
+
+  int64_t Uniform(const PtxOperand& operand) const {
+    const int bits = IsPredicate(operand) ? 1 : kRegisterBits;
+    const std::optional<uint64_t> number = Read(0, operand).AsNumber(bits);
     for (int64_t lane = 0; lane < std::ssize(lanes_); ++lane) {
-      if (!number || Read(lane, operand).AsNumber(kRegisterBits) != number)
+      if (!number || Read(lane, operand).AsNumber(bits) != number)
         throw Lost("it gives an instruction an operand that is no constant");
     }
-    return static_cast<int64_t>(*number);
+    return static_cast<int64_t>(operand.is_negated ? *number ^ 1 : *number);
   }
 
-  bool IsPredicate(const std::string& operand) const {
-    return std::ranges::any_of(code_, [&](const PtxStatement& statement) {
-      return (statement.mnemonic.starts_with("setp") || statement.mnemonic.ends_with(".pred")) &&
-             !statement.operands.empty() && statement.operands[0] == operand;
-    });
+  bool IsPredicate(const PtxOperand& operand) const {
+    return operand.kind == OperandKind::kRegister &&
+           function_.registers[operand.index].type == PtxType::kPred;
   }
 
   // PTX puts the destination first, then the source, and immediates before a store's registers.
-  UsedInstruction Identify(const PtxStatement& statement, std::string& from) const {
+  UsedInstruction Identify(const PtxInstruction& statement, PtxOperand& from) const {
     if (statement.operands.size() < 2)
       throw Lost(Cat('`', statement.mnemonic, "` has too few operands"));
-    std::vector<std::string> rest(statement.operands.begin() + 1, statement.operands.end());
-    if (rest.back().starts_with('{')) std::ranges::rotate(rest, rest.end() - 1);
+    std::vector<PtxOperand> rest(statement.operands.begin() + 1, statement.operands.end());
+    if (rest.back().kind == OperandKind::kVector) std::ranges::rotate(rest, rest.end() - 1);
     from = rest[0];
     rest.erase(rest.begin());
     std::string mnemonic = statement.mnemonic;
@@ -298,12 +337,12 @@ class Tracer {
 
   // A tensor-memory address or a descriptor is the value of an argument, which must arrive
   // untouched.
-  Pointer Handle(Side side, const Operand& operand, const std::string& text) {
+  Pointer Handle(Side side, const Operand& operand, const PtxOperand& given) {
     const int64_t bits =
         operand.form == AddressForm::kDescriptor ? 2 * kRegisterBits : kRegisterBits;
     for (int64_t lane = 0; lane < std::ssize(lanes_); ++lane) {
-      const PtxValue value =
-          Read(lane, text.starts_with('[') ? text.substr(1, text.size() - 2) : text);
+      const bool is_bare_address = given.kind == OperandKind::kAddress && given.bits == 0;
+      const PtxValue value = Read(lane, is_bare_address ? given.parts[0] : given);
       for (int64_t bit = 0; bit < bits; ++bit) {
         const BitSource expected =
             side == Side::kSrc ? BitRoute::Source(lane, bit) : BitRoute::Kept(lane, bit);
@@ -318,20 +357,20 @@ class Tracer {
     return {side};
   }
 
-  std::vector<Pointer> Pointers(Side side, const Operand& operand, const std::string& text) {
-    if (operand.runs) return std::vector(lanes_.size(), Handle(side, operand, text));
+  std::vector<Pointer> Pointers(Side side, const Operand& operand, const PtxOperand& given) {
+    if (operand.runs) return std::vector(lanes_.size(), Handle(side, operand, given));
     std::vector<Pointer> pointers;
     for (int64_t lane = 0; lane < std::ssize(lanes_) && operand.in_memory(); ++lane) {
-      Touch(pointers.emplace_back(Dereference(lane, text)), operand.bits, operand.space,
+      Touch(pointers.emplace_back(Dereference(lane, given)), operand.bits, operand.space,
             operand.align_bits);
     }
     return pointers;
   }
 
-  void RunCatalogued(const PtxStatement& statement) {
-    std::string from;
-    const std::string& to = statement.operands.empty() ? from : statement.operands[0];
+  void RunCatalogued(const PtxInstruction& statement) {
+    PtxOperand from;
     const UsedInstruction used = trace_.used.emplace_back(Identify(statement, from));
+    const PtxOperand& to = statement.operands[0];
     const Instruction& instruction = *used.instruction;
     if (instruction.to.runs && instruction.lanes != std::ssize(lanes_))
       throw Lost("several lanes start one copy to tensor memory");
@@ -340,7 +379,7 @@ class Tracer {
     const std::vector<Pointer> targets = Pointers(Side::kDst, instruction.to, to);
     std::vector<std::vector<BitSource>> inputs, results(lanes_.size());
     for (int64_t lane = 0; lane < std::ssize(lanes_) && sources.empty(); ++lane) {
-      if (std::ssize(inputs.emplace_back(ReadBits(lane, from, kRegisterBits))) !=
+      if (std::ssize(inputs.emplace_back(ReadBits(lane, from, PtxType::kB32))) !=
           instruction.from.bits)
         throw Lost(Cat('`', statement.mnemonic, "` has the wrong number of registers"));
     }
@@ -364,8 +403,10 @@ class Tracer {
     }
   }
 
-  const std::vector<PtxStatement>& code_;
+  const PtxFunction& function_;
+  const std::vector<PtxInstruction>& code_;
   TraceRequest request_;
+  std::vector<std::optional<ScalarInstruction>> scalars_;  // Each is decoded when it first runs.
   std::vector<bool> is_catalogued_;
   std::vector<Lane> lanes_;
   int64_t statements_ = 0;
@@ -374,8 +415,8 @@ class Tracer {
 
 }  // namespace
 
-Trace TracePtx(const std::vector<PtxStatement>& code, const TraceRequest& request) {
-  return Tracer(code, request).Run();
+Trace TracePtx(const PtxFunction& function, const TraceRequest& request) {
+  return Tracer(function, request).Run();
 }
 
 }  // namespace atomcheck

@@ -10,7 +10,7 @@
 
 #include "src/catalogue/catalogue.h"
 #include "src/import/imported/bit_route.h"
-#include "src/ptx/ptx_text.h"
+#include "src/ptx/module.h"
 
 namespace atomcheck {
 
@@ -33,6 +33,6 @@ struct Trace {
   bool traps = false;
 };
 
-Trace TracePtx(const std::vector<PtxStatement>& code, const TraceRequest& request);
+Trace TracePtx(const PtxFunction& function, const TraceRequest& request);
 
 }  // namespace atomcheck

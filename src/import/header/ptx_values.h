@@ -1,4 +1,4 @@
-// PTX's integer instructions, on values whose bits are known only by where they came from.
+// Scalar instructions, on values whose bits are known only by where they came from.
 //
 // `(x << 8) | 1` is a 1, seven zeros and then x's bits. Anything that mixes two unknown bits is
 // unknown.
@@ -6,13 +6,15 @@
 
 #include <array>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "src/catalogue/atom.h"
 #include "src/import/imported/bit_route.h"
+#include "src/scalar/scalar.h"
 
 namespace atomcheck {
+
+inline constexpr int kWidestValueBits = 64;
 
 // Into an operation's source or destination.
 struct Pointer {
@@ -22,7 +24,7 @@ struct Pointer {
 };
 
 struct PtxValue {
-  std::array<BitSource, 64> bits{};
+  std::array<BitSource, kWidestValueBits> bits{};
   std::optional<Pointer> pointer;
 
   static PtxValue Number(uint64_t number);
@@ -30,18 +32,11 @@ struct PtxValue {
   std::optional<uint64_t> AsNumber(int width) const;
 };
 
-// "shr.s32" -> {"shr", "s32"}.
-struct PtxOperation {
-  std::vector<std::string_view> words;
+// A value for each of its outputs.
+std::vector<PtxValue> FollowBits(const ScalarInstruction& scalar, const std::vector<PtxValue>& inputs);
 
-  bool Has(std::string_view word) const;
-  // Of its last type, which is the source's for cvt. A predicate has one bit. 0 if it has no type.
-  int width() const;
-  bool is_signed() const { return words.back().starts_with('s'); }
-};
-
-// Nothing if this is no instruction that only computes a register from registers.
-std::optional<PtxValue> Compute(const PtxOperation& operation, const std::vector<PtxValue>& inputs);
+// Nothing if that is no small step forwards.
+std::optional<Pointer> Advanced(std::optional<Pointer> pointer, uint64_t bytes);
 
 // The low `width` bits, with zeros or the sign above them.
 PtxValue Extended(PtxValue value, int width, bool is_signed);
