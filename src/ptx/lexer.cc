@@ -22,7 +22,8 @@ bool ContinuesName(char c) { return kContinuesName[static_cast<unsigned char>(c)
 
 // What the C preprocessor leaves behind: # 12 "kernel.ptx".
 bool IsLineMarker(std::string_view text) {
-  return text.starts_with("#line ") || (text.size() > 2 && text[1] == ' ' && IsDecimalDigit(text[2]));
+  return text.starts_with("#line ") ||
+         (text.size() > 2 && text[1] == ' ' && IsDecimalDigit(text[2]));
 }
 
 }  // namespace
@@ -127,7 +128,8 @@ void PtxLexer::SkipBlanks() {
     } else if (c == '\n') {
       ++line_;
       column_origin_ = ++at_;
-    } else if ((c == '/' && CharAt(at_ + 1) == '/') || (c == '#' && IsLineMarker(text_.substr(at_)))) {
+    } else if ((c == '/' && CharAt(at_ + 1) == '/') ||
+               (c == '#' && IsLineMarker(text_.substr(at_)))) {
       at_ = std::min(text_.find('\n', at_), text_.size());
     } else if (c == '/' && CharAt(at_ + 1) == '*') {
       const size_t close = text_.find("*/", at_ + 2);

@@ -130,7 +130,7 @@ class InitializerReader {
       relocation.size_bytes = has_mask ? 1 : std::min<int64_t>(element_bytes(), 8);
       relocation.first_address_byte = first_byte;
       variable_.relocations.push_back(std::move(relocation));
- Store(0);
+      Store(0);
     }
     if (has_mask) lexer_.Expect(')');
   }
@@ -178,7 +178,8 @@ int64_t ArrayBytes(Int count, int64_t stride_bytes, const PtxToken& name) {
 }
 
 // A vector's elements are the innermost.
-std::vector<Extent> ReadArrayExtents(PtxLexer& lexer, const Declared& declared, const PtxToken& name) {
+std::vector<Extent> ReadArrayExtents(PtxLexer& lexer, const Declared& declared,
+                                     const PtxToken& name) {
   std::vector<Extent> extents;
   while (lexer.Accept('[')) {
     const bool is_open = extents.empty() && lexer.Sees(']');

@@ -144,7 +144,8 @@ class OperandReader {
 
   // ptxas takes `%r1+4` outside brackets too, though no compiler writes it.
   PtxOperand RegisterPlusConstant(const PtxToken& name) {
-    return {.kind = kOther, .name = Cat(name.text, '+', static_cast<int64_t>(ReadAddressOffset(lexer_)))};
+    return {.kind = kOther,
+            .name = Cat(name.text, '+', static_cast<int64_t>(ReadAddressOffset(lexer_)))};
   }
 
   // Only the video instructions have these.
@@ -163,7 +164,8 @@ class OperandReader {
       Declared(index);
       const PtxOperand sum = RegisterPlusConstant(index);
       lexer_.Expect(']');
-      return {.kind = kOther, .name = Cat(reading_.module.variables[variable.index].name, '[', sum.name, ']')};
+      return {.kind = kOther,
+              .name = Cat(reading_.module.variables[variable.index].name, '[', sum.name, ']')};
     }
     const uint64_t offset_bytes =
         ReadIntegerConstant(lexer_) * (BitsOf(reading_.module.variables[variable.index].type) / 8);

@@ -101,7 +101,8 @@ void RequireResolved(const PtxModule& module, const PtxFunction& function,
                        : operand.kind == kFunction ? module.functions.size()
                                                    : function.instructions.size() + 1;
   Require(operand.index < count, "an operand names nothing");
-  const bool needs_parts = operand.kind == kAddress || operand.kind == kVector || operand.kind == kPair;
+  const bool needs_parts =
+      operand.kind == kAddress || operand.kind == kVector || operand.kind == kPair;
   Require(!needs_parts || !operand.parts.empty(), "an operand has no parts");
   for (const PtxOperand& part : operand.parts) RequireResolved(module, function, part);
 }
@@ -122,11 +123,13 @@ void TryPtx(std::string_view input) {
       RequireResolved(module, {}, relocation.target);
   }
   for (const PtxFunction& function : module.functions) {
-    for (const PtxOperand& parameter : function.parameters) RequireResolved(module, function, parameter);
+    for (const PtxOperand& parameter : function.parameters)
+      RequireResolved(module, function, parameter);
     for (const PtxInstruction& instruction : function.instructions) {
       Require(!instruction.source || *instruction.source < module.sources.size(), "no such source");
       if (instruction.guard) RequireResolved(module, function, *instruction.guard);
-      for (const PtxOperand& operand : instruction.operands) RequireResolved(module, function, operand);
+      for (const PtxOperand& operand : instruction.operands)
+        RequireResolved(module, function, operand);
     }
   }
   FindEntry(module, input.contains("fill") ? "fill<4>" : "");

@@ -10,7 +10,15 @@
 
 namespace atomcheck {
 
-enum class Parser : uint8_t { kLayouts, kExpressions, kPasted, kNpy, kRecordings, kDocuments, kPtx };
+enum class Parser : uint8_t {
+  kLayouts,
+  kExpressions,
+  kPasted,
+  kNpy,
+  kRecordings,
+  kDocuments,
+  kPtx
+};
 constexpr auto Spellings(Parser) {
   return std::array{"layouts", "expressions", "pasted", "npy", "recordings", "documents", "ptx"};
 }

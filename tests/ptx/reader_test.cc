@@ -22,7 +22,8 @@ std::string Show(const PtxModule& module, const PtxFunction& function, const Ptx
   const auto number = static_cast<int64_t>(operand.bits);
   switch (operand.kind) {
     case kRegister:
-      return Cat(operand.is_negated ? "!" : "", function.registers.at(operand.index).name, '#', operand.index);
+      return Cat(operand.is_negated ? "!" : "", function.registers.at(operand.index).name, '#',
+                 operand.index);
     case kInteger:
       return Cat(number);
     case kFloat32:
@@ -54,9 +55,11 @@ std::vector<std::string> Listing(const std::string& text) {
   const PtxFunction& entry = FindEntry(module, "");
   std::vector<std::string> lines;
   for (const PtxInstruction& instruction : entry.instructions) {
-    std::string line = instruction.guard ? Cat('@', Show(module, entry, *instruction.guard), ' ') : "";
+    std::string line =
+        instruction.guard ? Cat('@', Show(module, entry, *instruction.guard), ' ') : "";
     line += instruction.mnemonic;
-    for (const PtxOperand& operand : instruction.operands) line += ' ' + Show(module, entry, operand);
+    for (const PtxOperand& operand : instruction.operands)
+      line += ' ' + Show(module, entry, operand);
     lines.push_back(line);
   }
   return lines;
@@ -84,11 +87,11 @@ TEST(PtxReader, ResolvesEveryKindOfOperand) {
                   "@!%p1#3 bra ->2", "bra ->5", "ld.global.u32 t#4 [%rd1#0 @-8]",
                   "mov.f32 v.y#6 f32:1065353216", "st.global.v2.f32 [%rd1#0 @0] {v.x#5 v.y#6}",
                   "setp.lt.and.u32 %p0#7|%p1#3 t#1 32 !%p0#7", "mov.u64 %rd2#8 table+8",
-                  "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%rd2#8 {t#1 %r99#9} @0] [tile+0 @16]",
-                  "call.uni (retval0+0) vprintf() (param0+0 param0+0)",
-                  "call (t#1) plus() (t#1 3)", "call (t#1) %rd2#8 (t#1 t#1) other:shape",
-                  "brx.idx t#1 (->15 ->16 ->17)", "mov.b64 {t#1 _} %rd1#0",
-                  "ld.local.u32 t#1 [12 @0]"));
+                  "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%rd2#8 {t#1 %r99#9} @0] "
+                  "[tile+0 @16]",
+                  "call.uni (retval0+0) vprintf() (param0+0 param0+0)", "call (t#1) plus() (t#1 3)",
+                  "call (t#1) %rd2#8 (t#1 t#1) other:shape", "brx.idx t#1 (->15 ->16 ->17)",
+                  "mov.b64 {t#1 _} %rd1#0", "ld.local.u32 t#1 [12 @0]"));
 }
 
 TEST(PtxReader, LeavesRareOperandsToWhoeverKnowsThem) {
@@ -137,8 +140,9 @@ TEST(PtxReader, KeepsDirectivesAndPlaces) {
 
   const std::string text = Contents(kSample);
   const Location place = entry.instructions[3].location;
-  EXPECT_EQ(Split(text, '\n')[place.line - 1].substr(place.column - 1, place.end_column - place.column),
-            "@!%p1 bra AGAIN;");
+  EXPECT_EQ(
+      Split(text, '\n')[place.line - 1].substr(place.column - 1, place.end_column - place.column),
+      "@!%p1 bra AGAIN;");
   const PtxSource& inner = module.sources.at(entry.instructions[2].source.value());
   const PtxSource& outer = module.sources.at(inner.inlined_at.value());
   EXPECT_EQ(Cat(inner.file, ':', inner.line, ' ', outer.file, ':', outer.line),
@@ -146,11 +150,11 @@ TEST(PtxReader, KeepsDirectivesAndPlaces) {
 }
 
 TEST(PtxReader, FollowsInliningToTheLatestCall) {
-  const PtxModule module = ReadPtx(Kernel(
-      ".loc 1 1 1\n.loc 1 50 1, function_name f, inlined_at 1 1 1\n"
-      ".loc 1 90 1, function_name g+2, inlined_at 1 50 1\n nop;\n"
-      ".loc 1 2 1\n.loc 1 50 1, function_name f, inlined_at 1 2 1\n"
-      ".loc 1 90 1, function_name g, inlined_at 1 50 1\n nop;\n.loc 1 0 1\n nop;"));
+  const PtxModule module =
+      ReadPtx(Kernel(".loc 1 1 1\n.loc 1 50 1, function_name f, inlined_at 1 1 1\n"
+                     ".loc 1 90 1, function_name g+2, inlined_at 1 50 1\n nop;\n"
+                     ".loc 1 2 1\n.loc 1 50 1, function_name f, inlined_at 1 2 1\n"
+                     ".loc 1 90 1, function_name g, inlined_at 1 50 1\n nop;\n.loc 1 0 1\n nop;"));
   std::vector<std::string> chains;
   for (const PtxInstruction& instruction : module.functions[0].instructions) {
     chains.emplace_back();
@@ -163,20 +167,26 @@ TEST(PtxReader, FollowsInliningToTheLatestCall) {
 // The values are those that ptxas 13.0 stores.
 TEST(PtxReader, WorksOutConstantsAsPtxasDoes) {
   const std::vector<std::pair<std::string, int64_t>> cases = {
-      {"-7 % 4", 1}, {"(-7 % 4) - 5 < 0", 0}, {"-8 >> 1", -4}, {"~0 >> 1", INT64_MAX},
-      {"(-1 & -1) < 0", 1}, {"1 << 65", 2}, {"-1 / 2U", INT64_MAX}, {"(1 ? -1 : 0U) < 0", 1},
-      {"-7 / 2", -3}, {"0xFFFFFFFFFFFFFFFF < 0", 0}, {"010 + 0b11 * 2", 14}, {"(.s64)~0 >> 1", -1},
+      {"-7 % 4", 1},          {"(-7 % 4) - 5 < 0", 0},
+      {"-8 >> 1", -4},        {"~0 >> 1", INT64_MAX},
+      {"(-1 & -1) < 0", 1},   {"1 << 65", 2},
+      {"-1 / 2U", INT64_MAX}, {"(1 ? -1 : 0U) < 0", 1},
+      {"-7 / 2", -3},         {"0xFFFFFFFFFFFFFFFF < 0", 0},
+      {"010 + 0b11 * 2", 14}, {"(.s64)~0 >> 1", -1},
       {"1.5 > .5 && !0", 1}};
   for (const auto& [text, value] : cases)
     EXPECT_THAT(Listing(Kernel(Cat("nop ", text, ';'))), ElementsAre(Cat("nop ", value))) << text;
   EXPECT_THAT(Listing(Kernel("nop 1e-1 * 2, -0f3F800000;")),
               ElementsAre(Cat("nop f64:", std::bit_cast<int64_t>(0.2), " f32:", 0xBF800000)));
-  EXPECT_EQ(ReadPtx(Cat(kHead, ".global .u8 rows[2][3] = {{1}, {2, 3}};")).variables[0].initial_bytes, "\1\2\3");
+  EXPECT_EQ(
+      ReadPtx(Cat(kHead, ".global .u8 rows[2][3] = {{1}, {2, 3}};")).variables[0].initial_bytes,
+      "\1\2\3");
 }
 
 TEST(PtxReader, TakesAFileAsPeopleSaveIt) {
   const std::string clean = Contents(kSample);
-  EXPECT_EQ(Listing(Cat(kByteOrderMark, "# 1 \"a.ptx\"\n", ReplaceAll(clean, "\n", "\r\n"), '\0')), Listing(clean));
+  EXPECT_EQ(Listing(Cat(kByteOrderMark, "# 1 \"a.ptx\"\n", ReplaceAll(clean, "\n", "\r\n"), '\0')),
+            Listing(clean));
   EXPECT_THAT(Refusal(Kernel("/* \xC3\xA9 */ nop x;")), testing::StartsWith("5:13 `x` is not"));
 }
 
@@ -230,10 +240,16 @@ TEST(PtxEntries, AreFoundByTheNamesOfTheirAuthors) {
     text += Cat(".entry ", name, "() {}\n");
   const PtxModule module = ReadPtx(text);
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"plain", "plain"}, {"_Z4copyPf", "_Z4copyPf"}, {"copy", "_Z4copyPf"},
-      {"ns::copy", "_ZN2ns4copyEPi"}, {"copy(int *)", "_ZN2ns4copyEPi"},
-      {"fill<4>", "_ZN2ns4fillILi4EEEvPf"}, {"void ns::fill< 8 >(float*)", "_ZN2ns4fillILm8EEEvPf"},
-      {"hidden", "_ZN12_GLOBAL__N_16hiddenEv"}, {"local", "_ZL5localv"}, {"Kernel", lengthy}};
+      {"plain", "plain"},
+      {"_Z4copyPf", "_Z4copyPf"},
+      {"copy", "_Z4copyPf"},
+      {"ns::copy", "_ZN2ns4copyEPi"},
+      {"copy(int *)", "_ZN2ns4copyEPi"},
+      {"fill<4>", "_ZN2ns4fillILi4EEEvPf"},
+      {"void ns::fill< 8 >(float*)", "_ZN2ns4fillILm8EEEvPf"},
+      {"hidden", "_ZN12_GLOBAL__N_16hiddenEv"},
+      {"local", "_ZL5localv"},
+      {"Kernel", lengthy}};
   for (const auto& [name, mangled] : cases) EXPECT_EQ(FindEntry(module, name).name, mangled);
   EXPECT_THAT(Refusal(text, "fill"),
               HasSubstr("names 2 entries: `ns::fill<4>(float*)`, `ns::fill<8ul>(float*)`"));

@@ -174,8 +174,8 @@ Header CompileFor(const std::string& architecture, const std::string& path,
   const auto module = std::make_shared<const ProbeModule>(std::move(ptx));
   for (const Declaration& declaration : chosen) {
     const size_t i = header.operations.size();
-    Operation& operation = header.operations.emplace_back(Operation{
-        .declaration = declaration, .module = module, .function = CopyFunctionName(i)});
+    Operation& operation = header.operations.emplace_back(
+        Operation{.declaration = declaration, .module = module, .function = CopyFunctionName(i)});
     if (declaration.has_traits) {
       ReadTraits(module->String(Cat("atomcheck_layouts_", i)), operation);
       operation.detour =

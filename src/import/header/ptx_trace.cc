@@ -49,7 +49,10 @@ std::span<const PtxOperand> ElementsOf(const PtxOperand& operand) {
 class Tracer {
  public:
   Tracer(const PtxFunction& function, const TraceRequest& request)
-      : function_(function), code_(function.instructions), request_(request), scalars_(code_.size()) {
+      : function_(function),
+        code_(function.instructions),
+        request_(request),
+        scalars_(code_.size()) {
     int64_t lanes = request.lanes;
     for (const PtxInstruction& statement : code_) {
       const auto meanings = IsLoadOrStore(statement.mnemonic)
@@ -189,7 +192,8 @@ class Tracer {
         address.parts[0].kind != OperandKind::kVariable)
       return std::nullopt;
     for (const Side side : kSides) {
-      if (address.parts[0].index == function_.parameters.at(side == Side::kSrc ? 0 : 1).index) return side;
+      if (address.parts[0].index == function_.parameters.at(side == Side::kSrc ? 0 : 1).index)
+        return side;
     }
     return std::nullopt;
   }
@@ -206,12 +210,13 @@ class Tracer {
     }
     if (HasWord(statement, "async") || HasWord(statement, "bulk"))
       throw Lost(Cat("it uses `", statement.mnemonic, "`, which only a document's step can have"));
-    const std::optional<Space> space = statement.mnemonic.contains(".shared")
-                                           ? std::optional(Space::kShared)
-                                       : HasWord(statement, "global") ? std::optional(Space::kGlobal)
-                                                                 : std::nullopt;
+    const std::optional<Space> space =
+        statement.mnemonic.contains(".shared") ? std::optional(Space::kShared)
+        : HasWord(statement, "global")         ? std::optional(Space::kGlobal)
+                                               : std::nullopt;
     const Pointer pointer = Dereference(lane, address);
-    const PtxType type = PtxTypeNamed(Split(statement.mnemonic, '.').back()).value_or(PtxType::kB128);
+    const PtxType type =
+        PtxTypeNamed(Split(statement.mnemonic, '.').back()).value_or(PtxType::kB128);
     if (BitsOf(type) > kWidestValueBits) throw Lost(kTooWide);
     std::vector<BitSource> bits = ReadBits(lane, data, type);
     Touch(pointer, std::ssize(bits), space, std::ssize(bits));
@@ -270,7 +275,8 @@ class Tracer {
   size_t RunAlone(int64_t lane, size_t place) {
     const PtxInstruction& statement = code_[place];
     const std::string_view name = Split(statement.mnemonic, '.')[0];
-    trace_.traps = name == "trap" || name == "brkpt" || (name == "st" && HasWord(statement, "param"));
+    trace_.traps =
+        name == "trap" || name == "brkpt" || (name == "st" && HasWord(statement, "param"));
     if (trace_.traps) throw Lost("on this architecture it only traps or calls another function");
     if (name == "ret") return code_.size();
     if (name == "bra") {

@@ -1,5 +1,5 @@
-// What an instruction does is not written here. It is run on lanes whose bits are chosen so that the
-// results tell where each bit went.
+// What an instruction does is not written here. It is run on lanes whose bits are chosen so that
+// the results tell where each bit went.
 #include "src/import/header/ptx_values.h"
 
 #include <algorithm>
@@ -13,7 +13,8 @@ constexpr BitSource kOne{Kind::kOne};
 
 bool IsKnown(const BitSource& bit) { return bit == kZero || bit == kOne; }
 
-// An instruction's results when each unknown bit, of input i and at place b, is guess(i, b) >> lane.
+// An instruction's results when each unknown bit, of input i and at place b, is guess(i, b) >>
+// lane.
 class Trial {
  public:
   template <typename Guess>
@@ -66,14 +67,15 @@ std::vector<PtxValue> FollowWires(const ScalarInstruction& scalar,
                                   const std::vector<PtxValue>& inputs) {
   static_assert(kMostScalarInputs * kWidestValueBits < Trial::kAllLanes);
   return Try(
-      scalar, inputs, [](size_t input, int bit) -> uint32_t { return 1 + input * kWidestValueBits + bit; },
+      scalar, inputs,
+      [](size_t input, int bit) -> uint32_t { return 1 + input * kWidestValueBits + bit; },
       [&](uint32_t number, int) {
         return inputs.at((number - 1) / kWidestValueBits).bits[(number - 1) % kWidestValueBits];
       });
 }
 
-// Where each bit of the result comes from the same bit of up to three inputs, the lanes are the rows
-// of a truth table.
+// Where each bit of the result comes from the same bit of up to three inputs, the lanes are the
+// rows of a truth table.
 std::vector<PtxValue> FollowLogic(const ScalarInstruction& scalar,
                                   const std::vector<PtxValue>& inputs) {
   static constexpr std::array<uint32_t, 3> kColumns = {0xF0, 0xCC, 0xAA};

@@ -33,7 +33,8 @@ struct PtxValue {
 };
 
 // A value for each of its outputs.
-std::vector<PtxValue> FollowBits(const ScalarInstruction& scalar, const std::vector<PtxValue>& inputs);
+std::vector<PtxValue> FollowBits(const ScalarInstruction& scalar,
+                                 const std::vector<PtxValue>& inputs);
 
 // Nothing if that is no small step forwards.
 std::optional<Pointer> Advanced(std::optional<Pointer> pointer, uint64_t bytes);
