@@ -17,5 +17,6 @@ folder_library(
         "//src/import/imported",
         "//src/layout",
         "//src/ptx",
+        "//src/scalar",
     ],
 )

@@ -5,6 +5,8 @@
 #include "src/base/files.h"
 #include "src/base/process.h"
 #include "src/import/header/detours.h"
+#include "src/import/header/probe_module.h"
+#include "src/import/header/ptx_trace.h"
 #include "src/review/review.h"
 #include "src/trial/own_operations.h"
 #include "tests/support/commands.h"
@@ -33,6 +35,54 @@ Verdict VerdictOf(const Report& report, const std::string& name) {
 
 int LineOf(const std::string& text, std::string_view words) {
   return 1 + static_cast<int>(std::ranges::count(text.substr(0, text.find(words)), '\n'));
+}
+
+// Each body turns the word `x` into `y`.
+ProbeModule ProbeOf(const std::vector<std::string>& bodies) {
+  std::string text = ".version 8.0\n.target sm_90\n";
+  for (size_t i = 0; i < bodies.size(); ++i) {
+    text += Cat(".func ", CopyFunctionName(i), "(.param .b64 from, .param .b64 to) {\n",
+                ".reg .b64 p; .reg .b32 x, y; ld.param.u64 p, [from]; ld.u32 x, [p];\n", bodies[i],
+                "\nld.param.u64 p, [to]; st.u32 [p], y; ret;\n}\n");
+  }
+  return ProbeModule(text);
+}
+
+// For the first bit of each byte of lane 1's result: the source's bit, "0", "1", or why not.
+std::string TracedBytes(const std::string& body) {
+  const Trace trace = TracePtx(ProbeOf({body}).Function(CopyFunctionName(0)), {2, 4, 4});
+  if (!trace.failure.empty()) return trace.failure;
+  std::vector<std::string> bits;
+  for (int bit = 0; bit < 32; bit += 8) {
+    const BitSource source = trace.route.At(1, bit);
+    bits.push_back(source.kind == BitSource::Kind::kSource ? Cat('x', source.bit)
+                   : source.kind == BitSource::Kind::kOne  ? "1"
+                                                           : "0");
+  }
+  return Join(bits, " ");
+}
+
+TEST(Tracer, FollowsBitsThroughScalarInstructions) {
+  EXPECT_EQ(TracedBytes("prmt.b32 y, x, 1, 0x4B03;"), "x24 x0 x31 1");
+  EXPECT_EQ(TracedBytes("shr.s32 y, x, 12;"), "x12 x20 x28 x31");
+  EXPECT_EQ(TracedBytes("shf.l.wrap.b32 y, x, x, 40;"), "x24 x0 x8 x16");
+  EXPECT_EQ(TracedBytes("shl.b32 y, x, 8; lop3.b32 y, x, y, 0xFFFF, 0xE4;"), "x0 x8 x8 x16");
+  EXPECT_EQ(TracedBytes("mov.u32 y, %tid.x; not.b32 y, y; and.b32 y, y, 2; mad.lo.u32 y, y, 3, 2;"
+                        "shr.u32 y, x, y;"),
+            "x8 x16 x24 0");
+  for (const char* mixing :
+       {"not.b32 y, x;", "shl.b32 y, x, 1; xor.b32 y, x, y;", "add.u32 y, x, 1;",
+        "shl.b32 y, x, x;", "cvt.sat.u8.u32 y, x;", "mov.u32 y, %tid.x;"})
+    EXPECT_THAT(TracedBytes(mixing), HasSubstr("cannot be followed")) << mixing;
+}
+
+TEST(Tracer, OneOperationsBadAssemblyLeavesTheOthers) {
+  const ProbeModule module = ProbeOf({"mov.b32 y, x;", "mov.b32 y, {x,, x};", "mov.b32 y, z;"});
+  EXPECT_EQ(module.FaultIn(CopyFunctionName(0)), std::nullopt);
+  EXPECT_EQ(module.Function(CopyFunctionName(0)).instructions.size(), 6);
+  EXPECT_THAT(module.FaultIn(CopyFunctionName(1)).value_or(""), HasSubstr("expected an operand"));
+  EXPECT_THAT(module.FaultIn(CopyFunctionName(2)).value_or(""), HasSubstr("`z` is not"));
+  EXPECT_EQ(ReadPtx(module.TextWithOnly(CopyFunctionName(0))).functions[1].instructions.size(), 1);
 }
 
 TEST(Headers, StoresDerivedFromLoadsAreProved) {
