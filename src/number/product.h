@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "src/ir/hardware.h"
+#include "src/number/float_format.h"
 
 namespace atomcheck {
 
@@ -32,8 +33,10 @@ struct MatrixProduct {
   bool saturates = false;
   int c_halvings = 0;  // tcgen05.mma's scale-input-d.
   BitProduct bit_product = BitProduct::kAnd;
+  Rounding rounding = Rounding::kNearestEven;  // Only an f64 product has a choice.
 };
 
+// One instruction's worth.
 void Multiply(const MatrixProduct& product);
 
 // kHardware where recordings hold this rounding to a GPU's, bit for bit.

@@ -22,6 +22,7 @@ cc_library(
         "//tests/import/pasted:pasted_test_cases",
         "//tests/layout:layout_test_cases",
         "//tests/lower:lower_test_cases",
+        "//tests/number:number_test_cases",
         "//tests/order:order_test_cases",
         "//tests/order/campaign:campaign_test_cases",
         "//tests/picture:picture_test_cases",
