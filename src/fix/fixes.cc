@@ -234,10 +234,13 @@ class FixSearch {
 
 }  // namespace
 
+std::chrono::seconds SearchTimeOf(const VerifyOptions& options) {
+  return std::max(kLeastSearchTime, options.time_limit.value_or(kUsualTimeLimit) / 10);
+}
+
 void AddFixes(const Faulty& faulty, const VerifyOptions& options, Solver& solver, Report& report) {
   if (report.findings.empty() || solver.IsOutOfTime()) return;
-  const TimeShare share(
-      solver, std::max(kLeastSearchTime, options.time_limit.value_or(kUsualTimeLimit) / 10));
+  const TimeShare share(solver, SearchTimeOf(options));
   const Report found = report;
   FixSearch search(faulty, found, options.read, solver);
   const bool has_errors = found.CountOf(Severity::kError) > 0;
@@ -246,9 +249,7 @@ void AddFixes(const Faulty& faulty, const VerifyOptions& options, Solver& solver
     if (IsError(finding)) finding.fixes = for_errors;
     if (!has_errors && !solver.IsOutOfTime()) finding.fixes = search.ForWarning(finding);
   }
-  if (solver.IsOutOfTime())
-    report.advice.emplace_back(
-        "the search for fixes ran out of time; a larger --time-limit gives it more");
+  if (solver.IsOutOfTime()) report.advice.emplace_back(kSearchRanOut);
 }
 
 }  // namespace atomcheck

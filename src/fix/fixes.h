@@ -18,6 +18,12 @@ struct Faulty {
   const Program& program;
 };
 
+inline constexpr std::string_view kSearchRanOut =
+    "the search for fixes ran out of time; a larger --time-limit gives it more";
+
+// How much of a file's time the search for its fixes may take.
+std::chrono::seconds SearchTimeOf(const VerifyOptions& options);
+
 // A fix for an error mends every error, so they all get the same ones. Warnings get fixes only
 // where there is no error.
 void AddFixes(const Faulty& faulty, const VerifyOptions& options, Solver& solver, Report& report);

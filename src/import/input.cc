@@ -96,6 +96,11 @@ InputKind KindOf(std::string_view name, std::string_view text) {
 Imported Import(const std::string& name, std::string_view text, const ImportOptions& options) {
   const InputKind kind = KindOf(name, text);
   if (kind == InputKind::kHeader) return ImportHeader(name, text, options);
+  if (Lowercase(name).ends_with(".ptx")) {
+    throw InputError(
+        "PTX does not say how it is launched, so give a document that does, such as\n"
+        "kernel = { file = \"a.ptx\", grid = [1], block = [128], args = [\"A\", 64] }");
+  }
   if (kind == InputKind::kPasted) return ImportPasted(text, options);
   if (std::ssize(text) > kLargestDocumentBytes)
     throw InputError(Cat("a document may have at most ", kLargestDocumentBytes, " bytes"));

@@ -10,6 +10,7 @@ folder_library(
         "//src/import",
         "//src/launch",
         "//src/lower",
+        "//src/mend",
         "//src/verify",
     ],
 )

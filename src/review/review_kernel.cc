@@ -7,6 +7,7 @@
 #include "src/launch/launch_limits.h"
 #include "src/launch/prepared_launch.h"
 #include "src/lower/lower.h"
+#include "src/mend/mend.h"
 
 namespace atomcheck {
 namespace {
@@ -134,7 +135,27 @@ class KernelReview {
       run.on_progress = [&, blocks = prepared.blocks()](int64_t done) { tell(done, blocks); };
     KernelOutcome outcome = RunPtx(*ptx_, launch, run);
     outcome.doubts.append_range(limits_);
+    const size_t first_finding = report_.findings.size();
     AddOutcome(outcome, *ptx_, launch, document_.allowed, report_);
+    if (options_.finds_fixes && limits_.empty())
+      MendPtx({*ptx_, launch, outcome, document_.allowed},
+              std::span(report_.findings).subspan(first_finding));
+  }
+
+  void MendPtx(const FaultyKernel& faulty, std::span<Finding> findings) {
+    if (findings.empty() || solver_.IsOutOfTime()) return;
+    const TimeShare share(solver_, SearchTimeOf(options_.verify));
+    KernelMending mending = MendKernel(
+        faulty, {.is_strict = options_.kernel.is_strict, .deadline = solver_.deadline()});
+    if (mending.is_out_of_time) report_.advice.emplace_back(kSearchRanOut);
+    if (!mending.fix) return;
+    mending.fix->document = text_;
+    auto finding = findings.begin();
+    for (const KernelFinding& found : faulty.outcome.findings) {
+      if (std::ranges::contains(document_.allowed, found.rule)) continue;
+      if (std::ranges::contains(mending.mended, &found)) finding->fixes = {*mending.fix};
+      ++finding;
+    }
   }
 
   // The search for fixes knows only the declarations, so the kernel is then run under each.
