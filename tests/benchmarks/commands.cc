@@ -1,4 +1,4 @@
-// Whole commands, against compiling CuTe and against their tensors' own bytes.
+// Whole commands, against compiling CuTe, against ptxas and against their tensors' own bytes.
 #include <benchmark/benchmark.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -8,6 +8,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <filesystem>
+#include <numeric>
 
 #include "src/base/files.h"
 #include "src/base/process.h"
@@ -105,6 +108,44 @@ void VerifyUnswizzled(benchmark::State& state, const char* name) {
 }
 BENCHMARK_CAPTURE(VerifyUnswizzled, gemm, "gemm")->Apply(Usual);
 BENCHMARK_CAPTURE(VerifyUnswizzled, flash_attention_2, "flash_attention_2")->Apply(Usual);
+
+// Each round runs both, so that they meet the same machine.
+double TimesPtxas(benchmark::State& state, const std::string& name, int rounds) {
+  const std::string stem = "tests/data/kernels/" + name;
+  const Document document = ReadDocument(ReadFile(stem + ".toml", kLargestDocumentBytes));
+  std::vector<std::string> verify = {"src/cli/atomcheck", "verify", stem + ".toml"};
+  for (const TensorDecl& tensor : document.tensors) {
+    if (tensor.type.name != "s32") continue;
+    const std::string zeros(tensor.layout.Concrete()->size() * sizeof(int32_t), '\0');
+    verify.push_back(Cat("--load=", tensor.name, '=', Saved(tensor.name, zeros)));
+  }
+  double verify_seconds = 0, ptxas_seconds = 0;
+  for (int round = 0; round < rounds; ++round) {
+    verify_seconds += Spawn(verify, 0).seconds;
+    ptxas_seconds +=
+        Spawn({ATOMCHECK_TOOLCHAIN "/bin/ptxas", "-arch=" + document.architecture->name,
+               stem + ".ptx", "-o", Saved("kernel.cubin", "")},
+              0)
+            .seconds;
+  }
+  state.counters[name + "_ms"] = 1000 * verify_seconds / rounds;
+  return state.counters[name + "_times_ptxas"] = verify_seconds / ptxas_seconds;
+}
+
+void VerifyKernels(benchmark::State& state) {
+  constexpr int kRounds = 10;
+  std::vector<double> logarithms;
+  while (state.KeepRunning()) {
+    for (const auto& entry : std::filesystem::directory_iterator("tests/data/kernels")) {
+      if (entry.path().extension() == ".toml")
+        logarithms.push_back(std::log(TimesPtxas(state, entry.path().stem(), kRounds)));
+    }
+  }
+  state.counters["geometric_mean"] = std::exp(std::reduce(logarithms.begin(), logarithms.end()) /
+                                              static_cast<double>(logarithms.size()));
+  state.counters["worst"] = std::exp(std::ranges::max(logarithms));
+}
+BENCHMARK(VerifyKernels)->Iterations(1)->Apply(Usual);
 
 void VerifyCutlassAtoms(benchmark::State& state) {
   std::vector<std::string> names;
