@@ -51,7 +51,8 @@ void ForEachElement(const Tensor& tensor, Visit visit) {
   });
 }
 
-// The values that `values` allows and that the type can hold.
+}  // namespace
+
 Bounds ValuesOf(const TensorDecl& decl) {
   const Location location = decl.source.LocationOf("values");
   if (decl.type.bits > 64) throw InputError("`values` is for integers of up to 64 bits", location);
@@ -63,8 +64,6 @@ Bounds ValuesOf(const TensorDecl& decl) {
     throw InputError(Cat("this range has no value of ", decl.type.name), location);
   return range;
 }
-
-}  // namespace
 
 PreparedLaunch::PreparedLaunch(Document document, std::shared_ptr<const PtxFile> ptx)
     : document_(std::move(document)), ptx_(std::move(ptx)) {

@@ -15,6 +15,9 @@
 
 namespace atomcheck {
 
+// The values that `values` allows and that the type can hold.
+Bounds ValuesOf(const TensorDecl& decl);
+
 // A map that an argument points to, and the buffer that holds it.
 struct StoredMap {
   size_t buffer = 0;
