@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -64,6 +65,9 @@ class OriginTracker {
   // Both outlive it. Unless it `computes_products`, the values of MMAs' results are stand-ins.
   OriginTracker(std::span<const GlobalBuffer> buffers, std::span<const Ensure> statements,
                 bool computes_products);
+  OriginTracker(OriginTracker&&) noexcept;
+  OriginTracker& operator=(OriginTracker&&) noexcept;
+  ~OriginTracker();
 
   // For each lane in `lanes`, the tags of each output's first `output_bytes` bytes, which may be
   // more than its type has. Some input is not plain, and none is kPeek.
@@ -83,6 +87,10 @@ class OriginTracker {
   std::vector<EnsureFault> Check(const FinalMemory& memory);
   // Such as the narrowing conversions on the way of what Check has proved.
   std::vector<std::string> Assumptions() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace atomcheck
