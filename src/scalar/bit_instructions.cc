@@ -58,17 +58,21 @@ Int LowField(Int value, int bits, bool is_signed) {
   return bits == 0 ? 0 : PackedElement(value, 0, bits, is_signed);
 }
 
-// A field's start or length. Only its low byte counts, and no register has more than 64 bits.
-int FieldCount(Int count) { return static_cast<int>(Least<Int>(count & 0xFF, 64)); }
-
-Int ExtractField(F f, Int a, Int start, Int length) {
-  return LowField(a >> FieldCount(start), FieldCount(length), IsSigned(f.input_type(0)));
+// A field's start or length. Only its low byte counts in a register of 32 bits, and all of it in
+// one of 64, where the manual allows no more than a byte.
+int FieldCount(F f, Int count) {
+  return static_cast<int>(Least<Int>(f.bits() == 32 ? count & 0xFF : count, 64));
 }
 
-Int InsertField(Int a, Int b, Int start, Int length) {
-  if (FieldCount(start) == 64) return b;
-  const uint64_t field = LowBits(FieldCount(length)) << FieldCount(start);
-  return (b & ~field) | (static_cast<uint64_t>(a) << FieldCount(start) & field);
+Int ExtractField(F f, Int a, Int start, Int length) {
+  return LowField(a >> FieldCount(f, start), FieldCount(f, length), IsSigned(f.input_type(0)));
+}
+
+Int InsertField(F f, Int a, Int b, Int start, Int length) {
+  const int position = FieldCount(f, start);
+  if (position == 64) return b;
+  const uint64_t field = LowBits(FieldCount(f, length)) << position;
+  return (b & ~field) | (static_cast<uint64_t>(a) << position & field);
 }
 
 int SignificantBits(Int a) { return 64 - std::countl_zero(static_cast<uint64_t>(a < 0 ? ~a : a)); }
@@ -80,6 +84,7 @@ Int FindLeadingBit(F f, Int a) {
 
 Int FindNthSetBit(Int mask, Int base, Int offset) {
   if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : -1;
+  if (offset == INT32_MIN) return 0;  // The manual would find no bit, but a GPU gives this.
   Int left = Abs(offset);
   for (Int position = base; position >= 0 && position < 32; position += offset > 0 ? 1 : -1) {
     if ((mask >> position & 1) != 0 && --left == 0) return position;
@@ -139,8 +144,8 @@ constexpr ScalarDefinition kBitDefinitions[] = {
   {"xor.pred|bits",  "T = T T",                 Modular([](F, auto a, auto b) { return a ^ b; }), {ScalarKind::kXor, true}},
   {"not.pred|bits",  "T = T",                   Modular([](F, auto a) { return ~a; })},
   {"cnot.bits",      "T = T",                   Modular([](F, auto a) { return a == 0; })},
-  {"lop3.b32",       "T = T T T b8",            Modular([](F, auto a, auto b, auto c, auto table) { return LookUp(table, a, b, c); }), {ScalarKind::kLogic3}},
-  {"lop3.and|or.b32", "T|pred = T T T b8 pred", Modular([](F f, auto a, auto b, auto c, auto table, auto q) { return LookUpAndTest(f, a, b, c, table, q); })},
+  {"lop3.b32",       "T = T T T literal",       Modular([](F, auto a, auto b, auto c, auto table) { return LookUp(table, a, b, c); }), {ScalarKind::kLogic3}},
+  {"lop3.and|or.b32", "T|pred = T T T literal pred", Modular([](F f, auto a, auto b, auto c, auto table, auto q) { return LookUpAndTest(f, a, b, c, table, q); })},
 
   {"shl.bits",       "T = T u32",               Modular([](F, auto a, auto n) { return n < 64 ? a << n : 0; }), {ScalarKind::kShiftLeft}},
   {"shr.bits|unsigned", "T = T u32",            Modular([](F, auto a, auto n) { return n < 64 ? a >> n : 0; }), {ScalarKind::kShiftRight}},
@@ -149,7 +154,7 @@ constexpr ScalarDefinition kBitDefinitions[] = {
   {"shf.r.clamp|wrap.b32", "T = T T u32",       Modular([](F f, auto a, auto b, auto n) { return (b << 32 | a) >> WordCount(f, n); }), {ScalarKind::kFunnelShift}},
 
   {"bfe.long",       "T = T u32 u32",           Whole([](F f, auto a, auto start, auto length) { return ExtractField(f, a, start, length); }), {ScalarKind::kExtractBits}},
-  {"bfi.b32|b64",    "T = T T u32 u32",         Whole([](F, auto a, auto b, auto start, auto length) { return InsertField(a, b, start, length); }), {ScalarKind::kInsertBits}},
+  {"bfi.b32|b64",    "T = T T u32 u32",         Whole([](F f, auto a, auto b, auto start, auto length) { return InsertField(f, a, b, start, length); }), {ScalarKind::kInsertBits}},
   {"szext.clamp|wrap.int32", "T = T u32",       Whole([](F f, auto a, auto n) { return LowField(a, WordCount(f, n), IsSigned(f.input_type(0))); })},
   {"bmsk.clamp|wrap.b32", "T = u32 u32",        Modular([](F f, auto start, auto length) { return LowBits(WordCount(f, length)) << WordCount(f, start); })},
   {"popc.b32|b64",   "u32 = T",                 Modular([](F, auto a) { return std::popcount(a); })},

@@ -1,5 +1,6 @@
 // cvt.
 #include <algorithm>
+#include <cmath>
 
 #include "src/number/exact_arithmetic.h"
 #include "src/scalar/float_lanes.h"
@@ -9,8 +10,10 @@ namespace {
 
 using F = const ScalarForm&;
 
-// Of cvt's inputs and results, .ftz touches only those of f32.
-bool Flushes(F f, const FloatFormat& format) { return f.Has(kFtz) && format == kF32Format; }
+// Of cvt's inputs and results, .ftz touches only those of f32, and not on their way to f16.
+bool Flushes(F f, const FloatFormat& format) {
+  return f.Has(kFtz) && format == kF32Format && f.output_type() != PtxType::kF16;
+}
 
 ExactFloat ReadSource(F f, const FloatFormat& format, uint64_t bits) {
   const ExactFloat value = DecodeFloat(format, Flushes(f, format) ? Flushed(format, bits) : bits);
@@ -41,14 +44,15 @@ uint64_t CarriedNan(const FloatFormat& to, const FloatFormat& from, uint64_t bit
 uint64_t FloatToFloat(F f, const FloatFormat& to, const FloatFormat& from, uint64_t bits) {
   const ExactFloat value = ReadSource(f, from, bits);
   const bool involves_f64 = to == kF64Format || from == kF64Format;
-  if (value.is_nan() && involves_f64 && !f.Has(kSat)) return CarriedNan(to, from, bits);
+  if (value.is_nan() && involves_f64 && !f.Has(kSat))
+    return CarriedNan(to, from, Flushes(f, from) ? from.magnitude_mask() : bits);
   return FinishFloat(f, to, value, Flushes(f, to));
 }
 
 // The elements come from one packed input, or from one input each, of which the first is highest.
-void ConvertElements(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out,
-                     const FloatPacking& to) {
+void ConvertFloats(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
   const ScalarForm form(instruction);
+  const FloatPacking to = PackingOfResult(form);
   const FloatPacking from = PackingOf(form.input_type(0));
   const bool is_packed = from.elements == to.elements;
   LaneValues results{};
@@ -61,22 +65,6 @@ void ConvertElements(const ScalarInstruction& instruction, const LaneValues* in,
     }
   }
   out[0] = results;
-}
-
-void ConvertFloats(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
-  ConvertElements(instruction, in, out, PackingOf(instruction.outputs[0].type));
-}
-
-// The manual does not say how two elements share their random bits. So these round to nearest,
-// which is one of the two neighbours that a GPU chooses between.
-void ConvertFour(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
-  const ScalarForm form(instruction);
-  const FloatPacking pair = PackingOf(form.Has(kE4m3x4)   ? PtxType::kE4m3x2
-                                      : form.Has(kE5m2x4) ? PtxType::kE5m2x2
-                                      : form.Has(kE2m3x4) ? PtxType::kE2m3x2
-                                      : form.Has(kE3m2x4) ? PtxType::kE3m2x2
-                                                          : PtxType::kE2m1x2);
-  ConvertElements(instruction, in, out, {pair.format, 4, pair.pitch_bits});
 }
 
 // The random bits are added to the highest of those that are cut off.
@@ -95,29 +83,12 @@ uint64_t RoundedAtRandom(F f, uint64_t bits, uint64_t random) {
   return FinishFloat(f, to, a, false);
 }
 
-// The conversions that end nearly every kernel, without the general way's decoding.
-uint64_t NearestBf16(uint64_t f32) {
-  const bool is_nan = (f32 & kF32Format.magnitude_mask()) > kF32Format.exponent_mask();
-  return is_nan ? kBf16Format.magnitude_mask() : (f32 + 0x7FFF + (f32 >> 16 & 1)) >> 16;
-}
-
-uint64_t NearestF16(uint64_t f32) {
-  constexpr uint64_t kLeastNormal = std::bit_cast<uint32_t>(0x1p-14F);
-  constexpr uint64_t kChangeOfBias = uint64_t{kF32Format.bias() - kF16Format.bias()} << 23;
-  const uint64_t magnitude = f32 & kF32Format.magnitude_mask(), sign = f32 >> 16 & 0x8000;
-  if (magnitude > kF32Format.exponent_mask()) return kF16Format.magnitude_mask();
-  // The last place of 0.5 is that of f16's subnormals, so the host's addition rounds them.
-  if (magnitude < kLeastNormal)
-    return sign | (std::bit_cast<uint32_t>(AsFloat(magnitude) + 0.5F) & 0x7FF);
-  const uint64_t rounded = (magnitude - kChangeOfBias + 0xFFF + (magnitude >> 13 & 1)) >> 13;
-  return sign | Least(rounded, kF16Format.exponent_mask());
-}
-
-uint64_t WidenedF16(uint64_t f16) {
-  const uint64_t magnitude = f16 & kF16Format.magnitude_mask(), sign = (f16 & 0x8000) << 16;
-  if (magnitude > kF16Format.exponent_mask()) return kF32Format.magnitude_mask();
-  if (magnitude == kF16Format.exponent_mask()) return sign | kF32Format.exponent_mask();
-  return sign | std::bit_cast<uint32_t>(AsFloat(magnitude << 13) * 0x1p112F);
+// Hopper does this with integers. So a NaN is only cut, and .satfinite takes a last place from it.
+uint64_t NearestTf32(F f, uint64_t f32) {
+  const auto is_finite = [](uint64_t bits) { return std::isfinite(AsFloat(bits)); };
+  constexpr uint64_t kLastPlace = uint64_t{1} << kTf32Format.padding_bits;
+  const uint64_t rounded = (is_finite(f32) ? f32 + kLastPlace / 2 : f32) & -kLastPlace;
+  return f.Has(kSatfinite) && !is_finite(rounded) ? rounded - kLastPlace : rounded;
 }
 
 // `a` and `b` are clamped to fields of `bits`, and pushed in below `rest`.
@@ -143,6 +114,10 @@ constexpr auto kFromInteger = Whole([](F f, auto a) { return IntegerToFloat(f, a
 constexpr auto kFromFloat = Modular([](F f, auto a) { return FloatToInteger(f, a); });
 constexpr ScalarTraits kBlackwellConverts = kConverts.OnBlackwell();
 constexpr ScalarTraits kWithinOneType{.allows = AreSame};
+constexpr ScalarTraits kLatestConverts{.kind = ScalarKind::kConvert,
+                                       .target = ScalarTarget::kBeyondPtx90};
+// The manual does not say how two of four elements share their random bits. So they are rounded to
+// nearest, which gives one of the two neighbours that a GPU chooses between.
 constexpr ScalarTraits kAtRandom = kApproximate.OnBlackwell();
 
 // clang-format off
@@ -161,14 +136,16 @@ constexpr ScalarDefinition kConversionDefinitions[] = {
   {"cvt.rn.f16x2.f32",                         "T = U U", Modular([](F, auto a, auto b) { return NearestF16(a) << 16 | NearestF16(b); }), kConverts},
   {"cvt.rn.bf16x2.f32",                        "T = U U", Modular([](F, auto a, auto b) { return NearestBf16(a) << 16 | NearestBf16(b); }), kConverts},
   {"cvt.f32.f16",                              "T = U",   Modular([](F, auto a) { return WidenedF16(a); }), kConverts},
-  {"cvt.f32.bf16",                             "T = U",   Modular([](F, auto a) { return a << 16; }), kConverts},
+  {"cvt{.rnd}.f32.bf16",                       "T = U",   Modular([](F, auto a) { return a << 16; }), kConverts},
+  {"cvt.f32|f64.f32|f64",                      "T = U",   Modular([](F, auto a) { return a; }), {.kind = ScalarKind::kMove, .allows = AreSame}},
 
   {"cvt{.ftz}{.sat}.f32.f16|f32",              "T = U",   ConvertFloats, kConverts},
   {"cvt{.ftz}{.sat}.f64.f32",                  "T = U",   ConvertFloats, kConverts},
   {"cvt{.sat}.f16|f64.f16",                    "T = U",   ConvertFloats, kConverts},
   {"cvt{.sat}.f64.f64",                        "T = U",   ConvertFloats, kConverts},
-  {"cvt{.ftz}.f32.bf16",                       "T = U",   ConvertFloats, kConverts},
-  {"cvt.bf16|f64.bf16",                        "T = U",   ConvertFloats, kConverts},
+  {"cvt{.rnd}.ftz.f32.bf16",                   "T = U",   ConvertFloats, kConverts},
+  {"cvt{.rnd}.f64.bf16",                       "T = U",   ConvertFloats, kConverts},
+  {"cvt.bf16.bf16",                            "T = U",   ConvertFloats, kConverts},
   {"cvt{.rnd}.f16.bf16",                       "T = U",   ConvertFloats, kConverts},
   {"cvt{.rnd}.bf16.f16",                       "T = U",   ConvertFloats, kConverts},
   {"cvt.rnd{.ftz}{.sat}.f16.f32",              "T = U",   ConvertFloats, kConverts},
@@ -182,23 +159,23 @@ constexpr ScalarDefinition kConversionDefinitions[] = {
 
   {"cvt.rn|rz{.relu}{.satfinite}.f16|bf16.f32",     "T = U",   ConvertFloats, kConverts},
   {"cvt.rn|rz{.relu}{.satfinite}.f16x2|bf16x2.f32", "T = U U", ConvertFloats, kConverts},
-  {"cvt.rna{.satfinite}.tf32.f32",             "T = U",   ConvertFloats, kConverts},
+  {"cvt.rna{.satfinite}.tf32.f32",             "T = U",   Modular([](F f, auto a) { return NearestTf32(f, a); }), kConverts},
   {"cvt.rn|rz{.relu}.tf32.f32",                "T = U",   ConvertFloats, kConverts},
   {"cvt.rn|rz.satfinite{.relu}.tf32.f32",      "T = U",   ConvertFloats, kBlackwellConverts},
   {"cvt.rn.satfinite{.relu}.f8x2.f32",         "T = U U", ConvertFloats, kConverts},
   {"cvt.rn.satfinite{.relu}.f8x2.f16x2",       "T = U",   ConvertFloats, kConverts},
   {"cvt.rn{.relu}.f16x2.f8x2",                 "T = U",   ConvertFloats, kConverts},
   {"cvt.rn.satfinite{.relu}.f6f4x2.f32",       "T = U U", ConvertFloats, kBlackwellConverts},
-  {"cvt.rn.satfinite{.relu}.f6f4x2.f16x2",     "T = U",   ConvertFloats, kBlackwellConverts},
-  {"cvt.rn.satfinite{.relu}.f8x2|f6f4x2.bf16x2", "T = U", ConvertFloats, kBlackwellConverts},
+  {"cvt.rn.satfinite{.relu}.f6f4x2.f16x2",     "T = U",   ConvertFloats, kLatestConverts},
+  {"cvt.rn.satfinite{.relu}.f8x2|f6f4x2.bf16x2", "T = U", ConvertFloats, kLatestConverts},
   {"cvt.rn{.relu}.f16x2.f6f4x2",               "T = U",   ConvertFloats, kBlackwellConverts},
   {"cvt.rz|rp{.satfinite}.ue8m0x2.f32",        "T = U U", ConvertFloats, kBlackwellConverts},
   {"cvt.rz|rp{.satfinite}.ue8m0x2.bf16x2",     "T = U",   ConvertFloats, kBlackwellConverts},
   {"cvt.rn.bf16x2.ue8m0x2",                    "T = U",   ConvertFloats, kBlackwellConverts},
 
   {"cvt.rs{.relu}{.satfinite}.f16x2|bf16x2.f32", "T = U U b32", Modular([](F f, auto a, auto b, auto random) { return RoundedAtRandom(f, a, random >> 16) << 16 | RoundedAtRandom(f, b, random); }), kBlackwell},
-  {"cvt.rs{.relu}.satfinite.e4m3x4|e5m2x4|e2m3x4|e3m2x4.f32", "b32 = {T,T,T,T} b32", ConvertFour, kAtRandom},
-  {"cvt.rs{.relu}.satfinite.e2m1x4.f32",       "b16 = {T,T,T,T} b32", ConvertFour, kAtRandom},
+  {"cvt.rs{.relu}.satfinite.e4m3x4|e5m2x4|e2m3x4|e3m2x4.f32", "b32 = {T,T,T,T} b32", ConvertFloats, kAtRandom},
+  {"cvt.rs{.relu}.satfinite.e2m1x4.f32",       "b16 = {T,T,T,T} b32", ConvertFloats, kAtRandom},
 
   {"cvt.pack.sat.u16.s32",                     "u32 = s32 s32",     Whole(kPackHalves<false>)},
   {"cvt.pack.sat.s16.s32",                     "u32 = s32 s32",     Whole(kPackHalves<true>)},

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "src/scalar/forms.h"
 #include "src/scalar/scalar.h"
 
 namespace atomcheck::scalar {
@@ -19,7 +20,7 @@ enum Flag : uint8_t {
   kFtz, kSat, kSatfinite, kRelu, kKeepsNan, kXorsign, kAbs, kOob,
   kHi, kClamp, kShiftamt, kAnd, kOr, kXor,
   kF4e, kB4e, kRc8, kEcl, kEcr, kRc16,
-  kThenAdd, kThenMin, kThenMax, kPlusOne, kShr7, kShr15,
+  kThenAdd, kThenMin, kThenMax,
   kE4m3x4, kE5m2x4, kE2m3x4, kE3m2x4, kE2m1x4,
 };
 // clang-format on
@@ -33,18 +34,18 @@ struct ScalarTraits {
   ScalarKind kind = ScalarKind::kOther;
   bool is_commutative = false;
   bool is_approximate = false;
-  bool needs_blackwell = false;
+  ScalarTarget target = ScalarTarget::kHopper;
   // Where the syntax alone would allow too much. It is given the first two types named.
   bool (*allows)(PtxType, PtxType) = nullptr;
 
   constexpr ScalarTraits OnBlackwell() const {
-    return {kind, is_commutative, is_approximate, true, allows};
+    return {kind, is_commutative, is_approximate, ScalarTarget::kBlackwell, allows};
   }
 };
 
 inline constexpr ScalarTraits kCommutative{.is_commutative = true};
 inline constexpr ScalarTraits kApproximate{.is_approximate = true};
-inline constexpr ScalarTraits kBlackwell{.needs_blackwell = true};
+inline constexpr ScalarTraits kBlackwell{.target = ScalarTarget::kBlackwell};
 inline constexpr ScalarTraits kAdds{ScalarKind::kAdd, true};
 inline constexpr ScalarTraits kSubtracts{ScalarKind::kSubtract};
 inline constexpr ScalarTraits kMultiplies{ScalarKind::kMultiply, true};
@@ -59,7 +60,8 @@ struct ScalarDefinition {
   // sets that syntax.cc names. Types must come in this order, and other words may come in any.
   std::string_view syntax;
   // Their types, as in "pred|pred = T T pred" or "b64 = {b32,b32}". T, U and V are the types that
-  // the mnemonic names, W is twice as wide as T, and `carry` is an operand that is never written.
+  // the mnemonic names, W is twice as wide as T, `carry` is an operand that is never written,
+  // and `literal` is a byte that no register may give.
   std::string_view operands;
   ScalarInstruction::Function function;
   ScalarTraits traits = {};

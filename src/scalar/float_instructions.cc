@@ -1,5 +1,5 @@
 // Floating-point arithmetic. Every form can be worked out exactly and then rounded; the common
-// forms of f32 are left to the host, whose results are the same.
+// forms are left to the host, whose results are the same.
 #include <cmath>
 
 #include "src/number/exact_arithmetic.h"
@@ -17,12 +17,16 @@ using ExactInputs = std::array<ExactFloat, kMostFloatInputs>;
 constexpr ExactFloat kExactOne{.significand = 1};
 constexpr uint64_t kQuietBitOfF64 = uint64_t{1} << 51;
 constexpr uint64_t kInvalidF64 = 0xFFF8'0000'0000'0000;
-// What TMA fills with, in f16 and bf16 alike.
+// What TMA fills with, in f16 and bf16 alike. Its sign is ignored.
 constexpr uint64_t kOutOfBoundsNan = 0x7FF7;
 
-// Only f64 keeps the payload of a NaN.
-uint64_t NanOfF64(const ScalarInstruction& instruction, const LaneValues* in, size_t lane) {
-  for (const size_t input : {1, 2, 0}) {
+// Only f64 keeps the payload of a NaN. Of several it keeps the first in this order.
+using NanOrder = std::array<size_t, kMostFloatInputs>;
+constexpr NanOrder kUsualNanOrder = {1, 2, 0}, kNanOrderOfDivision = {0, 1, 2};
+
+uint64_t NanOfF64(const ScalarInstruction& instruction, const LaneValues* in, size_t lane,
+                  const NanOrder& order) {
+  for (const size_t input : order) {
     if (input < instruction.inputs.size() && std::isnan(AsDouble(in[input][lane])))
       return in[input][lane] | kQuietBitOfF64;
   }
@@ -30,7 +34,7 @@ uint64_t NanOfF64(const ScalarInstruction& instruction, const LaneValues* in, si
 }
 
 void RunExactly(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out,
-                ExactFloat (*meaning)(F, const ExactInputs&)) {
+                const NanOrder& nan_order, ExactFloat (*meaning)(F, const ExactInputs&)) {
   const ScalarForm form(instruction);
   const FloatPacking output = PackingOf(form.output_type());
   LaneValues results{};
@@ -43,14 +47,15 @@ void RunExactly(const ScalarInstruction& instruction, const LaneValues* in, Lane
         const uint64_t bits = input.Element(in[i][lane], element);
         inputs[lane][i] =
             DecodeFloat(input.format, form.Has(kFtz) ? Flushed(input.format, bits) : bits);
-        if (form.Has(kOob) && i < 2 && bits == kOutOfBoundsNan) out_of_bounds_lanes |= 1U << lane;
+        if (form.Has(kOob) && i < 2 && (bits & 0x7FFF) == kOutOfBoundsNan)
+          out_of_bounds_lanes |= 1U << lane;
       }
     }
     for (size_t lane = 0; lane < kWarpLanes; ++lane) {
       if ((out_of_bounds_lanes >> lane & 1) != 0) continue;
       const ExactFloat result = meaning(form, inputs[lane]);
       const uint64_t bits = result.is_nan() && form.output_type() == PtxType::kF64
-                                ? NanOfF64(instruction, in, lane)
+                                ? NanOfF64(instruction, in, lane, nan_order)
                                 : FinishFloat(form, output.format, result, form.Has(kFtz));
       results[lane] |= bits << (element * output.pitch_bits);
     }
@@ -59,10 +64,10 @@ void RunExactly(const ScalarInstruction& instruction, const LaneValues* in, Lane
 }
 
 // `Meaning` takes and gives ExactFloats.
-template <typename Meaning>
+template <const NanOrder& kNanOrder = kUsualNanOrder, typename Meaning>
 constexpr ScalarInstruction::Function Exactly(Meaning) {
   return [](const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
-    RunExactly(instruction, in, out, [](F f, const ExactInputs& inputs) {
+    RunExactly(instruction, in, out, kNanOrder, [](F f, const ExactInputs& inputs) {
       return [&]<size_t... kInputs>(std::index_sequence<kInputs...>) {
         return Meaning{}(f, inputs[kInputs]...);
       }(std::make_index_sequence<ArityOf<Meaning, ExactFloat>()>());
@@ -92,6 +97,47 @@ constexpr ScalarInstruction::Function OnHost(Meaning) {
   return []<size_t... kInputs>(std::index_sequence<kInputs...>) {
     return &RunOnHost<Meaning, kInputs...>;
   }(std::make_index_sequence<ArityOf<Meaning, float>()>());
+}
+
+// The host cannot tell whether .ftz would have flushed what it rounded to the least normal number.
+template <ScalarInstruction::Function kOnHost, ScalarInstruction::Function kExactly>
+void MostlyOnHost(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
+  if (!ScalarForm(instruction).Has(kFtz)) return kOnHost(instruction, in, out);
+  LaneValues results;
+  kOnHost(instruction, in, &results);
+  for (const uint64_t result : results) {
+    if (std::fabs(AsFloat(result)) == 0x1p-126F) return kExactly(instruction, in, out);
+  }
+  out[0] = results;
+}
+
+uint64_t AsF32(const FloatFormat& format, uint64_t bits) {
+  return format == kF16Format ? WidenedF16(bits) : format == kBf16Format ? bits << 16 : bits;
+}
+
+uint64_t FromF32(const FloatFormat& format, uint64_t bits) {
+  return format == kF16Format ? NearestF16(bits) : format == kBf16Format ? NearestBf16(bits) : bits;
+}
+
+// Each element goes through the function for f32. That has more than twice the digits of f16 and
+// bf16, so a sum or a product is the same for being rounded twice.
+template <ScalarInstruction::Function kForF32>
+void ThroughF32(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
+  const FloatPacking packing = PackingOf(instruction.outputs[0].type);
+  const FloatFormat format = packing.format;
+  LaneValues results{};
+  for (int element = 0; element < packing.elements; ++element) {
+    std::array<LaneValues, kMostFloatInputs> inputs;
+    for (size_t i = 0; i < instruction.inputs.size(); ++i) {
+      for (size_t lane = 0; lane < kWarpLanes; ++lane)
+        inputs[i][lane] = AsF32(format, packing.Element(in[i][lane], element));
+    }
+    LaneValues wide;
+    kForF32(instruction, inputs.data(), &wide);
+    for (size_t lane = 0; lane < kWarpLanes; ++lane)
+      results[lane] |= FromF32(format, wide[lane]) << (element * packing.pitch_bits);
+  }
+  out[0] = results;
 }
 
 double ToDouble(X a) { return AsDouble(EncodeFloat(kF64Format, a)); }
@@ -152,13 +198,22 @@ constexpr auto kFloatDifference =
 constexpr auto kFloatProduct = Exactly([](F, X a, X b) { return ExactProduct(a, b); });
 constexpr auto kFused =
     Exactly([](F f, X a, X b, X c) { return ExactMultiplyAdd(a, b, c, RoundingOf(f)); });
-constexpr auto kFloatQuotient = Exactly([](F, X a, X b) { return ExactQuotient(a, b); });
+constexpr auto kFloatQuotient =
+    Exactly<kNanOrderOfDivision>([](F, X a, X b) { return ExactQuotient(a, b); });
 constexpr auto kFloatReciprocal = Exactly([](F, X a) { return ExactQuotient(kExactOne, a); });
 constexpr auto kFloatRoot = Exactly([](F, X a) { return ExactSquareRoot(a); });
 constexpr auto kFloatNegation = Exactly([](F, X a) { return WithSign(a, !a.is_negative); });
 constexpr auto kFloatMagnitude = Exactly([](F, X a) { return WithSign(a, false); });
 constexpr auto kPowerOfTwo = Exactly([](F, X a) { return FromDouble(std::exp2(ToDouble(a))); });
 
+constexpr auto kHostSum = OnHost([](F, float a, float b) { return a + b; });
+constexpr auto kHostDifference = OnHost([](F, float a, float b) { return a - b; });
+constexpr auto kHostProduct = OnHost([](F, float a, float b) { return a * b; });
+constexpr auto kHostFused = OnHost([](F, float a, float b, float c) { return std::fma(a, b, c); });
+
+template <Extreme kExtreme>
+constexpr auto kHostOfThree = OnHost(
+    [](F, float a, float b, float c) { return ExtremeOf(kExtreme, ExtremeOf(kExtreme, a, b), c); });
 template <Extreme kExtreme>
 constexpr auto kOfTwo = Exactly([](F f, X a, X b) { return ExtremeOf(f, kExtreme, a, b); });
 template <Extreme kExtreme>
@@ -167,35 +222,40 @@ constexpr auto kOfThree = Exactly(
 
 // clang-format off
 constexpr ScalarDefinition kFloatDefinitions[] = {
-  {"add{.rn}{.ftz}.f32",               "T = T T",   OnHost([](F, float a, float b) { return a + b; }), kAdds},
+  {"add{.rn}{.ftz}.f32",               "T = T T",   kHostSum, kAdds},
+  {"add{.rn}.half|bhalf",             "T = T T",   ThroughF32<kHostSum>, kAdds},
+  {"add{.rn}{.ftz}.f32x2",            "T = T T",   ThroughF32<kHostSum>, kAdds.OnBlackwell()},
   {"add{.rnd}{.ftz}{.sat}.f32",        "T = T T",   kFloatSum, kAdds},
   {"add{.rnd}.f64",                    "T = T T",   kFloatSum, kAdds},
   {"add{.rn}{.ftz}{.sat}.half",        "T = T T",   kFloatSum, kAdds},
-  {"add{.rn}.bhalf",                   "T = T T",   kFloatSum, kAdds},
   {"add{.rnd}{.ftz}.f32x2",            "T = T T",   kFloatSum, kAdds.OnBlackwell()},
-  {"add{.rnd}{.sat}.f32.f16|bf16",     "T = U T",   kFloatSum, {.kind = ScalarKind::kAdd, .needs_blackwell = true}},
+  {"add{.rnd}{.sat}.f32.f16|bf16",     "T = U T",   kFloatSum, {.kind = ScalarKind::kAdd, .target = ScalarTarget::kBlackwell}},
 
-  {"sub{.rn}{.ftz}.f32",               "T = T T",   OnHost([](F, float a, float b) { return a - b; }), kSubtracts},
+  {"sub{.rn}{.ftz}.f32",               "T = T T",   kHostDifference, kSubtracts},
+  {"sub{.rn}.half|bhalf",             "T = T T",   ThroughF32<kHostDifference>, kSubtracts},
+  {"sub{.rn}{.ftz}.f32x2",            "T = T T",   ThroughF32<kHostDifference>, kSubtracts.OnBlackwell()},
   {"sub{.rnd}{.ftz}{.sat}.f32",        "T = T T",   kFloatDifference, kSubtracts},
   {"sub{.rnd}.f64",                    "T = T T",   kFloatDifference, kSubtracts},
   {"sub{.rn}{.ftz}{.sat}.half",        "T = T T",   kFloatDifference, kSubtracts},
-  {"sub{.rn}.bhalf",                   "T = T T",   kFloatDifference, kSubtracts},
   {"sub{.rnd}{.ftz}.f32x2",            "T = T T",   kFloatDifference, kSubtracts.OnBlackwell()},
   {"sub{.rnd}{.sat}.f32.f16|bf16",     "T = U T",   kFloatDifference, kSubtracts.OnBlackwell()},
 
-  {"mul{.rn}{.ftz}.f32",               "T = T T",   OnHost([](F, float a, float b) { return a * b; }), kMultiplies},
+  {"mul{.rn}{.ftz}.f32",               "T = T T",   MostlyOnHost<kHostProduct, kFloatProduct>, kMultiplies},
+  {"mul{.rn}.half|bhalf",             "T = T T",   ThroughF32<kHostProduct>, kMultiplies},
+  {"mul{.rn}.f32x2",                  "T = T T",   ThroughF32<kHostProduct>, kMultiplies.OnBlackwell()},
   {"mul{.rnd}{.ftz}{.sat}.f32",        "T = T T",   kFloatProduct, kMultiplies},
   {"mul{.rnd}.f64",                    "T = T T",   kFloatProduct, kMultiplies},
   {"mul{.rn}{.ftz}{.sat}.half",        "T = T T",   kFloatProduct, kMultiplies},
-  {"mul{.rn}.bhalf",                   "T = T T",   kFloatProduct, kMultiplies},
   {"mul{.rnd}{.ftz}.f32x2",            "T = T T",   kFloatProduct, kMultiplies.OnBlackwell()},
 
-  {"fma|mad.rn{.ftz}.f32",             "T = T T T", OnHost([](F, float a, float b, float c) { return std::fma(a, b, c); }), kMultipliesAndAdds},
+  {"fma|mad.rn{.ftz}.f32",             "T = T T T", MostlyOnHost<kHostFused, kFused>, kMultipliesAndAdds},
+  {"fma.rn.f32x2",                    "T = T T T", ThroughF32<kHostFused>, kMultipliesAndAdds.OnBlackwell()},
   {"fma|mad.rnd{.ftz}{.sat}.f32",      "T = T T T", kFused, kMultipliesAndAdds},
   {"fma|mad.rnd.f64",                  "T = T T T", kFused, kMultipliesAndAdds},
   {"fma.rn{.ftz}{.sat|relu}.half",     "T = T T T", kFused, kMultipliesAndAdds},
   {"fma.rn{.relu}.bhalf",              "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma.rn.oob{.relu}.half|bhalf",     "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rn.oob{.sat|relu}.half",       "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rn.oob{.relu}.bhalf",          "T = T T T", kFused, kMultipliesAndAdds},
   {"fma.rnd{.ftz}.f32x2",              "T = T T T", kFused, kMultipliesAndAdds.OnBlackwell()},
   {"fma.rnd{.sat}.f32.f16|bf16",       "T = U U T", kFused, kMultipliesAndAdds.OnBlackwell()},
 
@@ -217,6 +277,7 @@ constexpr ScalarDefinition kFloatDefinitions[] = {
   {"testp.finite|infinite|number|notanumber|normal|subnormal.f32|f64", "pred = T", Modular([](F f, auto a) { return IsOfClass(f, a); })},
 
   {"min{.ftz}.f32",                          "T = T T",   OnHost([](F, float a, float b) { return ExtremeOf(Extreme::kLeast, a, b); }), kCommutative},
+  {"min{.ftz}.f32",                         "T = T T T", kHostOfThree<Extreme::kLeast>, kCommutative.OnBlackwell()},
   {"min.f64",                                "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
   {"min{.ftz}{.NaN}.f32|half",               "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
   {"min{.ftz}{.NaN}.xorsign.abs.f32|half",   "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
@@ -224,6 +285,7 @@ constexpr ScalarDefinition kFloatDefinitions[] = {
   {"min{.NaN}.xorsign.abs.bhalf",            "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
   {"min{.ftz}{.NaN}{.abs}.f32",              "T = T T T", kOfThree<Extreme::kLeast>, kCommutative.OnBlackwell()},
   {"max{.ftz}.f32",                          "T = T T",   OnHost([](F, float a, float b) { return ExtremeOf(Extreme::kGreatest, a, b); }), kCommutative},
+  {"max{.ftz}.f32",                         "T = T T T", kHostOfThree<Extreme::kGreatest>, kCommutative.OnBlackwell()},
   {"max.f64",                                "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
   {"max{.ftz}{.NaN}.f32|half",               "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
   {"max{.ftz}{.NaN}.xorsign.abs.f32|half",   "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},

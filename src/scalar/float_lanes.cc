@@ -4,6 +4,17 @@
 #include <stdexcept>
 
 namespace atomcheck::scalar {
+namespace {
+
+// Whether it is less than the least normal number, when rounded as if exponents had no end. So
+// .ftz flushes some values that would otherwise be rounded up to that number.
+bool IsTiny(const FloatFormat& format, ExactFloat value, Rounding rounding) {
+  ++value.exponent;
+  const uint64_t twice = EncodeFloat(format, value, rounding) & format.magnitude_mask();
+  return twice < uint64_t{2} << format.fraction_bits;
+}
+
+}  // namespace
 
 FloatPacking PackingOf(PtxType type) {
   switch (type) {
@@ -28,6 +39,15 @@ FloatPacking PackingOf(PtxType type) {
   }
 }
 
+FloatPacking PackingOfResult(const ScalarForm& form) {
+  if (form.Has(kE4m3x4)) return {kE4m3Format, 4};
+  if (form.Has(kE5m2x4)) return {kE5m2Format, 4};
+  if (form.Has(kE2m3x4)) return {kE2m3Format, 4, 8};
+  if (form.Has(kE3m2x4)) return {kE3m2Format, 4, 8};
+  if (form.Has(kE2m1x4)) return {kE2m1Format, 4};
+  return PackingOf(form.output_type());
+}
+
 Rounding RoundingOf(const ScalarForm& form) {
   if (form.Has(kRz)) return Rounding::kTowardZero;
   if (form.Has(kRm)) return Rounding::kDown;
@@ -41,7 +61,7 @@ uint64_t FinishFloat(const ScalarForm& form, const FloatFormat& format, const Ex
   if (value.is_negative && (form.Has(kSat) || form.Has(kRelu))) return 0;
   const auto overflow = form.Has(kSatfinite) ? FloatOverflow::kSaturate : FloatOverflow::kStandard;
   uint64_t bits = EncodeFloat(format, value, RoundingOf(form), overflow);
-  if (flushes) bits = Flushed(format, bits);
+  if (flushes && IsTiny(format, value, RoundingOf(form))) bits &= format.sign_mask();
   return form.Has(kSat) ? std::min(bits, format.one()) : bits;
 }
 

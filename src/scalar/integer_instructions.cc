@@ -70,7 +70,7 @@ constexpr auto kMultiplyWithCarry = Whole([](F f, Int a, Int b, Int c, Int carry
 // clang-format off
 constexpr ScalarDefinition kIntegerDefinitions[] = {
   {"add.int",               "T = T T",   Modular(kSum), kAdds},
-  {"add.u16x2|s16x2",       "T = T T",   EachHalf(kSum), kAdds},
+  {"add.u16x2|s16x2",       "T = T T",   EachHalf(kSum), kCommutative},
   {"add.sat.s32",           "T = T T",   Whole([](F f, auto a, auto b) { return f.Saturated(a + b); }), kAdds},
   {"sub.int",               "T = T T",   Modular([](F, auto a, auto b) { return a - b; }), kSubtracts},
   {"sub.sat.s32",           "T = T T",   Whole([](F f, auto a, auto b) { return f.Saturated(a - b); }), kSubtracts},

@@ -18,6 +18,11 @@ constexpr uint64_t kAlteringFlags = [] {
   return MaskOf(kFtz, kSat, kRelu, kOob, kHi, kRs, kAnd, kOr, kF4e, kB4e, kRc8, kEcl, kEcr, kRc16);
 }();
 
+bool TakesFloatLiterals(PtxType type) {
+  using enum PtxType;
+  return type == kF32 || type == kF64 || type == kB32 || type == kB64;
+}
+
 bool CanBe(const PtxOperand& operand, bool is_output, PtxType type) {
   if (operand.is_negated && (is_output || type != PtxType::kPred)) return false;
   switch (operand.kind) {
@@ -25,10 +30,12 @@ bool CanBe(const PtxOperand& operand, bool is_output, PtxType type) {
       return true;
     case OperandKind::kSink:
       return is_output;
-    case OperandKind::kSpecial:
     case OperandKind::kInteger:
+      return !is_output && type != PtxType::kF32 && type != PtxType::kF64;
     case OperandKind::kFloat32:
     case OperandKind::kFloat64:
+      return !is_output && TakesFloatLiterals(type);
+    case OperandKind::kSpecial:
     case OperandKind::kVariable:
     case OperandKind::kFunction:
       return !is_output;
@@ -38,6 +45,7 @@ bool CanBe(const PtxOperand& operand, bool is_output, PtxType type) {
 }
 
 bool Bind(const PtxOperand& operand, const OperandShape& shape, std::vector<ScalarOperand>& bound) {
+  if (shape.kind == OperandKind::kInteger && operand.kind != shape.kind) return false;
   const bool is_braced_scalar = operand.kind == OperandKind::kVector && shape.parts == 1;
   const bool has_parts = is_braced_scalar || (shape.parts > 1 && operand.kind == shape.kind);
   const auto parts = has_parts ? std::span(operand.parts) : std::span(&operand, 1);
@@ -80,7 +88,10 @@ std::string Usage(const SyntaxMatch& match) {
     if (shape.kind == OperandKind::kCarry) continue;
     std::vector<std::string> parts;
     for (size_t i = 0; i < shape.parts; ++i) {
-      parts.push_back(!shape.is_output ? Cat(next_input++) : shape.parts == 1 ? "d" : Cat('d', i));
+      parts.push_back(shape.kind == OperandKind::kInteger ? "LITERAL"
+                      : !shape.is_output                  ? Cat(next_input++)
+                      : shape.parts == 1                  ? "d"
+                                                          : Cat('d', i));
     }
     operands.push_back(shape.kind == OperandKind::kVector ? Cat('{', Join(parts, ", "), '}')
                                                           : Join(parts, "|"));
@@ -108,22 +119,16 @@ std::optional<ScalarInstruction> DecodeScalar(const PtxInstruction& instruction)
     if (!std::ranges::contains(usages, Usage(match))) usages.push_back(Usage(match));
   }
   throw InputError(Cat(instruction.mnemonic, " takes the operands ", Join(usages, " or "),
-                       ", and its results go to registers"),
+                       ", with registers for its results and literals of the right type"),
                    instruction.location);
 }
 
 uint64_t ImmediateBits(const PtxOperand& literal, PtxType type) {
   if (type == PtxType::kPred) return literal.bits != 0 ? 1 : 0;
-  const int bits = std::min(BitsOf(type), 64);
-  const bool is_float =
-      literal.kind == OperandKind::kFloat32 || literal.kind == OperandKind::kFloat64;
-  const FloatFormat& written = literal.kind == OperandKind::kFloat32 ? kF32Format : kF64Format;
-  if (!is_float || written.bits() == bits) return literal.bits & scalar::LowBits(bits);
-  const FloatFormat& wanted = type == PtxType::kBf16 ? kBf16Format
-                              : bits == 16           ? kF16Format
-                              : bits == 32           ? kF32Format
-                                                     : kF64Format;
-  return EncodeFloat(wanted, DecodeFloat(written, literal.bits)) & scalar::LowBits(bits);
+  // A 0f literal is never widened: as an f64 it is the low word, as ptxas has it.
+  if (literal.kind == OperandKind::kFloat64 && BitsOf(type) == kF32Format.bits())
+    return DoubleToFloat(kF32Format, scalar::AsDouble(literal.bits));
+  return literal.bits & scalar::LowBits(BitsOf(type));
 }
 
 }  // namespace atomcheck

@@ -29,7 +29,6 @@ constexpr std::pair<std::string_view, std::string_view> kWordSets[] = {
     {"ucmp", "eq|ne|lt|le|gt|ge|lo|ls|hi|hs"},
     {"fcmp", "eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan"},
     {"bool", "and|or|xor"},
-    {"op2", "add|min|max"},
 };
 
 // A word that is not here, such as `rn` or `approx`, only chooses among definitions.
@@ -89,9 +88,6 @@ constexpr std::pair<std::string_view, uint64_t> kFlagsOfWords[] = {
     {"add", MaskOf(kThenAdd)},
     {"min", MaskOf(kThenMin)},
     {"max", MaskOf(kThenMax)},
-    {"po", MaskOf(kPlusOne)},
-    {"shr7", MaskOf(kShr7)},
-    {"shr15", MaskOf(kShr15)},
     {"e4m3x4", MaskOf(kE4m3x4)},
     {"e5m2x4", MaskOf(kE5m2x4)},
     {"e2m3x4", MaskOf(kE2m3x4)},
@@ -109,8 +105,9 @@ struct WordSlot {
 };
 
 struct ParsedSyntax {
-  const ScalarDefinition* definition;
+  WordList opcodes;
   std::vector<WordSlot> slots;
+  const ScalarDefinition* definition = nullptr;
 };
 
 WordSlot ParseSlot(std::string_view text, bool is_optional) {
@@ -126,26 +123,26 @@ WordSlot ParseSlot(std::string_view text, bool is_optional) {
   return slot;
 }
 
-using SyntaxTable = std::map<std::string_view, std::vector<ParsedSyntax>>;
-
-void AddSyntax(const ScalarDefinition& definition, SyntaxTable& table) {
-  const WordList pieces = Split(definition.syntax, '.');
+ParsedSyntax ParseSyntax(std::string_view text) {
+  const WordList pieces = Split(text, '.');
   const auto bare = [](std::string_view piece) {
     return piece.substr(0, piece.find_first_of("{}"));
   };
-  ParsedSyntax syntax{&definition, {}};
+  ParsedSyntax syntax{Split(bare(text.substr(0, text.find('.'))), '|'), {}};
   for (size_t i = 1; i < pieces.size(); ++i)
     syntax.slots.push_back(ParseSlot(bare(pieces[i]), pieces[i - 1].ends_with('{')));
-  for (const std::string_view opcode : Split(bare(pieces[0]), '|')) table[opcode].push_back(syntax);
+  return syntax;
 }
+
+using SyntaxTable = std::map<std::string_view, std::vector<ParsedSyntax>>;
 
 const SyntaxTable& SyntaxByOpcode() {
   static const SyntaxTable kTable = [] {
     SyntaxTable table;
-    for (const auto definitions :
-         {IntegerDefinitions(), BitDefinitions(), VideoDefinitions(), FloatDefinitions(),
-          ComparisonDefinitions(), ConversionDefinitions()}) {
-      for (const ScalarDefinition& definition : definitions) AddSyntax(definition, table);
+    for (const ScalarDefinition* definition : AllDefinitions()) {
+      ParsedSyntax syntax = ParseSyntax(definition->syntax);
+      syntax.definition = definition;
+      for (const std::string_view opcode : syntax.opcodes) table[opcode].push_back(syntax);
     }
     return table;
   }();
@@ -188,6 +185,7 @@ uint64_t FlagsOf(const WordList& qualifiers) {
 PtxType OperandType(std::string_view name, const std::vector<PtxType>& named) {
   if (name == "T" || name == "U" || name == "V") return named.at(name[0] - 'T');
   if (name == "W") return static_cast<PtxType>(static_cast<int>(named.at(0)) + 1);
+  if (name == "literal") return PtxType::kB8;
   return name == "carry" ? PtxType::kPred : PtxTypeNamed(name).value();
 }
 
@@ -203,6 +201,7 @@ std::vector<OperandShape> ShapesOf(std::string_view operands, const std::vector<
     const Kind kind = text.starts_with('{') ? Kind::kVector
                       : text.contains('|')  ? Kind::kPair
                       : text == "carry"     ? Kind::kCarry
+                      : text == "literal"   ? Kind::kInteger
                                             : Kind::kRegister;
     const WordList parts =
         kind == Kind::kVector ? Split(text.substr(1, text.size() - 2), ',') : Split(text, '|');
@@ -210,14 +209,6 @@ std::vector<OperandShape> ShapesOf(std::string_view operands, const std::vector<
                       OperandType(parts.back(), named), parts.size()});
   }
   return shapes;
-}
-
-void AddMnemonics(const std::string& start, std::span<const WordSlot> slots,
-                  std::vector<std::string>& mnemonics) {
-  if (slots.empty()) return mnemonics.push_back(start);
-  if (slots[0].is_optional) AddMnemonics(start, slots.subspan(1), mnemonics);
-  for (const std::string_view word : slots[0].words)
-    AddMnemonics(Cat(start, '.', word), slots.subspan(1), mnemonics);
 }
 
 }  // namespace
@@ -243,11 +234,29 @@ std::vector<SyntaxMatch> MatchMnemonic(std::string_view mnemonic) {
   return matches;
 }
 
-std::vector<std::string> AllMnemonics() {
-  std::vector<std::string> mnemonics;
-  for (const auto& [opcode, syntaxes] : SyntaxByOpcode()) {
-    for (const ParsedSyntax& syntax : syntaxes)
-      AddMnemonics(std::string(opcode), syntax.slots, mnemonics);
+std::vector<const ScalarDefinition*> AllDefinitions() {
+  std::vector<const ScalarDefinition*> all;
+  for (const auto definitions :
+       {IntegerDefinitions(), BitDefinitions(), VideoDefinitions(), FloatDefinitions(),
+        ComparisonDefinitions(), ConversionDefinitions()}) {
+    for (const ScalarDefinition& definition : definitions) all.push_back(&definition);
+  }
+  return all;
+}
+
+std::vector<std::string> MnemonicsOf(std::string_view syntax) {
+  constexpr size_t kLongestSyntax = 200, kMostMnemonics = 1000;
+  if (syntax.size() > kLongestSyntax) throw InputError("the syntax is too long");
+  const ParsedSyntax parsed = ParseSyntax(syntax);
+  std::vector<std::string> mnemonics(parsed.opcodes.begin(), parsed.opcodes.end());
+  for (const WordSlot& slot : parsed.slots) {
+    std::vector<std::string> longer;
+    for (const std::string& start : mnemonics) {
+      if (slot.is_optional) longer.push_back(start);
+      for (const std::string_view word : slot.words) longer.push_back(Cat(start, '.', word));
+    }
+    if (longer.size() > kMostMnemonics) throw InputError("the syntax spells too many mnemonics");
+    mnemonics = std::move(longer);
   }
   return mnemonics;
 }

@@ -13,7 +13,7 @@ namespace atomcheck::scalar {
 
 // One operand as it is written: a register, a pair p|q or a vector.
 struct OperandShape {
-  PtxOperand::Kind kind = PtxOperand::Kind::kRegister;  // Or kPair, kVector or kCarry.
+  PtxOperand::Kind kind = PtxOperand::Kind::kRegister;  // Or kPair, kVector, kInteger or kCarry.
   bool is_output = false;
   PtxType type = PtxType::kB32;       // Of a pair's first part, and of all of a vector's.
   PtxType last_type = PtxType::kB32;  // Of a pair's second.
@@ -31,7 +31,9 @@ struct SyntaxMatch {
 // Those that differ only in their operands all match, in the order of the definitions.
 std::vector<SyntaxMatch> MatchMnemonic(std::string_view mnemonic);
 
-// In the manual's order of words. One may be listed twice.
-std::vector<std::string> AllMnemonics();
+std::vector<const ScalarDefinition*> AllDefinitions();
+
+// All that the syntax spells, whether or not they are known. It throws if they are thousands.
+std::vector<std::string> MnemonicsOf(std::string_view syntax);
 
 }  // namespace atomcheck::scalar

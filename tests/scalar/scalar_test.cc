@@ -73,6 +73,7 @@ TEST(Scalar, TakesLiteralsAsTheirOperandsType) {
       {"add.f32 d, 0f3F800000, 0.5", {}, {0x3FC0'0000}},
       {"mov.f64 d, 1.5", {}, {0x3FF8'0000'0000'0000}},
       {"mov.b32 d, 0fFFC00001", {}, {0xFFC0'0001}},
+      {"mov.f64 d, 0f3FC01234", {}, {0x3FC0'1234}},
       {"mov.u16 d, -2", {}, {0xFFFE}},
       {"fma.rm.f32 d, 1.0, 1.0, -1.0", {}, {0x8000'0000}},
       {"ex2.approx.ftz.f32 d, 3.0", {}, {0x4100'0000}},
@@ -100,7 +101,8 @@ TEST(Scalar, KnowsNoFormThatItWouldHaveToGuess) {
 TEST(Scalar, RefusesOperandsThatDoNotFit) {
   for (const char* statement : {"add.s32 d, a", "add.s32 d, a, b, c", "add.s32 1, a, b",
                                 "add.s32 d, [a], b", "add.s32 d, _, b", "mov.b32 d, {a, b, c}",
-                                "setp.lt.and.s32 p, a, b", "setp.lt.f16 p|q, a, b"}) {
+                                "setp.lt.and.s32 p, a, b", "setp.lt.f16 p|q, a, b",
+                                "add.f32 d, a, 1", "add.s32 d, a, 1.0", "lop3.b32 d, a, b, c, e"}) {
     EXPECT_THROW(DecodeStatement(statement), InputError) << statement;
   }
   try {
