@@ -1,5 +1,6 @@
 #include "gpu_validation/recording.h"
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -26,6 +27,27 @@ int ErrorCodeOf(const Json& json) {
   return static_cast<int>(code);
 }
 
+ScalarRecording ScalarFromJson(const Json& json) {
+  ScalarRecording scalar{json.at("target"), json.at("seed")};
+  const std::string samples = json.value("samples", "");
+  if (samples.empty()) return scalar;
+  for (const std::string_view digits : Split(samples, ' ')) {
+    const char* const end = digits.data() + digits.size();
+    const auto read = std::from_chars(digits.data(), end, scalar.samples.emplace_back(), 16);
+    if (read.ec != std::errc{} || read.ptr != end)
+      throw InputError("not a recording: a sample is no 64-bit number");
+  }
+  return scalar;
+}
+
+Json ScalarToJson(const ScalarRecording& scalar) {
+  Json json = {{"target", scalar.target}, {"seed", scalar.seed}};
+  std::vector<std::string> samples;
+  for (const uint64_t sample : scalar.samples) samples.push_back(Hex(sample, 1));
+  if (!samples.empty()) json["samples"] = Join(samples, " ");
+  return json;
+}
+
 Recording FromJson(const Json& json) {
   if (json.at("format") != kFormat)
     throw InputError(Cat("this version of atomcheck reads recordings of format ", kFormat));
@@ -45,6 +67,7 @@ Recording FromJson(const Json& json) {
         json.value("ignored", Json::object()).value(ToString(space), std::vector<int64_t>{});
     recording.image_hashes[space] = json.value("after", Json::object()).value(ToString(space), "");
   }
+  if (json.contains("scalar")) recording.scalar = ScalarFromJson(json["scalar"]);
   return recording;
 }
 
@@ -67,6 +90,7 @@ std::string ToJsonLine(const Recording& recording) {
     if (!recording.image_hashes[space].empty())
       json["after"][ToString(space)] = recording.image_hashes[space];
   }
+  if (recording.scalar) json["scalar"] = ScalarToJson(*recording.scalar);
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -1,6 +1,7 @@
 // What a device did with one document, as a line of JSON. docs/gpu.md describes the fields.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,6 +12,13 @@
 #include "src/base/hash.h"
 
 namespace atomcheck {
+
+// A recording of scalar instructions has no document. Its name is their syntax.
+struct ScalarRecording {
+  std::string target;
+  uint64_t seed = 1;
+  std::vector<uint64_t> samples;  // Of the approximate forms' results.
+};
 
 struct Recording {
   std::string name;
@@ -24,6 +32,7 @@ struct Recording {
   // Bytes whose value the hardware does not promise; they count as 0 in the hashes.
   BySpace<std::vector<int64_t>> ignored_bytes;
   BySpace<std::string> image_hashes;  // Over all rounds. Empty if no kernel ran to its end.
+  std::optional<ScalarRecording> scalar;
 };
 
 std::string ToJsonLine(const Recording& recording);

@@ -238,6 +238,13 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
                             ->excludes(files);
   command->add_flag("--mma", flags.mma, "Run the fragments of every matrix instruction")
       ->excludes(files, random);
+  command
+      ->add_option("--scalar", flags.scalar_rounds,
+                   "Run every scalar instruction, on this many rounds of values")
+      ->type_name("ROUNDS")
+      ->transform(AsInC())
+      ->check(CLI::Range(1, 1 << 20))
+      ->excludes(files, random, "--mma", "--replay");
   command->add_option("--seed", flags.seed, "Which cases to draw")
       ->transform(AsInC())
       ->needs(random);

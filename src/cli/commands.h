@@ -74,6 +74,7 @@ struct GpuFlags {
   std::vector<std::string> settings;
   std::optional<std::string> record, replay;
   bool mma = false;
+  std::optional<int64_t> scalar_rounds;
   std::optional<int64_t> random_cases;
   uint64_t seed = 1;
   std::string kind = "mixed";

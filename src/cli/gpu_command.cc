@@ -219,6 +219,9 @@ int RunGpu(const GpuFlags& flags, const Console& console) {
     for (const MmaForm& form : AllMmaForms()) {
       if (form.fragments) cases.push_back({form.instruction, ProbeDocument(form)});
     }
+  } else if (flags.scalar_rounds) {
+    for (const ScalarFamily& family : AllScalarFamilies())
+      cases.push_back({.name = family.syntax, .scalar = ScalarCase{family, *flags.scalar_rounds}});
   } else if (flags.files.empty()) {
     for (const InstructionPtr& instruction : AllInstructions())
       cases.push_back({instruction->name, ProbeDocument(*instruction)});

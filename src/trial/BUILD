@@ -11,6 +11,8 @@ folder_library(
         "//src/generate",
         "//src/import/header",
         "//src/notation",
+        "//src/ptx",
+        "//src/scalar",
         "//src/simulate",
         "//src/toml",
         "//src/verify",

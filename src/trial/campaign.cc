@@ -7,6 +7,7 @@
 #include "src/catalogue/tables.h"
 #include "src/generate/probes.h"
 #include "src/trial/fragment_trial.h"
+#include "src/trial/scalar_trial.h"
 #include "src/trial/shrink.h"
 #include "src/trial/trial.h"
 #include "src/verify/decide.h"
@@ -41,6 +42,13 @@ std::vector<Architectures> NeedsOf(const Program& program) {
     }
   }
   return needs;
+}
+
+// Those that have every form of a family. Some forms are on others too.
+Architectures ArchitecturesWith(ScalarTarget target) {
+  if (target == ScalarTarget::kHopper) return ArchitecturesFrom(FindArchitecture("sm_90"));
+  if (target == ScalarTarget::kBeyondPtx90) throw UnfitDevice(ToString(target));
+  return {&FindArchitecture("sm_100a"), &FindArchitecture("sm_103a")};
 }
 
 Ending EndingOf(const Recording& recording) {
@@ -97,8 +105,10 @@ class Runner {
   CaseReport Try(const GpuCase& gpu_case, bool may_fault) {
     try {
       const std::string text = gpu_case.is_drawn ? WithWait(gpu_case.text) : gpu_case.text;
-      std::optional<TrialResult> ran =
-          RunOnDevice(ReadConcrete(text, "", gpu_case.settings), gpu_case.settings, may_fault);
+      std::optional<TrialResult> ran = gpu_case.scalar
+                                           ? RunScalars(*gpu_case.scalar)
+                                           : RunOnDevice(ReadConcrete(text, "", gpu_case.settings),
+                                                         gpu_case.settings, may_fault);
       if (!ran) return {};
       TrialResult& result = *ran;
       spoiled_ = result.recording.error != 0;
@@ -139,6 +149,17 @@ class Runner {
           Cat(program.architecture->name, "; set arch = \"", actual.name, "\" to run it here"));
     }
     return trial.RunOn(*device_);
+  }
+
+  TrialResult RunScalars(const ScalarCase& scalar) {
+    OpenDevice({ArchitecturesWith(scalar.family.target)});
+    TrialResult first = ScalarTrial(scalar.family, 1).RunOn(*device_);
+    for (int64_t round = 2; round <= scalar.rounds && first.difference.empty(); ++round) {
+      TrialResult later = ScalarTrial(scalar.family, round).RunOn(*device_);
+      if (!later.difference.empty()) return later;
+    }
+    if (scalar.rounds > 1) first.agreement += Cat(", and ", Count(scalar.rounds - 1, "more round"));
+    return first;
   }
 
   const Architecture& OpenDevice(const std::vector<Architectures>& needs) {
@@ -199,6 +220,7 @@ void RunCampaign(int64_t cases, const std::function<GpuCase(int64_t)>& case_of,
 }
 
 std::string ReplayRecording(const Recording& recording) {
+  if (recording.scalar) return ScalarTrial(recording).Replay(recording);
   const Settings settings(recording.settings.begin(), recording.settings.end());
   const Document document = ReadConcrete(recording.document, "", settings);
   const MmaForm* const form = ProbedMma(document);

@@ -2,12 +2,20 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "gpu_validation/recording.h"
+#include "src/scalar/forms.h"
 #include "src/simulate/simulate.h"
 
 namespace atomcheck {
+
+// Round r draws its values with seed r. The first is recorded.
+struct ScalarCase {
+  ScalarFamily family;
+  int64_t rounds = 1;
+};
 
 struct GpuCase {
   std::string name;
@@ -15,6 +23,7 @@ struct GpuCase {
   Settings settings;
   // A drawn case gets its wait from the simulator, and is shrunk if it differs.
   bool is_drawn = false;
+  std::optional<ScalarCase> scalar;  // In place of a document.
 };
 
 // Over several cases, the greatest decides the exit status.
