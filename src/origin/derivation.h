@@ -69,7 +69,7 @@ struct Remark {
   enum class Kind : uint8_t {
     kLost,   // `place` did arithmetic that is not followed.
     kFault,  // It is a sum of products, but of none that a statement has.
-    kZero,   // It is zero in `type`, under `provisos`.
+    kZero,   // It is zero in `type`, under `provisos`. With no type, the one byte is.
   };
   // What a lost value was made of. The highest is the best to name.
   enum class Source : uint8_t { kOtherData, kFactor, kSum };

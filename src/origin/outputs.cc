@@ -102,9 +102,19 @@ class OutputCheck {
         return Undecide(nullptr, " cannot be checked: " + *reason);
     }
     if (keeps_type_ && IsExactCopy()) return;
-    const Quantity held = quantities_.Read(number_, nullptr);
+    const Quantity held = ReadElement();
     if (held.is_followed() && IsRight(held)) return;
     Explain(held);
+  }
+
+  Quantity ReadElement() {
+    const Quantity held = quantities_.Read(number_, nullptr);
+    if (held.is_followed() || !number_.ignores_sign) return held;
+    // Storing only an integer's low bytes converts it.
+    TaggedNumber cut = number_;
+    cut.ignores_sign = false;
+    const Quantity narrowed = quantities_.Read(cut, nullptr);
+    return narrowed.is_followed() ? narrowed : held;
   }
 
   bool IsExactCopy() const {
@@ -269,6 +279,10 @@ class OutputCheck {
     if (quantities_.history().is_full()) {
       Undecide(remark.place, Cat(" cannot be checked: the kernel forms more than ",
                                  quantities_.history().size(), " different partial sums"));
+    } else if (form_.is_ambiguous()) {
+      Undecide(remark.place,
+               " cannot be checked: the strides of a factor overlap, so an address does not tell "
+               "its element");
     } else if (remark.place != nullptr) {
       Undecide(remark.place,
                Cat(" comes by way of `", remark.place->mnemonic, "` at line ",

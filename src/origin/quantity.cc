@@ -175,6 +175,7 @@ Quantity Quantities::Read(const TaggedNumber& number, const PtxInstruction* read
   if (number.type == ValueType::kOther) return {};
   const std::span tags(number.tags, number.bytes());
   if (std::ranges::all_of(tags, &Tag::is_plain)) return {KindOfConstant(number)};
+  if (!NamesData(tags[0]) && IsCleared(number)) return {QuantityKind::kZero};
   if (AreConsecutive(number.tags, number.bytes())) {
     if (!NamesData(tags[0])) return ReadDerived(number);
     const std::optional<Whole> whole = WholeOf(tags[0], number.first_bit);
@@ -187,6 +188,15 @@ Quantity Quantities::Read(const TaggedNumber& number, const PtxInstruction* read
     }
   }
   return ReadPieces(number, reader);
+}
+
+bool Quantities::IsCleared(const TaggedNumber& number) const {
+  for (int byte = 0; byte < number.bytes(); ++byte) {
+    const Remark& remark = remarks_[remarks_.NumberIn(number.tags[byte])];
+    const bool is_cleared = remark.kind == Remark::Kind::kZero && remark.type == ValueType::kOther;
+    if (!is_cleared && !IsZeroByte(number, byte)) return false;
+  }
+  return true;
 }
 
 Quantity Quantities::ReadDerived(const TaggedNumber& number) const {
@@ -289,6 +299,12 @@ Tag Quantities::TagOf(const Quantity& result, ValueType type, const TagOperation
   if (result.is_followed() && !all.is_passed_on()) return TagOfFollowed(result, all.is_unknown);
   return remarks_.TagOf(
       all, result.kind == QuantityKind::kZero ? remarks_.Zero(type, result.provisos) : result.step);
+}
+
+Tag Quantities::ClearedTag(std::span<const Lineage> inputs) {
+  Lineage all;
+  for (const Lineage& input : inputs) all.Add(input);
+  return remarks_.TagOf(all, remarks_.Zero(ValueType::kOther, 0));
 }
 
 std::string Quantities::NameOf(const Quantity& quantity) const {

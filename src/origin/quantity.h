@@ -90,6 +90,8 @@ class Quantities {
             std::span<const Lineage> inputs);
   // The same, of a result that is not followed.
   Tag DerivedTag(const TagOperation& operation, std::span<const Lineage> inputs);
+  // Of a byte that given data have cleared, as a mask does.
+  Tag ClearedTag(std::span<const Lineage> inputs);
   static Tag TagOfFollowed(const Quantity& followed, bool is_unknown) {
     return {followed.kind == Quantity::Kind::kSum ? Tag::Kind::kSum : Tag::Kind::kConverted,
             is_unknown,
@@ -127,6 +129,7 @@ class Quantities {
 
   const TrackedBuffer* BufferAt(uint64_t address) const;
   std::optional<Whole> WholeOf(Tag tag, int first_bit) const;
+  bool IsCleared(const TaggedNumber& number) const;
   Quantity ReadDerived(const TaggedNumber& number) const;
   Quantity ReadPieces(const TaggedNumber& number, const PtxInstruction* reader);
   Remark::Source SourceOf(Tag tag) const;

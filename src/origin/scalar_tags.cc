@@ -14,6 +14,8 @@ struct TaggedByte {
   uint8_t value = 0;
 
   bool is_zero() const { return tag.is_plain() && value == 0; }
+  // Whether it was worked out from given data alone, as a mask may be.
+  bool is_given_result() const { return tag.kind() == Tag::Kind::kDerived && !tag.is_unknown(); }
   Lineage lineage() const { return Lineage::Of(&tag, 1, value); }
 };
 
@@ -158,7 +160,8 @@ class ScalarLane {
       } else if (is_known) {
         // A constant that data has chosen is no longer free of data.
         std::array inputs = {ByteOf(chosen, byte).lineage(), condition.lineage()};
-        results_[byte] = Derive(0, inputs, false);
+        results_[byte] = ByteOf(chosen, byte).is_zero() ? quantities_.ClearedTag(inputs)
+                                                        : Derive(0, inputs, false);
       } else {
         std::array inputs = {first.lineage(), second.lineage(), condition.lineage()};
         results_[byte] = Derive(0, inputs, false);
@@ -171,11 +174,16 @@ class ScalarLane {
     const uint8_t all_ones = instruction_.outputs[0].type == PtxType::kPred ? 1 : 0xFF;
     std::array<TaggedByte, 3> in;
     for (size_t i = 0; i < count; ++i) in[i] = ByteOf(i, byte);
-    // The result where each input that is not plain is all zeros or all ones, as `row` says.
+    const bool masks_data = std::ranges::any_of(in, [](const TaggedByte& input) {
+      return !input.tag.is_plain() && !input.is_given_result();
+    });
+    const auto is_fixed = [&](size_t i) {
+      return in[i].tag.is_plain() || (masks_data && in[i].is_given_result());
+    };
+    // The result where each input that is not fixed is all zeros or all ones, as `row` says.
     const auto result_at = [&](int row) {
       std::array<uint8_t, 3> bits{};
-      for (size_t i = 0; i < 3; ++i)
-        bits[i] = in[i].tag.is_plain() ? in[i].value : (row >> i & 1) * 0xFF;
+      for (size_t i = 0; i < 3; ++i) bits[i] = is_fixed(i) ? in[i].value : (row >> i & 1) * 0xFF;
       const auto choose = [](int by, int if_set, int if_clear) {
         return (by & if_set) | (~by & if_clear);
       };
@@ -196,8 +204,11 @@ class ScalarLane {
         is_copied &= results[row] == (row >> i & 1) * all_ones;
       }
       if (is_copied) return in[i].tag;
-      if (matters || in[i].tag.is_plain()) inputs[i] = in[i].lineage();
+      if (matters || is_fixed(i)) inputs[i] = in[i].lineage();
     }
+    if (masks_data && results == std::array<int, 8>{} &&
+        std::ranges::any_of(in, &TaggedByte::is_given_result))
+      return quantities_.ClearedTag(inputs);
     return Derive(rule_.truth_table, inputs, instruction_.is_commutative);
   }
 

@@ -26,6 +26,17 @@ std::string Times(int64_t count) {
   return count == 1 ? "once" : count == 2 ? "twice" : Cat(count, " times");
 }
 
+// A change loses nothing if the value has been in a type that its own holds, as s8 by way of s32 to
+// f32.
+bool IsExact(const History& history, const HistoryStep& change) {
+  for (const HistoryStep* step = &change; step->kind == HistoryStep::Kind::kChange;) {
+    if (step != &change && step->negates && IsInteger(step->type)) return false;
+    step = &history[step->first];
+    if (Widens(step->type, change.type)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool NextIndices(std::span<int64_t> values, std::span<const BoundStatement::Index> indices) {
@@ -149,7 +160,7 @@ std::vector<std::string> AssumptionsOf(const Quantities& quantities,
     provisos |= step.provisos;
     sums_integers |= step.is_sum && IsInteger(step.type);
     const ValueType from = history[step.first].type;
-    if (step.kind != HistoryStep::Kind::kChange || Widens(from, step.type) ||
+    if (step.kind != HistoryStep::Kind::kChange || IsExact(history, step) ||
         !conversions.emplace(step.operation, from, step.type).second)
       continue;
     const PtxInstruction* place = history.FirstPlaceOf(number);
