@@ -27,7 +27,7 @@ const Quantity& EarlierFault(const Quantity& x, const Quantity& y) {
 
 Quantity Quantities::Take(const HistoryStep& step, int64_t position, const PtxInstruction* place) {
   const uint32_t number = history_.Take(step, place);
-  if (number == History::kNoStep) return {};
+  if (number == ValueHistory::kNoStep) return {};
   return {history_[number].is_sum ? Quantity::Kind::kSum : Quantity::Kind::kElement, 0, number,
           position};
 }

@@ -49,14 +49,14 @@ std::vector<TermRun> MergeRuns(const std::vector<TermRun>& runs) {
   return merged;
 }
 
-uint32_t& History::SlotFor(const HistoryStep& step) {
+uint32_t& ValueHistory::SlotFor(const HistoryStep& step) {
   const size_t mask = table_.size() - 1;
   size_t at = HashOfStep(step) >> 32 & mask;
   while (table_[at] != kNoStep && steps_[table_[at]] != step) at = (at + 1) & mask;
   return table_[at];
 }
 
-uint32_t History::Take(HistoryStep step, const PtxInstruction* place) {
+uint32_t ValueHistory::Take(HistoryStep step, const PtxInstruction* place) {
   const HistoryStep &first = steps_[step.first], &second = steps_[step.second];
   step.is_sum = step.kind > HistoryStep::Kind::kChange || first.is_sum;
   if (step.kind == HistoryStep::Kind::kTerms || !step.is_sum) {
@@ -77,7 +77,7 @@ uint32_t History::Take(HistoryStep step, const PtxInstruction* place) {
   return number;
 }
 
-std::vector<TermRun> History::TermsOf(uint32_t sum) const {
+std::vector<TermRun> ValueHistory::TermsOf(uint32_t sum) const {
   // A step's parts have lower numbers, so all its uses are counted before it is taken up.
   std::map<uint32_t, TermRun, std::greater<>> pending{{sum, {.times_added = 1}}};
   std::vector<TermRun> runs;
@@ -100,7 +100,7 @@ std::vector<TermRun> History::TermsOf(uint32_t sum) const {
   return MergeRuns(runs);
 }
 
-uint32_t History::FirstWithSurplus(uint32_t sum, int64_t term, int64_t times) const {
+uint32_t ValueHistory::FirstWithSurplus(uint32_t sum, int64_t term, int64_t times) const {
   std::vector<bool> is_ancestor;
   MarkAncestry(sum, is_ancestor);
   std::vector<int64_t> counts(sum + 1);
@@ -115,7 +115,7 @@ uint32_t History::FirstWithSurplus(uint32_t sum, int64_t term, int64_t times) co
   return sum;
 }
 
-uint32_t History::FirstThatNegates(uint32_t sum) const {
+uint32_t ValueHistory::FirstThatNegates(uint32_t sum) const {
   std::vector<bool> is_ancestor;
   MarkAncestry(sum, is_ancestor);
   uint32_t number = 1;
@@ -123,7 +123,7 @@ uint32_t History::FirstThatNegates(uint32_t sum) const {
   return number;
 }
 
-void History::MarkAncestry(uint32_t number, std::vector<bool>& is_marked) const {
+void ValueHistory::MarkAncestry(uint32_t number, std::vector<bool>& is_marked) const {
   is_marked.resize(steps_.size());
   if (is_marked[number]) return;
   std::vector<uint32_t> pending{number};

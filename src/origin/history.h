@@ -54,7 +54,7 @@ struct TermRun {
 // In order, with no overlap, no empty run, and no two neighbours that could be one.
 std::vector<TermRun> MergeRuns(const std::vector<TermRun>& runs);
 
-class History {
+class ValueHistory {
  public:
   static constexpr int kNumberBits = 22;
   // Also what Take gives once there is no room.

@@ -17,7 +17,7 @@
 namespace atomcheck {
 
 inline constexpr int kByteNumberBits = 3;
-static_assert(History::kNumberBits + kPositionBits + kByteNumberBits == Tag::kPayloadBits);
+static_assert(ValueHistory::kNumberBits + kPositionBits + kByteNumberBits == Tag::kPayloadBits);
 
 struct Quantity {
   enum class Kind : uint8_t {
@@ -74,7 +74,7 @@ class Quantities {
   std::span<const Contraction> contractions() const { return contractions_; }
   // With no statements, everything is lost at its first arithmetic.
   bool follows() const { return !statements_.empty(); }
-  const History& history() const { return history_; }
+  const ValueHistory& history() const { return history_; }
   Remarks& remarks() { return remarks_; }
   const HistoryStep& StepOf(const Quantity& followed) const { return history_[followed.step]; }
 
@@ -146,7 +146,7 @@ class Quantities {
   std::vector<TrackedBuffer> buffers_;
   std::vector<BoundStatement> statements_;
   std::vector<Contraction> contractions_;
-  History history_;
+  ValueHistory history_;
   Remarks remarks_;
   std::unordered_map<uint64_t, uint32_t> operation_numbers_;
 };

@@ -28,7 +28,7 @@ std::string Times(int64_t count) {
 
 // A change loses nothing if the value has been in a type that its own holds, as s8 by way of s32 to
 // f32.
-bool IsExact(const History& history, const HistoryStep& change) {
+bool IsExact(const ValueHistory& history, const HistoryStep& change) {
   for (const HistoryStep* step = &change; step->kind == HistoryStep::Kind::kChange;) {
     if (step != &change && step->negates && IsInteger(step->type)) return false;
     step = &history[step->first];
@@ -102,7 +102,7 @@ std::optional<EnsureFault> TermCheck::Compare(const Quantity& sum,
 
 EnsureFault TermCheck::Describe(const Quantity& sum, const std::vector<TermRun>& held,
                                 const std::vector<TermRun>& wanted) const {
-  const History& history = quantities_.history();
+  const ValueHistory& history = quantities_.history();
   const auto cancels = std::ranges::find_if(
       held, [](const TermRun& run) { return run.times_added > 0 && run.times_subtracted > 0; });
   if (cancels != held.end()) {
@@ -148,7 +148,7 @@ EnsureFault TermCheck::Describe(const Quantity& sum, const std::vector<TermRun>&
 std::vector<std::string> AssumptionsOf(const Quantities& quantities,
                                        const BoundStatement& statement,
                                        const std::vector<bool>& is_marked) {
-  const History& history = quantities.history();
+  const ValueHistory& history = quantities.history();
   const std::string& output = quantities.buffers()[*statement.left.buffer].buffer->name;
   std::vector<std::string> assumptions;
   std::set<std::tuple<uint32_t, ValueType, ValueType>> conversions;

@@ -31,7 +31,7 @@ class TermCheck {
   std::vector<size_t> steering_indices_;  // The free ones on which the wanted terms depend.
   // The steps found right, each followed by the values of those indices.
   std::set<std::vector<int64_t>> right_;
-  uint32_t last_right_step_ = History::kNoStep;
+  uint32_t last_right_step_ = ValueHistory::kNoStep;
 };
 
 // Of the steps that are marked.
