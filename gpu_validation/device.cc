@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 
@@ -54,12 +55,17 @@ std::string DriverVersion() {
 // Grows and is never freed: it lives as long as the worker process.
 class Buffer {
  public:
-  CUdeviceptr Fill(const void* data, size_t bytes) {
+  CUdeviceptr Reserve(size_t bytes) {
     if (bytes + kGlobalAlignBytes > capacity_) {
       if (start_ != 0) ATOMCHECK_CHECKED(cuMemFree, start_);
       capacity_ = 2 * (bytes + kGlobalAlignBytes);
       ATOMCHECK_CHECKED(cuMemAlloc, &start_, capacity_);
     }
+    return address();
+  }
+
+  CUdeviceptr Fill(const void* data, size_t bytes) {
+    Reserve(bytes);
     if (bytes != 0) ATOMCHECK_CHECKED(cuMemcpyHtoD, address(), data, bytes);
     return address();
   }
@@ -114,6 +120,39 @@ bool Encode(const TensorMap& map, CUdeviceptr base, CUtensorMap& descriptor) {
                 CU_TENSOR_MAP_L2_PROMOTION_NONE, fill);
   if (result != CUDA_ERROR_INVALID_VALUE) Check(result, "cuTensorMapEncode");
   return result == CUDA_SUCCESS;
+}
+
+std::string EncodedMap(const TensorMap& map) {
+  CUtensorMap descriptor;
+  if (!Encode(map, 0, descriptor)) throw InputError(Cat("the driver refuses the map ", map.name));
+  return {reinterpret_cast<const char*>(&descriptor), sizeof descriptor};
+}
+
+CUfunction LoadEntry(const std::string& ptx, const char* entry) {
+  std::array<char, 4096> log{};
+  std::array<CUjit_option, 2> options = {CU_JIT_ERROR_LOG_BUFFER,
+                                         CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes the size in a pointer.
+  std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  CUmodule module = nullptr;
+  const CUresult loaded = ATOMCHECK_CUDA(cuModuleLoadDataEx)(&module, ptx.c_str(), options.size(),
+                                                             options.data(), values.data());
+  if (loaded == CUDA_ERROR_INVALID_PTX)
+    throw InputError(Cat("the assembly does not compile: ", Trim(log.data())));
+  Check(loaded, "cuModuleLoadDataEx");
+  CUfunction kernel = nullptr;
+  ATOMCHECK_CHECKED(cuModuleGetFunction, &kernel, module, entry);
+  return kernel;
+}
+
+CUresult AwaitKernel(std::chrono::seconds time_limit) {
+  const auto deadline = std::chrono::steady_clock::now() + time_limit;
+  while (std::chrono::steady_clock::now() < deadline) {
+    const CUresult state = ATOMCHECK_CUDA(cuStreamQuery)(nullptr);
+    if (state != CUDA_ERROR_NOT_READY) return state;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return CUDA_ERROR_LAUNCH_TIMEOUT;
 }
 
 }  // namespace
@@ -201,9 +240,65 @@ class Device::Context {
     return {std::move(images), static_cast<WaitOutcome>(waits)};
   }
 
+  int Run(const EntryLaunch& launch) {
+    std::vector<uint64_t> addresses;
+    entry_buffers_.resize(std::max(entry_buffers_.size(), launch.buffers.size()));
+    for (const EntryBuffer& buffer : launch.buffers) {
+      const uint64_t period = 2 * buffer.align_bytes;
+      const uint64_t start =
+          entry_buffers_[addresses.size()].Reserve(buffer.bytes.size() + 2 * period);
+      addresses.push_back(start / period * period + period + buffer.align_bytes);
+    }
+    std::vector<std::string> arguments = launch.bind(addresses, EncodedMap);
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const std::span<char> bytes = launch.buffers[i].bytes;
+      ATOMCHECK_CHECKED(cuMemcpyHtoD, addresses[i], bytes.data(), bytes.size());
+    }
+    Start(launch, arguments);
+    if (const CUresult error = AwaitKernel(launch.time_limit); error != CUDA_SUCCESS) return error;
+    for (size_t i = 0; i < addresses.size(); ++i) {
+      const std::span<char> bytes = launch.buffers[i].bytes;
+      ATOMCHECK_CHECKED(cuMemcpyDtoH, bytes.data(), addresses[i], bytes.size());
+    }
+    return 0;
+  }
+
   std::string name, driver_version, target;
 
  private:
+  void Start(const EntryLaunch& launch, std::vector<std::string>& arguments) {
+    CUfunction& kernel = kernels_[launch.ptx + launch.entry];
+    if (!kernel) kernel = LoadEntry(launch.ptx, launch.entry.c_str());
+    ATOMCHECK_CHECKED(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                      static_cast<int>(launch.dynamic_shared_bytes));
+    const bool has_clusters = launch.cluster != std::array<int64_t, 3>{1, 1, 1};
+    if (has_clusters)
+      ATOMCHECK_CHECKED(cuFuncSetAttribute, kernel,
+                        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    const auto as_unsigned = [](const std::array<int64_t, 3>& extents) {
+      return std::array{static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]),
+                        static_cast<unsigned>(extents[2])};
+    };
+    const auto grid = as_unsigned(launch.grid), block = as_unsigned(launch.block),
+               ctas = as_unsigned(launch.cluster);
+    CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
+    cluster.value.clusterDim = {ctas[0], ctas[1], ctas[2]};
+    const CUlaunchConfig config{grid[0],
+                                grid[1],
+                                grid[2],
+                                block[0],
+                                block[1],
+                                block[2],
+                                static_cast<unsigned>(launch.dynamic_shared_bytes),
+                                nullptr,
+                                &cluster,
+                                has_clusters ? 1U : 0U};
+    std::vector<void*> pointers;
+    pointers.reserve(arguments.size());
+    for (std::string& argument : arguments) pointers.push_back(argument.data());
+    ATOMCHECK_CHECKED(cuLaunchKernelEx, &config, kernel, pointers.data(), nullptr);
+  }
+
   int Attribute(CUdevice_attribute attribute) const {
     int value = 0;
     ATOMCHECK_CHECKED(cuDeviceGetAttribute, &value, attribute, device_);
@@ -212,19 +307,7 @@ class Device::Context {
 
   CUfunction Kernel(const Launch& launch) {
     if (const auto found = kernels_.find(launch.ptx); found != kernels_.end()) return found->second;
-    std::array<char, 4096> log{};
-    std::array<CUjit_option, 2> options = {CU_JIT_ERROR_LOG_BUFFER,
-                                           CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes the size in a pointer.
-    std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-    CUmodule module = nullptr;
-    const CUresult loaded = ATOMCHECK_CUDA(cuModuleLoadDataEx)(
-        &module, launch.ptx.c_str(), options.size(), options.data(), values.data());
-    if (loaded == CUDA_ERROR_INVALID_PTX)
-      throw InputError(Cat("the assembly does not compile: ", Trim(log.data())));
-    Check(loaded, "cuModuleLoadDataEx");
-    CUfunction kernel = nullptr;
-    ATOMCHECK_CHECKED(cuModuleGetFunction, &kernel, module, kKernelName);
+    CUfunction kernel = LoadEntry(launch.ptx, kKernelName);
     ATOMCHECK_CHECKED(cuFuncSetAttribute, kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                       shared_limit_bytes_);
     if (launch.cluster_ctas > 1)
@@ -237,6 +320,7 @@ class Device::Context {
   int shared_limit_bytes_ = 0;
   BySpace<Buffer> images_;
   Buffer table_, maps_, outcome_;
+  std::vector<Buffer> entry_buffers_;
   std::unordered_map<std::string, CUfunction> kernels_;
 };
 
@@ -249,6 +333,12 @@ const std::string& Device::target() const { return context_->target; }
 bool Device::Accepts(const TensorMap& map) { return context_->Accepts(map); }
 DeviceState Device::Run(const Launch& launch, Images images) {
   return context_->Run(launch, std::move(images));
+}
+int Device::Run(const EntryLaunch& launch) { return context_->Run(launch); }
+
+std::string DescribeEnding(int error) {
+  if (error == CUDA_ERROR_LAUNCH_TIMEOUT) return "the kernel outlasted its time limit";
+  return Cat("the kernel ended with CUDA error ", error);
 }
 
 }  // namespace atomcheck

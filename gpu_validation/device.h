@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "gpu_validation/entry_launch.h"
 #include "gpu_validation/launch.h"
 
 namespace atomcheck {
@@ -23,6 +24,9 @@ struct DeviceState {
       0;  // The CUDA error that ended the kernel. After one, this process can use no device.
 };
 
+// "the kernel ended with CUDA error 700".
+std::string DescribeEnding(int error);
+
 class Device {
  public:
   Device();
@@ -38,6 +42,9 @@ class Device {
   // Whether the driver encodes the map.
   bool Accepts(const TensorMap& map);
   DeviceState Run(const Launch& launch, Images images);
+  // Gives an error as DeviceState has it. A kernel that outlasts its limit runs on until this
+  // process ends, which must be soon.
+  int Run(const EntryLaunch& launch);
 
  private:
   class Context;

@@ -98,6 +98,8 @@ const char* LeastPtxVersion(std::string_view target) {
   return target.starts_with("sm_88") || target.starts_with("sm_110") ? "9.0" : "8.8";
 }
 
+}  // namespace
+
 std::string EssenceOf(const TensorMap& map) {
   std::string text = Cat(map.mode, ' ', map.type->code, ' ', map.interleave, ' ', map.swizzle->code,
                          ' ', map.fill);
@@ -112,8 +114,6 @@ std::string EssenceOf(const TensorMap& map) {
   }
   return text + '\n';
 }
-
-}  // namespace
 
 std::string CopyShared(Direction direction, const std::string& label, const std::string& change) {
   return Cat(

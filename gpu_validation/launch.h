@@ -34,6 +34,9 @@ struct Launch {
   std::string essence;
 };
 
+// All that the driver is told of a map, as text.
+std::string EssenceOf(const TensorMap& map);
+
 inline constexpr const char* kKernelName = "atomcheck_program";
 
 // How a wait ended, as the kernel reports it.

@@ -18,11 +18,11 @@ struct Placement {
 
 class Bench {
  public:
-  Bench(const MmaMnemonic& mma, bool a_in_shared) : mma_(mma), a_in_shared_(a_in_shared) {
+  Bench(const MmaMnemonic& mma, const WgmmaOperands& operands) : mma_(mma), operands_(operands) {
     // C comes first, which keeps an f64 aligned.
     Place(MmaInput::kC, {mma.c, mma.m, mma.m * mma.n});
     Place(MmaInput::kA,
-          {mma.a, mma.m, mma.m * mma.k, a_in_shared ? Space::kShared : Space::kRegisters});
+          {mma.a, mma.m, mma.m * mma.k, operands.a_in_shared ? Space::kShared : Space::kRegisters});
     Place(MmaInput::kB,
           {mma.b, mma.n, mma.n * mma.k, mma.is_wgmma ? Space::kShared : Space::kRegisters});
   }
@@ -48,18 +48,35 @@ class Bench {
       PutElement(block[place.space].data(), BitOf(place, slot), place.type.bits, one);
   }
 
+  uint64_t ResultIn(const Images& images, int64_t block, int64_t slot) const {
+    const Placement& results = (*this)[MmaInput::kC];
+    const int64_t byte = block * BlockBytes(Space::kRegisters) + BitOf(results, slot) / kByteBits;
+    uint64_t value = 0;
+    std::memcpy(&value, &images[Space::kRegisters][byte], results.type.bits / kByteBits);
+    return value;
+  }
+
+  Launch LaunchOf(int64_t blocks, const std::string& target) const {
+    return {.ptx = KernelOf(Code(), target),
+            .blocks = blocks,
+            .threads = mma_.threads(),
+            .launched_threads = mma_.threads(),
+            .register_file_bytes = file_bytes()};
+  }
+
+ private:
   std::string Code() const {
     std::string code = DeclareMmaRegisters(mma_);
     if (mma_.is_wgmma) code += "  fence.proxy.async; barrier.sync 0;\n";
     code += Fetch(MmaInput::kA, "%a") + Fetch(MmaInput::kB, "%b");
     if (!mma_.is_wgmma) code += Fetch(MmaInput::kC, "%c");
-    code += MmaStatement(mma_, {.a_in_shared = a_in_shared_});
+    if (mma_.is_wgmma && operands_.adds_c) code += Fetch(MmaInput::kC, "%d");
+    code += MmaStatement(mma_, operands_);
     for (int64_t i = 0; i < mma_.Registers(mma_.c, mma_.m * mma_.n); ++i)
       code += Cat("  st.global.b", register_bits(), ' ', Home(MmaInput::kC, i), ", %d", i, ";\n");
     return code;
   }
 
- private:
   void Place(MmaInput input, Placement place) {
     place.first_byte = bytes_[place.space];
     bytes_[place.space] += place.slots * place.type.bits / kByteBits /
@@ -87,7 +104,7 @@ class Bench {
   }
 
   const MmaMnemonic& mma_;
-  bool a_in_shared_;
+  WgmmaOperands operands_;
   std::array<Placement, 3> places_;
   BySpace<int64_t> bytes_;
 };
@@ -140,35 +157,25 @@ std::vector<MmaExperiment> ExperimentsOn(const MmaMnemonic& mma) {
 
 Launch PrepareExperiment(const MmaMnemonic& mma, const MmaExperiment& experiment,
                          const std::string& target) {
-  const Bench bench(mma, experiment.a_in_shared);
-  return {.ptx = KernelOf(bench.Code(), target),
-          .blocks = std::ssize(experiment.hot_slots) * BitLength(bench[experiment.spelled].slots),
-          .threads = mma.threads(),
-          .launched_threads = mma.threads(),
-          .register_file_bytes = bench.file_bytes()};
+  const Bench bench(mma, {.a_in_shared = experiment.a_in_shared});
+  return bench.LaunchOf(
+      std::ssize(experiment.hot_slots) * BitLength(bench[experiment.spelled].slots), target);
 }
 
 MmaSighting RunExperiment(const MmaMnemonic& mma, const MmaExperiment& experiment, Device& device) {
-  const Bench bench(mma, experiment.a_in_shared);
+  const Bench bench(mma, {.a_in_shared = experiment.a_in_shared});
   const int rounds = BitLength(bench[experiment.spelled].slots);
   const Launch launch = PrepareExperiment(mma, experiment, device.target());
   const DeviceState state = device.Run(launch, InputsOf(bench, experiment, rounds));
   if (state.error != 0) return {.error = state.error};
   const Placement& results = bench[MmaInput::kC];
   const uint64_t one = OneOf(results.type);
-  const int64_t block_bytes = bench.BlockBytes(Space::kRegisters);
   // xor.popc counts the bits that differ: a hot 1 takes one away where it meets a 1, and adds one
   // where it meets a 0.
   const bool counts_differences = experiment.hot && mma.text.contains(".xor.");
   SlotNames spelled(experiment.hot_slots.size() * results.slots);
   for (int64_t slot = 0; slot < results.slots; ++slot) {
-    const char* const first =
-        state.images[Space::kRegisters].data() + bench.BitOf(results, slot) / kByteBits;
-    const auto result_in = [&](int64_t block) {
-      uint64_t value = 0;
-      std::memcpy(&value, first + block * block_bytes, results.type.bits / kByteBits);
-      return value;
-    };
+    const auto result_in = [&](int64_t block) { return bench.ResultIn(state.images, block, slot); };
     for (int64_t block = 0; block < launch.blocks; ++block) {
       const int64_t round = block % rounds;
       const uint64_t product =
@@ -179,6 +186,34 @@ MmaSighting RunExperiment(const MmaMnemonic& mma, const MmaExperiment& experimen
     }
   }
   return {std::move(spelled)};
+}
+
+Launch PrepareProducts(const MmaMnemonic& mma, const WgmmaOperands& operands, int64_t blocks,
+                       const std::string& target) {
+  return Bench(mma, operands).LaunchOf(blocks, target);
+}
+
+SlotResults RunProducts(const MmaMnemonic& mma, const WgmmaOperands& operands,
+                        const SlotInputs& inputs, Device& device) {
+  const Bench bench(mma, operands);
+  const int64_t blocks = std::ssize(inputs[0]) / bench[MmaInput::kA].slots;
+  Images images;
+  for (const Space space : kSpaces) images[space] = ZeroBytes(blocks * bench.BlockBytes(space));
+  for (const MmaInput input : {MmaInput::kA, MmaInput::kB, MmaInput::kC}) {
+    const Placement& place = bench[input];
+    for (int64_t i = 0; i < blocks * place.slots; ++i) {
+      PutElement(&images[place.space][i / place.slots * bench.BlockBytes(place.space)],
+                 bench.BitOf(place, i % place.slots), place.type.bits,
+                 inputs[static_cast<size_t>(input)][i]);
+    }
+  }
+  const DeviceState state = device.Run(bench.LaunchOf(blocks, device.target()), std::move(images));
+  if (state.error != 0) return {.error = state.error};
+  SlotResults results;
+  const int64_t slots = bench[MmaInput::kC].slots;
+  for (int64_t i = 0; i < blocks * slots; ++i)
+    results.d.push_back(bench.ResultIn(state.images, i / slots, i % slots));
+  return results;
 }
 
 }  // namespace atomcheck

@@ -9,6 +9,7 @@
 // either 0 or the one slot that reached it.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -42,5 +43,20 @@ struct MmaSighting {
   int error = 0;  // As in DeviceState.
 };
 MmaSighting RunExperiment(const MmaMnemonic& mma, const MmaExperiment& experiment, Device& device);
+
+// The bits in each slot, of one block after another.
+using SlotValues = std::vector<uint64_t>;
+using SlotInputs = std::array<SlotValues, 3>;  // By MmaInput.
+
+struct SlotResults {
+  SlotValues d;
+  int error = 0;  // As in DeviceState.
+};
+
+// Each block runs the instruction once, on any numbers at all.
+Launch PrepareProducts(const MmaMnemonic& mma, const WgmmaOperands& operands, int64_t blocks,
+                       const std::string& target);
+SlotResults RunProducts(const MmaMnemonic& mma, const WgmmaOperands& operands,
+                        const SlotInputs& inputs, Device& device);
 
 }  // namespace atomcheck

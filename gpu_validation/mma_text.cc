@@ -47,10 +47,11 @@ std::string WgmmaStatement(const MmaMnemonic& mma, const WgmmaOperands& operands
       operands.a_in_shared ? "%a_matrix" : RegisterList("%a", mma.Registers(mma.a, mma.m * mma.k)),
       "%b_matrix"};
   if (mma.is_sparse) list.insert(list.end(), {"%metadata", "0"});
-  list.emplace_back("0");
+  list.emplace_back(operands.adds_c ? "1" : "0");
   const bool can_negate = mma.c.name != "s32";
   const bool can_transpose = mma.a.bits == 16;
-  if (can_negate) list.insert(list.end(), {"1", "1"});
+  if (can_negate)
+    list.insert(list.end(), {operands.negates_a ? "-1" : "1", operands.negates_b ? "-1" : "1"});
   if (can_transpose && operands.a_in_shared) list.emplace_back(operands.a_is_mn_major ? "1" : "0");
   if (can_transpose) list.emplace_back(operands.b_is_mn_major ? "1" : "0");
   return Cat("  wgmma.fence.sync.aligned; ", mma.text, ' ', Join(list, ", "),

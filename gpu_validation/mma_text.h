@@ -52,6 +52,8 @@ std::string DeclareMmaRegisters(const MmaMnemonic& mma);
 struct WgmmaOperands {
   bool a_in_shared = true;
   bool a_is_mn_major = false, b_is_mn_major = false;
+  bool adds_c = false;  // It is then in %d already.
+  bool negates_a = false, negates_b = false;
 };
 
 // One line that sets %d, and for mma.sync adds %c. A wgmma is waited for.

@@ -48,6 +48,65 @@ Json ScalarToJson(const ScalarRecording& scalar) {
   return json;
 }
 
+std::string DigitsOfBytes(std::string_view bytes) {
+  std::string digits;
+  for (const char byte : bytes) digits += Hex(static_cast<uint8_t>(byte), 2);
+  return digits;
+}
+
+std::string BytesOfDigits(const std::string& digits) {
+  std::string bytes;
+  for (size_t i = 0; i < digits.size(); i += 2) {
+    uint8_t byte = 0;
+    const char* const pair = digits.data() + i;
+    if (i + 1 == digits.size() || std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2)
+      throw InputError("not a recording: its data is not in pairs of hexadecimal digits");
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+RoundingRounds RoundingFromJson(const Json& json) {
+  const RoundingRounds rounds{json.at("seed"), json.at("rounds")};
+  if (rounds.count < 1 || rounds.count > RoundingRounds::kMost)
+    throw InputError(Cat("not a recording: it has ", rounds.count, " rounds"));
+  return rounds;
+}
+
+KernelRecording KernelFromJson(const Json& json) {
+  KernelRecording kernel{
+      {.ptx_name = json.at("file"), .ptx = json.at("ptx"), .seed = json.at("seed")}};
+  for (const Json& load : json.at("loads"))
+    kernel.inputs.loads.push_back(
+        {load.at("tensor"), load.at("file"), BytesOfDigits(load.at("data"))});
+  for (const Json& round : json.at("rounds")) {
+    std::vector<TensorResult>& results = kernel.rounds.emplace_back();
+    for (const Json& result : round)
+      results.push_back(
+          {result.at("tensor"), result.at("hash"), BytesOfDigits(result.at("sample"))});
+  }
+  return kernel;
+}
+
+Json KernelToJson(const KernelRecording& kernel) {
+  Json loads = Json::array(), rounds = Json::array();
+  for (const LoadedFile& load : kernel.inputs.loads)
+    loads.push_back(
+        {{"tensor", load.tensor}, {"file", load.path}, {"data", DigitsOfBytes(load.contents)}});
+  for (const std::vector<TensorResult>& round : kernel.rounds) {
+    Json& results = rounds.emplace_back(Json::array());
+    for (const TensorResult& result : round)
+      results.push_back({{"tensor", result.name},
+                         {"hash", result.hash},
+                         {"sample", DigitsOfBytes(result.sample)}});
+  }
+  return {{"file", kernel.inputs.ptx_name},
+          {"ptx", kernel.inputs.ptx},
+          {"seed", static_cast<int64_t>(kernel.inputs.seed)},
+          {"loads", loads},
+          {"rounds", rounds}};
+}
+
 Recording FromJson(const Json& json) {
   if (json.at("format") != kFormat)
     throw InputError(Cat("this version of atomcheck reads recordings of format ", kFormat));
@@ -68,6 +127,8 @@ Recording FromJson(const Json& json) {
     recording.image_hashes[space] = json.value("after", Json::object()).value(ToString(space), "");
   }
   if (json.contains("scalar")) recording.scalar = ScalarFromJson(json["scalar"]);
+  if (json.contains("rounding")) recording.rounding = RoundingFromJson(json["rounding"]);
+  if (json.contains("kernel")) recording.kernel = KernelFromJson(json["kernel"]);
   return recording;
 }
 
@@ -91,6 +152,9 @@ std::string ToJsonLine(const Recording& recording) {
       json["after"][ToString(space)] = recording.image_hashes[space];
   }
   if (recording.scalar) json["scalar"] = ScalarToJson(*recording.scalar);
+  if (const std::optional<RoundingRounds>& rounds = recording.rounding)
+    json["rounding"] = {{"seed", static_cast<int64_t>(rounds->seed)}, {"rounds", rounds->count}};
+  if (recording.kernel) json["kernel"] = KernelToJson(*recording.kernel);
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

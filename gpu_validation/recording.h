@@ -20,6 +20,36 @@ struct ScalarRecording {
   std::vector<uint64_t> samples;  // Of the approximate forms' results.
 };
 
+// Which numbers a matrix instruction gets.
+struct RoundingRounds {
+  static constexpr int64_t kMost = 1 << 16;
+
+  uint64_t seed = 1;
+  int64_t count = 1;
+};
+
+// A file that --load gave.
+struct LoadedFile {
+  std::string tensor, path, contents;
+};
+
+// What a [kernel] document needs beside itself.
+struct KernelInputs {
+  std::string ptx_name, ptx;
+  std::vector<LoadedFile> loads;
+  uint64_t seed = 1;  // For the tensors that are not loaded.
+};
+
+struct TensorResult {
+  std::string name, hash;
+  std::string sample;  // The bytes of some of its elements.
+};
+
+struct KernelRecording {
+  KernelInputs inputs;
+  std::vector<std::vector<TensorResult>> rounds;  // In each, the tensors that changed.
+};
+
 struct Recording {
   std::string name;
   std::string document;
@@ -33,6 +63,8 @@ struct Recording {
   BySpace<std::vector<int64_t>> ignored_bytes;
   BySpace<std::string> image_hashes;  // Over all rounds. Empty if no kernel ran to its end.
   std::optional<ScalarRecording> scalar;
+  std::optional<RoundingRounds> rounding;
+  std::optional<KernelRecording> kernel;
 };
 
 std::string ToJsonLine(const Recording& recording);

@@ -18,6 +18,7 @@ cc_test(
         "fragments_test.cc",
         "operands_test.cc",
         "replay_test.cc",
+        "rounding_test.cc",
     ],
     copts = ["-O0"],
     data = ["//gpu_validation:recordings"],

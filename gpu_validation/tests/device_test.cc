@@ -15,6 +15,17 @@ TEST(Device, RunsTheCatalogue) { ExpectAgreement({"gpu"}); }
 
 TEST(Device, RunsTheFragments) { ExpectAgreement({"gpu", "--mma", "--jobs", "8"}); }
 
+TEST(Device, RoundsProducts) { ExpectAgreement({"gpu", "--rounding", "4", "--jobs", "8"}); }
+
+TEST(Device, RunsTritonsKernels) {
+  std::vector<std::string> arguments = {"gpu"};
+  for (const auto& entry : std::filesystem::directory_iterator("tests/data/kernels")) {
+    if (entry.path().extension() == ".toml" && !entry.path().string().contains("sm100"))
+      arguments.push_back(entry.path());
+  }
+  ExpectAgreement(arguments);
+}
+
 TEST(Device, RunsTheExamples) {
   std::vector<std::string> arguments = {"gpu"};
   for (const auto& entry : std::filesystem::recursive_directory_iterator("examples")) {

@@ -150,6 +150,14 @@ std::vector<CommandWords> WordsOf(const CLI::App& app) {
   return commands;
 }
 
+void AddTimeLimit(CLI::App& command, int& seconds, const std::string& help) {
+  command.add_option("--time-limit", seconds, help)
+      ->type_name("SECONDS")
+      ->transform(AsInC())
+      ->check(CLI::Range(1, 1 << 24))
+      ->capture_default_str();
+}
+
 CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
   CLI::App* command = app.add_subcommand(
       "verify", "Prove or refute kernels, documents, C++ headers and pasted text");
@@ -170,13 +178,8 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
       "--fix", flags.fix, "Apply the first verified fix to the file, and report on the result");
   command->add_flag("--no-fixes", flags.skips_fixes, "Do not look for fixes, which is quicker")
       ->excludes(fix);
-  command
-      ->add_option("--time-limit", flags.time_limit_seconds,
-                   "What is left of a file after this long is undecided")
-      ->type_name("SECONDS")
-      ->transform(AsInC())
-      ->check(CLI::Range(1, 1 << 24))
-      ->capture_default_str();
+  AddTimeLimit(*command, flags.time_limit_seconds,
+               "What is left of a file after this long is undecided");
   AddInputFlags(*command, flags.input);
   command->footer(Cat("Example: atomcheck verify examples/fragment_load.toml\n", kExitStatuses));
   return command;
@@ -245,17 +248,32 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
       ->transform(AsInC())
       ->check(CLI::Range(1, 1 << 20))
       ->excludes(files, random, "--mma", "--replay");
-  command->add_option("--seed", flags.seed, "Which cases to draw")
-      ->transform(AsInC())
-      ->needs(random);
+  command->add_option("--seed", flags.seed, "Which cases or numbers to draw")->transform(AsInC());
   command
       ->add_option("--kind", flags.kind,
                    "mixed, descriptors, transfers, faults, programs or operands")
       ->needs(random);
+  command
+      ->add_option("--rounding", flags.rounding_rounds,
+                   "Run the matrix instructions on this many rounds of drawn numbers")
+      ->type_name("ROUNDS")
+      ->transform(AsInC())
+      ->check(CLI::Range(int64_t{1}, int64_t{1} << 16))
+      ->excludes(files, random, "--mma", "--scalar", "--replay");
+  AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
+                "For a kernel: a tensor's data; otherwise it is drawn");
+  command->get_option("--load")->needs(files)->excludes("--replay");
+  AddTimeLimit(*command, flags.time_limit_seconds,
+               "For a kernel: how long each run may take, on the device and in the simulator");
   command->add_option("--jobs", flags.jobs, "How many processes to use")
       ->transform(AsInC())
       ->check(CLI::Range(1, 64));
-  command->get_option("--replay")->excludes("--record", "--random", "--mma");
+  command->get_option("--replay")->excludes("--record", "--random", "--mma", "--seed");
+  command->callback([command, &flags] {
+    const bool draws = flags.random_cases || flags.rounding_rounds || !flags.files.empty();
+    if (command->count("--seed") != 0 && !draws)
+      throw CLI::RequiresError("--seed", "--random, --rounding or a kernel");
+  });
   command->footer("Exit status: 0 all agree, 1 some differ, 2 bad input, 3 no device.");
   return command;
 }

@@ -71,7 +71,9 @@ struct ImportFlags {
 struct GpuFlags {
   std::vector<std::string> files;
   ImportOptions input;
-  std::vector<std::string> settings;
+  std::vector<std::string> loads, settings;
+  int time_limit_seconds = static_cast<int>(kUsualTimeLimit.count());
+  std::optional<int64_t> rounding_rounds;
   std::optional<std::string> record, replay;
   bool mma = false;
   std::optional<int64_t> scalar_rounds;

@@ -12,7 +12,9 @@
 #include "src/report/verdicts.h"
 #include "src/simulate/choose_settings.h"
 #include "src/trial/campaign.h"
+#include "src/trial/kernel_trial.h"
 #include "src/trial/own_operations.h"
+#include "src/trial/rounding_trial.h"
 
 namespace atomcheck {
 namespace {
@@ -20,6 +22,9 @@ namespace {
 constexpr std::array kExitStatusOfOutcome = {kExitProved, kExitUndecided, kExitRefuted,
                                              kExitBadInput};
 constexpr int64_t kLargestRecordingBytes = int64_t{1} << 30;
+constexpr int64_t kLargestLoadBytes = int64_t{2} << 30;
+// Each byte takes two digits.
+constexpr int64_t kLargestRecordedLoadBytes = kLargestRecordingBytes / 8;
 constexpr int64_t kMostDifferences = 20;
 constexpr int64_t kProgressReports = 20;
 
@@ -171,6 +176,33 @@ Outcome RunHeader(const std::string& file, std::string_view text, const GpuFlags
   return worst;
 }
 
+std::string NameWith(std::string file, const Settings& settings) {
+  for (const auto& [symbol, value] : settings) file += Cat(' ', symbol, '=', value);
+  return file;
+}
+
+GpuCase KernelCase(const std::string& file, const std::string& text, const GpuFlags& flags,
+                   const Console& console) {
+  const Settings settings = ParseSettings(flags.settings);
+  if (SymbolValues(settings) != settings)
+    throw InputError("--set gives a kernel's symbols only; a tensor's `align` places it");
+  Document document = ReadConcrete(text, "", settings);
+  const std::shared_ptr<const PtxFile> ptx = PtxFile::Of(*document.kernel, file);
+  KernelInputs inputs{.ptx_name = ptx->name(), .ptx = ptx->text(), .seed = flags.seed};
+  int64_t loaded_bytes = 0;
+  for (const NamedFile& load : ParseNamedFiles(flags.loads, "--load")) {
+    inputs.loads.push_back({load.name, load.path, ReadFile(load.path, kLargestLoadBytes)});
+    loaded_bytes += std::ssize(inputs.loads.back().contents);
+  }
+  if (flags.record && loaded_bytes > kLargestRecordedLoadBytes)
+    throw InputError("a recording holds the loaded files, and they may have 128 MiB");
+  const auto trial = std::make_shared<KernelTrial>(std::move(document), std::move(inputs),
+                                                   std::chrono::seconds(flags.time_limit_seconds));
+  for (const std::string& warning : trial->warnings())
+    console.err(Printable(Cat("warning: ", warning, '\n')));
+  return {.name = NameWith(file, settings), .text = text, .settings = settings, .kernel = trial};
+}
+
 int RunRandom(const GpuFlags& flags, const Console& console) {
   const auto kind = ParseSpelling<RandomKind>(flags.kind, "kind");
   const auto named = [&](int64_t number, const RandomCase& drawn) {
@@ -205,17 +237,26 @@ int RunGpu(const GpuFlags& flags, const Console& console) {
         continue;
       }
       text = Import(file, text, flags.input).document;
+      if (ReadDocument(text, {"", SymbolValues(ParseSettings(flags.settings))}).kernel) {
+        cases.push_back(KernelCase(file, text, flags, console));
+        continue;
+      }
+      if (!flags.loads.empty()) throw InputError("--load is for a document with a [kernel]");
       const Settings settings = ChooseSettings(text, ParseSettings(flags.settings));
-      std::string name = file;
-      for (const auto& [symbol, value] : settings) name += Cat(' ', symbol, '=', value);
       for (const auto& [part, document] : RunnableDocuments(text, settings))
-        cases.push_back({name + part, document, settings});
+        cases.push_back({NameWith(file, settings) + part, document, settings});
     } catch (const InputError& error) {
       console.Reject(file, text, error);
       worst = Outcome::kInvalid;
     }
   }
-  if (flags.mma) {
+  if (flags.rounding_rounds) {
+    for (const MmaForm* form : FormsWhoseRoundingIsTried()) {
+      cases.push_back({.name = form->instruction,
+                       .text = ProbeDocument(*form),
+                       .rounding = RoundingRounds{flags.seed, *flags.rounding_rounds}});
+    }
+  } else if (flags.mma) {
     for (const MmaForm& form : AllMmaForms()) {
       if (form.fragments) cases.push_back({form.instruction, ProbeDocument(form)});
     }

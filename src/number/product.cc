@@ -6,13 +6,14 @@
 #include "src/number/exact_arithmetic.h"
 #include "src/number/fused_product.h"
 #include "src/number/matrix_elements.h"
-#include "src/number/tensor_cores.h"
 
 namespace atomcheck {
 namespace {
 
-// An H100 runs the code of every target up to its own, and it is the only GPU that was measured.
+// Hopper runs the code of every target up to its own, and it is the only GPU that was measured.
 constexpr int64_t kMeasuredGeneration = 90;
+// Of a row of A. A sparse instruction has twice as many.
+constexpr int64_t kLongestDenseRowBits = 256;
 
 enum class Arithmetic : uint8_t { kInteger, kF64, kFusedSums };
 
@@ -83,6 +84,14 @@ void MultiplyF64(const MatrixProduct& product) {
   });
 }
 
+// The recordings leave out the sparse forms, Volta's m8n8k4, and a C of another type than D's.
+bool IsOfRecordedKind(const MatrixProduct& product) {
+  if (product.c && product.c->type->bits != product.d.type->bits) return false;
+  if (ArithmeticOf(product) == Arithmetic::kF64) return true;
+  const bool is_voltas = product.a.type->bits == 16 && product.a.columns == 4;
+  return !is_voltas && product.a.columns * product.a.type->bits <= kLongestDenseRowBits;
+}
+
 }  // namespace
 
 void Multiply(const MatrixProduct& product) {
@@ -97,9 +106,8 @@ void Multiply(const MatrixProduct& product) {
 }
 
 Evidence EvidenceOfRounding(const MatrixProduct& product) {
-  if (product.architecture->generation > kMeasuredGeneration) return Evidence::kManual;
-  if (ArithmeticOf(product) != Arithmetic::kFusedSums) return Evidence::kManual;
-  return TensorCoreOf(product).evidence;
+  const bool runs_on_hopper = product.architecture->generation <= kMeasuredGeneration;
+  return runs_on_hopper && IsOfRecordedKind(product) ? Evidence::kHardware : Evidence::kManual;
 }
 
 }  // namespace atomcheck

@@ -39,7 +39,8 @@ struct MatrixProduct {
 // One instruction's worth.
 void Multiply(const MatrixProduct& product);
 
-// kHardware where recordings hold this rounding to a GPU's, bit for bit.
+// kHardware where recordings hold this rounding to a GPU's, bit for bit. That GPU is a Hopper,
+// whatever older target the code was compiled for.
 Evidence EvidenceOfRounding(const MatrixProduct& product);
 
 }  // namespace atomcheck

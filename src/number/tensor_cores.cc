@@ -3,21 +3,19 @@
 namespace atomcheck {
 namespace {
 
-constexpr std::string_view kRecorded = "gpu_validation/recordings/rounding.jsonl";
-constexpr std::string_view kPublished = "Xie, Wang, Yang and Yang, MMA-Sim, arXiv:2511.10909";
-
 constexpr FusedSumRule kWideRule{.fraction_bits = 25, .result_fraction_bits = 23};
 constexpr FusedSumRule kCoarseRule{.fraction_bits = 13, .result_fraction_bits = 13};
 constexpr FusedSumRule kScaledRule{.fraction_bits = 35, .result_fraction_bits = 23};
 
 using enum SumOrder;
-constexpr TensorCore k16BitCore{16, kWideRule, kRuns, Evidence::kManual, kRecorded};
-constexpr TensorCore kTf32Core{8, kWideRule, kRuns, Evidence::kManual, kRecorded};
-constexpr TensorCore kWgmma8BitCore{32, kCoarseRule, kRuns, Evidence::kManual, kRecorded};
-constexpr TensorCore kWidened8BitCore{16, kWideRule, kHalvesThenC, Evidence::kManual, kRecorded};
-constexpr TensorCore kBlackwellNarrowCore{32, kWideRule, kRuns, Evidence::kManual, kPublished};
-constexpr TensorCore kBlackwell4BitCore{64, kScaledRule, kScaledTotals, Evidence::kManual,
-                                        kPublished};
+// gpu_validation/recordings/rounding.jsonl holds these to a Hopper GPU.
+constexpr TensorCore k16BitCore{16, kWideRule, kRuns};
+constexpr TensorCore kTf32Core{8, kWideRule, kRuns};
+constexpr TensorCore kWgmma8BitCore{32, kCoarseRule, kRuns};
+constexpr TensorCore kWidened8BitCore{16, kWideRule, kHalvesThenC};
+// These follow Xie, Wang, Yang and Yang, MMA-Sim, arXiv:2511.10909.
+constexpr TensorCore kBlackwellNarrowCore{32, kWideRule, kRuns};
+constexpr TensorCore kBlackwell4BitCore{64, kScaledRule, kScaledTotals};
 
 // Before it, ptxas 13.0 makes an 8-bit mma.sync of two 16-bit ones, except for sm_89.
 constexpr int64_t kNarrowMmaSyncGeneration = 120;

@@ -1,8 +1,6 @@
-// How each generation of tensor cores adds floating-point products. docs/kernel_arithmetic.md has
-// the model in words.
+// How each generation of tensor cores adds floating-point products. docs/mma.md has the model in
+// words.
 #pragma once
-
-#include <string_view>
 
 #include "src/number/fused_sum.h"
 #include "src/number/product.h"
@@ -23,8 +21,6 @@ struct TensorCore {
   int64_t run_products = 0;
   FusedSumRule rule;
   SumOrder order = SumOrder::kRuns;
-  Evidence evidence = Evidence::kManual;
-  std::string_view source;
 };
 
 // For floating-point inputs of less than 64 bits.

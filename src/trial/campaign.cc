@@ -7,10 +7,13 @@
 #include "src/catalogue/tables.h"
 #include "src/generate/probes.h"
 #include "src/trial/fragment_trial.h"
+#include "src/trial/kernel_trial.h"
+#include "src/trial/rounding_trial.h"
 #include "src/trial/scalar_trial.h"
 #include "src/trial/shrink.h"
 #include "src/trial/trial.h"
 #include "src/verify/decide.h"
+#include "src/verify/verify.h"
 
 namespace atomcheck {
 namespace {
@@ -56,6 +59,12 @@ Ending EndingOf(const Recording& recording) {
   if (!recording.launch_hash.empty()) return Ending::kKernelFinished;
   return std::ranges::contains(recording.accepted, false) ? Ending::kMapRefused
                                                           : Ending::kMapsAccepted;
+}
+
+std::pair<Outcome, std::string> VerdictOn(const TrialResult& result) {
+  if (!result.difference.empty()) return {Outcome::kDiffers, result.difference};
+  if (!result.doubt.empty()) return {Outcome::kNoDevice, result.doubt};
+  return {Outcome::kAgrees, result.agreement};
 }
 
 CaseResult Pack(const CaseReport& report, bool spoils_process) {
@@ -105,10 +114,7 @@ class Runner {
   CaseReport Try(const GpuCase& gpu_case, bool may_fault) {
     try {
       const std::string text = gpu_case.is_drawn ? WithWait(gpu_case.text) : gpu_case.text;
-      std::optional<TrialResult> ran = gpu_case.scalar
-                                           ? RunScalars(*gpu_case.scalar)
-                                           : RunOnDevice(ReadConcrete(text, "", gpu_case.settings),
-                                                         gpu_case.settings, may_fault);
+      std::optional<TrialResult> ran = RunOnDevice(gpu_case, text, may_fault);
       if (!ran) return {};
       TrialResult& result = *ran;
       spoiled_ = result.recording.error != 0;
@@ -116,27 +122,38 @@ class Runner {
       result.recording.document = text;
       result.recording.settings.assign(gpu_case.settings.begin(), gpu_case.settings.end());
       const bool agrees = result.difference.empty();
-      return {agrees ? Outcome::kAgrees : Outcome::kDiffers,
-              agrees ? result.agreement : result.difference,
+      const auto [outcome, message] = VerdictOn(result);
+      return {outcome,
+              message,
               Cat(device_->name(), ", driver ", device_->driver_version()),
               records_ ? ToJsonLine(result.recording) : "",
               agrees || !gpu_case.is_drawn ? "" : text,
               EndingOf(result.recording)};
+    } catch (const CodeError& error) {
+      return {Outcome::kInvalid,
+              Cat("line ", error.location().line, " of the PTX: ", error.what())};
     } catch (const InputError& error) {
       return {Outcome::kInvalid,
               Cat(error.location().line == 0 ? "" : Cat("line ", error.location().line, ": "),
                   error.what())};
     } catch (const UnfitDevice& error) {
       return CaseReport::Needs(error.what());
+    } catch (const KernelWithheld& error) {
+      return {.outcome = Outcome::kNoDevice, .message = error.what(), .ending = Ending::kNeedsMore};
     } catch (const NoDevice& error) {
       return {Outcome::kNoDevice, error.what()};
     }
   }
 
-  std::optional<TrialResult> RunOnDevice(const Document& document, const Settings& settings,
+  std::optional<TrialResult> RunOnDevice(const GpuCase& gpu_case, const std::string& text,
                                          bool may_fault) {
+    if (gpu_case.scalar) return RunScalars(*gpu_case.scalar);
+    if (gpu_case.kernel) return RunEntry(*gpu_case.kernel);
+    const Settings& settings = gpu_case.settings;
+    const Document document = ReadConcrete(text, "", settings);
     if (const MmaForm* form = ProbedMma(document)) {
       OpenDevice({form->architectures});
+      if (gpu_case.rounding) return RoundingTrial(*form, *gpu_case.rounding).RunOn(*device_);
       return FragmentTrial(*form).RunOn(*device_);
     }
     const Trial trial(document, settings);
@@ -160,6 +177,15 @@ class Runner {
     }
     if (scalar.rounds > 1) first.agreement += Cat(", and ", Count(scalar.rounds - 1, "more round"));
     return first;
+  }
+
+  TrialResult RunEntry(const KernelTrial& trial) {
+    OpenDevice({trial.architectures()});
+    TrialResult result =
+        trial.RunOn([&](const EntryLaunch& launch) { return device_->Run(launch); }, records_);
+    result.recording.device = device_->name();
+    result.recording.driver = device_->driver_version();
+    return result;
   }
 
   const Architecture& OpenDevice(const std::vector<Architectures>& needs) {
@@ -223,11 +249,18 @@ std::string ReplayRecording(const Recording& recording) {
   if (recording.scalar) return ScalarTrial(recording).Replay(recording);
   const Settings settings(recording.settings.begin(), recording.settings.end());
   const Document document = ReadConcrete(recording.document, "", settings);
+  if (document.kernel.has_value() != recording.kernel.has_value())
+    throw InputError("only one of it and its document is a kernel's");
+  if (recording.kernel)
+    return KernelTrial(document, recording.kernel->inputs, kUsualTimeLimit).Replay(recording);
   const MmaForm* const form = ProbedMma(document);
   if (!form) return Trial(document, settings).Replay(recording);
   if (form->architectures[0]->family != DefaultArchitecture().family)
     throw InputError(Cat("no device can have recorded ", form->instruction));
-  return FragmentTrial(*form).Replay(recording);
+  if (!recording.rounding) return FragmentTrial(*form).Replay(recording);
+  if (!std::ranges::contains(FormsWhoseRoundingIsTried(), form))
+    throw InputError(Cat("no device can have recorded how ", form->instruction, " rounds"));
+  return RoundingTrial(*form, *recording.rounding).Replay(recording);
 }
 
 CaseReport RunInChild(const std::function<CaseReport()>& run) {

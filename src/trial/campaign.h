@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -10,6 +11,8 @@
 #include "src/simulate/simulate.h"
 
 namespace atomcheck {
+
+class KernelTrial;
 
 // Round r draws its values with seed r. The first is recorded.
 struct ScalarCase {
@@ -24,6 +27,9 @@ struct GpuCase {
   // A drawn case gets its wait from the simulator, and is shrunk if it differs.
   bool is_drawn = false;
   std::optional<ScalarCase> scalar;  // In place of a document.
+  // With these, the document's matrix instruction gets drawn numbers.
+  std::optional<RoundingRounds> rounding;
+  std::shared_ptr<const KernelTrial> kernel;  // For a document with a [kernel].
 };
 
 // Over several cases, the greatest decides the exit status.

@@ -6,9 +6,23 @@
 namespace atomcheck {
 namespace {
 
-std::vector<int64_t> ElementsBySlot(const Layout& tv) {
+std::vector<int64_t> Inverse(const std::vector<int64_t>& permutation) {
+  std::vector<int64_t> inverse(permutation.size());
+  for (int64_t i = 0; i < std::ssize(permutation); ++i) inverse.at(permutation[i]) = i;
+  return inverse;
+}
+
+}  // namespace
+
+std::vector<int64_t> ElementsBySlot(const MmaForm& form, MmaOperand operand, bool a_in_shared) {
   std::vector<int64_t> elements = {0};
-  for (const Leaf& leaf : tv.leaves()) {
+  if (!form.InRegisters(operand) || (operand == MmaOperand::kA && a_in_shared)) {
+    elements.resize(form.shape_mnk[ModesOf(operand)[0]] * form.shape_mnk[ModesOf(operand)[1]]);
+    std::ranges::iota(elements, 0);
+    return elements;
+  }
+  const Layout fragment = form.FragmentOf(operand);
+  for (const Leaf& leaf : fragment.leaves()) {
     const int64_t period = std::ssize(elements);
     elements.resize(period * leaf.extent);
     for (int64_t i = period; i < std::ssize(elements); ++i)
@@ -17,34 +31,16 @@ std::vector<int64_t> ElementsBySlot(const Layout& tv) {
   return elements;
 }
 
-std::vector<int64_t> Inverse(const std::vector<int64_t>& permutation) {
-  std::vector<int64_t> inverse(permutation.size());
-  for (int64_t i = 0; i < std::ssize(permutation); ++i) inverse.at(permutation[i]) = i;
-  return inverse;
-}
-
-template <typename T>
-void AddAll(const std::vector<T>& numbers, Hash& hash) {
-  hash.Add({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T)});
-}
-
-}  // namespace
-
 FragmentTrial::FragmentTrial(const MmaForm& form)
     : mma_(MmaMnemonic::Parse(form.instruction)), experiments_(ExperimentsOn(mma_)) {
-  for (const MmaOperand operand : {MmaOperand::kA, MmaOperand::kB, MmaOperand::kC}) {
-    if (form.InRegisters(operand))
-      elements_[static_cast<size_t>(operand)] = ElementsBySlot(form.FragmentOf(operand));
-  }
+  for (const MmaOperand operand : {MmaOperand::kA, MmaOperand::kB, MmaOperand::kC})
+    elements_[static_cast<size_t>(operand)] = ElementsBySlot(form, operand, false);
 }
 
 SlotNames FragmentTrial::Predict(const MmaExperiment& experiment) const {
   const auto elements_of = [&](MmaInput input) {
     std::vector<int64_t> elements = elements_[static_cast<size_t>(input)];
-    if (elements.empty() || (input == MmaInput::kA && experiment.a_in_shared)) {
-      elements.resize((input == MmaInput::kA ? mma_.m : mma_.n) * mma_.k);
-      std::ranges::iota(elements, 0);
-    }
+    if (input == MmaInput::kA && experiment.a_in_shared) std::ranges::iota(elements, 0);
     return elements;
   };
   const std::vector<int64_t> result_slots = Inverse(elements_of(MmaInput::kC));
@@ -76,7 +72,7 @@ std::string FragmentTrial::LaunchHash() const {
   Hash hash;
   for (const MmaExperiment& experiment : experiments_) {
     hash.Add(Cat(MmaStatement(mma_, {.a_in_shared = experiment.a_in_shared}), experiment.spelled));
-    for (const std::vector<int64_t>& slots : experiment.hot_slots) AddAll(slots, hash);
+    for (const std::vector<int64_t>& slots : experiment.hot_slots) AddNumbers(slots, hash);
   }
   return hash.Text();
 }
@@ -104,10 +100,10 @@ TrialResult FragmentTrial::RunOn(Device& device) const {
     const MmaSighting sighting = RunExperiment(mma_, experiment, device);
     if (sighting.error != 0) {
       result.recording.error = sighting.error;
-      result.difference = Cat("the kernel ended with CUDA error ", sighting.error);
+      result.difference = DescribeEnding(sighting.error);
       return result;
     }
-    AddAll(sighting.spelled, hash);
+    AddNumbers(sighting.spelled, hash);
     runs += std::ssize(experiment.hot_slots);
     const SlotNames predicted = Predict(experiment);
     const auto [seen, expected] = std::ranges::mismatch(sighting.spelled, predicted);
@@ -123,7 +119,7 @@ std::string FragmentTrial::Replay(const Recording& recording) const {
   if (LaunchHash() != recording.launch_hash)
     return "the document no longer makes the launch that was recorded";
   Hash hash;
-  for (const MmaExperiment& experiment : experiments_) AddAll(Predict(experiment), hash);
+  for (const MmaExperiment& experiment : experiments_) AddNumbers(Predict(experiment), hash);
   return hash.Text() == recording.image_hashes[Space::kRegisters]
              ? ""
              : "by the catalogue's fragments, other inputs meet in a result than on the device";

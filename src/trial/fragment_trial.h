@@ -9,6 +9,14 @@
 
 namespace atomcheck {
 
+// The element in each slot, as its column-major index within the operand.
+std::vector<int64_t> ElementsBySlot(const MmaForm& form, MmaOperand operand, bool a_in_shared);
+
+template <typename T>
+void AddNumbers(const std::vector<T>& numbers, Hash& hash) {
+  hash.Add({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(T)});
+}
+
 class FragmentTrial {
  public:
   // Of an mma.sync or a wgmma.
@@ -26,7 +34,7 @@ class FragmentTrial {
 
   MmaMnemonic mma_;
   std::vector<MmaExperiment> experiments_;
-  // For A, B and C, the element in each slot of the registers; empty if it is never there.
+  // For A, B and C, the element in each slot, with A in registers.
   std::array<std::vector<int64_t>, 3> elements_;
 };
 

@@ -14,6 +14,7 @@ struct TrialResult {
   Recording recording;
   std::string difference;  // Empty if the simulator agrees.
   std::string agreement;   // What agreed.
+  std::string doubt;       // Why nothing was compared, if the simulator could not get to the end.
 };
 
 class Trial {

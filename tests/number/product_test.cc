@@ -125,6 +125,19 @@ TEST(Multiply, ScalesEachBlockOfK) {
   EXPECT_TRUE(std::isnan(TestDot("e4m3", "f32", 32, {0}, {2}, 1).Run(product, "sm_100a")));
 }
 
+TEST(EvidenceOfRounding, IsNotHardwareForWhatNoDeviceRan) {
+  const auto evidence = [](int64_t depth, const char* c_type, const char* architecture) {
+    TestMatrix a("f16", 1, depth, {}), c(c_type, 1, 1, {}), d("f32", 1, 1, {});
+    return EvidenceOfRounding({MatrixUnit::kMmaSync, &FindArchitecture(architecture), a.View(),
+                               a.View(), d.View(), c.View()});
+  };
+  EXPECT_EQ(evidence(16, "f32", "sm_90a"), Evidence::kHardware);
+  EXPECT_EQ(evidence(16, "f32", "sm_100a"), Evidence::kManual);
+  EXPECT_EQ(evidence(16, "f16", "sm_90a"), Evidence::kManual);
+  EXPECT_EQ(evidence(32, "f32", "sm_90a"), Evidence::kManual);
+  EXPECT_EQ(evidence(4, "f32", "sm_90a"), Evidence::kManual);
+}
+
 TEST(Multiply, HalvesC) {
   EXPECT_EQ(TestDot("f16", "f32", 16, {3}, {2}, 40)
                 .Run({.unit = MatrixUnit::kTcgen05, .c_halvings = 3}, "sm_100a"),
