@@ -1,17 +1,46 @@
 #include "src/origin/outputs.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "src/base/text.h"
+#include "src/origin/output_cursor.h"
 #include "src/origin/sums.h"
 
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kWindowBytes = 512;
-// After a first fault, this many more elements are searched for an earlier one or another kind.
+// Once `wrong-element` cannot be proved, this many more elements are searched for an earlier cause.
 constexpr int64_t kElementsAfterFault = int64_t{1} << 18;
+
+// A fault of the cursor's element.
+EnsureFault WithIndices(EnsureFault fault, const BoundStatement& statement,
+                        const OutputCursor& cursor) {
+  fault.statement = statement.source;
+  for (size_t index = statement.free_indices; index-- > 0;)
+    fault.witness.emplace(fault.witness.begin(), statement.indices[index].name,
+                          cursor.indices()[index]);
+  return fault;
+}
+
+EnsureFault NotCovered(const OutputCursor& cursor) {
+  const bool is_whole = cursor.UntouchedBytes() == cursor.tags().size();
+  return {.rule = Rule::kNotCovered,
+          .message = Cat("nothing writes ", is_whole ? "" : "all the bytes of ", cursor.Name())};
+}
+
+// An output that is also a factor may be right where it is left alone, as a transpose's diagonal
+// is.
+std::optional<EnsureFault> FirstNotCovered(const Quantities& quantities,
+                                           const BoundStatement& statement,
+                                           const FinalMemory& memory) {
+  const TrackedBuffer& output = quantities.buffers()[*statement.left.buffer];
+  if (output.is_factor) return std::nullopt;
+  OutputCursor cursor(output, statement, memory);
+  do {
+    if (cursor.UntouchedBytes() > 0) return WithIndices(NotCovered(cursor), statement, cursor);
+  } while (cursor.Advance());
+  return std::nullopt;
+}
 
 class OutputCheck {
  public:
@@ -22,36 +51,26 @@ class OutputCheck {
         odd_lines_(odd_lines),
         blind_reductions_(blind_reductions),
         statement_(statement),
-        memory_(memory),
         output_(quantities.buffers()[*statement.left.buffer]),
         form_(quantities.contractions()[statement.contraction]),
         terms_(quantities, statement),
-        indices_(statement.indices.size()),
+        cursor_(output_, statement, memory),
         is_copy_(statement.factors.size() == 1 &&
                  statement.indices.size() == statement.free_indices),
         keeps_type_(is_copy_ &&
                     Source().buffer->tensor->type.name == output_.buffer->tensor->type.name) {}
 
   OutputFindings Run() {
-    // In the order of memory, as far as the modes allow.
-    std::vector<size_t> order(statement_.free_indices);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](size_t mode) { return output_.map.LeastStride(mode); });
-    const auto advance = [&] {
-      return std::ranges::any_of(order, [&](size_t index) {
-        if (++indices_[index] == statement_.indices[index].extent) indices_[index] = 0;
-        return indices_[index] != 0;
-      });
-    };
     int64_t elements_left = kElementsAfterFault;
     do {
       CheckElement();
-      if (!faults_.empty()) --elements_left;
-    } while (elements_left > 0 && advance());
+      if (Has(Rule::kWrongElement) || Has(std::nullopt)) --elements_left;
+    } while (elements_left > 0 && cursor_.Advance());
 
-    if (faults_.empty()) return {{}, AssumptionsOf(quantities_, statement_, is_marked_)};
-    if (faults_.size() > 1) faults_.erase(std::nullopt);
+    if (Has(Rule::kWrongElement)) faults_.erase(std::nullopt);
     OutputFindings findings;
+    if (!Has(Rule::kWrongElement) && !Has(std::nullopt))
+      findings.assumptions = AssumptionsOf(quantities_, statement_, is_marked_);
     for (auto& [rule, fault] : faults_) findings.faults.push_back(std::move(fault));
     return findings;
   }
@@ -60,44 +79,20 @@ class OutputCheck {
   const TrackedBuffer& Source() const {
     return quantities_.buffers()[*statement_.factors[0].buffer];
   }
-  std::string Name() const { return output_.map.NameOf(coordinate_); }
-  const PtxInstruction* Writer() const { return memory_.writer_of(address_); }
   bool Has(std::optional<Rule> rule) const { return faults_.contains(rule); }
 
   void Report(EnsureFault fault) {
-    fault.statement = statement_.source;
-    for (size_t index = statement_.free_indices; index-- > 0;)
-      fault.witness.emplace(fault.witness.begin(), statement_.indices[index].name, indices_[index]);
-    faults_[fault.rule] = std::move(fault);
+    const std::optional<Rule> rule = fault.rule;
+    faults_[rule] = WithIndices(std::move(fault), statement_, cursor_);
   }
 
   void Undecide(const PtxInstruction* place, const std::string& why) {
-    if (!Has(std::nullopt)) Report({.place = place, .message = Name() + why});
-  }
-
-  void LoadElement() {
-    FindCoordinate(statement_.left, indices_, quantities_.buffers(), coordinate_);
-    const int64_t bit = output_.map.FirstBitOf(output_.map.SlotOf(coordinate_));
-    const int64_t first = bit / kByteBits;
-    const int64_t count = CeilDiv(bit + output_.buffer->tensor->type.bits, kByteBits) - first;
-    if (first < window_first_ || first + count > window_first_ + window_bytes_) {
-      window_first_ = first;
-      window_bytes_ = std::min(kWindowBytes, output_.buffer->size_bytes - first);
-      memory_.read(output_.buffer->address + first, std::span(bytes_).first(window_bytes_),
-                   std::span(tags_).first(window_bytes_));
-    }
-    address_ = output_.buffer->address + first;
-    element_ = std::span(tags_).subspan(first - window_first_, count);
-    number_ = {element_.data(), 0, output_.type, static_cast<int>(bit % kByteBits),
-               IsInteger(output_.type)};
-    for (int64_t byte = 0; byte < std::min<int64_t>(count, 8); ++byte)
-      number_.value |= uint64_t{bytes_[first - window_first_ + byte]} << 8 * byte;
+    if (!Has(std::nullopt)) Report({.place = place, .message = cursor_.Name() + why});
   }
 
   void CheckElement() {
-    LoadElement();
     for (size_t factor = 0; factor < form_.factors(); ++factor) {
-      if (const auto reason = FindCoordinate(statement_.factors[factor], indices_,
+      if (const auto reason = FindCoordinate(statement_.factors[factor], cursor_.indices(),
                                              quantities_.buffers(), factor_coordinates_[factor]))
         return Undecide(nullptr, " cannot be checked: " + *reason);
     }
@@ -108,10 +103,10 @@ class OutputCheck {
   }
 
   Quantity ReadElement() {
-    const Quantity held = quantities_.Read(number_, nullptr);
-    if (held.is_followed() || !number_.ignores_sign) return held;
+    const Quantity held = quantities_.Read(cursor_.number(), nullptr);
+    if (held.is_followed() || !cursor_.number().ignores_sign) return held;
     // Storing only an integer's low bytes converts it.
-    TaggedNumber cut = number_;
+    TaggedNumber cut = cursor_.number();
     cut.ignores_sign = false;
     const Quantity narrowed = quantities_.Read(cut, nullptr);
     return narrowed.is_followed() ? narrowed : held;
@@ -119,9 +114,10 @@ class OutputCheck {
 
   bool IsExactCopy() const {
     const int64_t bit = Source().map.FirstBitOf(Source().map.SlotOf(factor_coordinates_[0]));
-    return bit % kByteBits == number_.first_bit && element_[0].kind() == Tag::Kind::kOrigin &&
-           element_[0].payload() == Source().buffer->address + bit / kByteBits &&
-           AreConsecutive(element_.data(), static_cast<int>(element_.size()));
+    return bit % kByteBits == cursor_.number().first_bit &&
+           cursor_.tags()[0].kind() == Tag::Kind::kOrigin &&
+           cursor_.tags()[0].payload() == Source().buffer->address + bit / kByteBits &&
+           AreConsecutive(cursor_.tags().data(), static_cast<int>(cursor_.tags().size()));
   }
 
   int64_t WantedPosition() const {
@@ -147,13 +143,15 @@ class OutputCheck {
       if (sum.kind != Quantity::Kind::kSum || sum.position != position ||
           quantities_.StepOf(sum).subject != statement_.contraction)
         return false;
-      std::optional<EnsureFault> fault = terms_.Compare(sum, indices_);
+      std::optional<EnsureFault> fault = terms_.Compare(sum, cursor_.indices());
       if (!fault) return Accept(sum);
       if (!wrong_terms_) wrong_terms_ = std::move(fault);
       return false;
     };
-    return fits(held) ||
-           (!Has(std::nullopt) && std::ranges::any_of(quantities_.AsSums(held), fits));
+    if (fits(held)) return true;
+    // Restating a sum is slow, and cannot give a proof any more.
+    if (held.kind == Quantity::Kind::kSum && Has(std::nullopt)) return false;
+    return std::ranges::any_of(quantities_.AsSums(held), fits);
   }
 
   bool Accept(Quantity held) {
@@ -176,24 +174,13 @@ class OutputCheck {
 
   void Explain(const Quantity& held) {
     if (held.kind == Quantity::Kind::kFault) return ReportRemark(held.step);
-    const Tag greatest = *std::ranges::max_element(element_, {}, &Tag::bits);
-    const auto is_untouched = [&](const Tag& tag) {
-      const uint64_t address = address_ + (&tag - element_.data());
-      const bool may_be = tag.kind() == Tag::Kind::kUnwritten ||
-                          (tag.kind() == Tag::Kind::kOrigin && tag.payload() == address);
-      return may_be && memory_.writer_of(address) == nullptr;
-    };
-    if (std::ranges::any_of(element_, is_untouched)) {
-      if (!Has(Rule::kNotCovered))
-        Report(
-            {.rule = Rule::kNotCovered,
-             .message = Cat("nothing writes ",
-                            std::ranges::all_of(element_, is_untouched) ? "" : "all the bytes of ",
-                            Name())});
+    const Tag greatest = *std::ranges::max_element(cursor_.tags(), {}, &Tag::bits);
+    if (cursor_.UntouchedBytes() > 0) {
+      if (!Has(Rule::kNotCovered)) Report(NotCovered(cursor_));
     } else if (greatest.kind() == Tag::Kind::kUnwritten) {
       ReportUnwritten();
     } else if (greatest.kind() > Tag::Kind::kDerived) {
-      Undecide(Writer(), " holds a value that depends on the schedule");
+      Undecide(cursor_.Writer(), " holds a value that depends on the schedule");
     } else if (held.kind != Quantity::Kind::kLost) {
       ReportWrongValue(held);
     } else if (greatest.is_plain() || (keeps_type_ && greatest.kind() == Tag::Kind::kOrigin)) {
@@ -211,29 +198,29 @@ class OutputCheck {
     Report({.rule = Rule::kWrongElement,
             .place = remark.place,
             .other = remark.other,
-            .message = Cat(remark.message, "\nthe result reaches ", Name())});
+            .message = Cat(remark.message, "\nthe result reaches ", cursor_.Name())});
   }
 
   void ReportUnwritten() {
     if (Has(Rule::kUninitializedRead)) return;
-    const PtxInstruction* writer = Writer();
+    const PtxInstruction* writer = cursor_.Writer();
     const std::string& name = output_.buffer->name;
     Report(
         {.rule = Rule::kUninitializedRead,
          .place = writer,
          .message =
              blind_reductions_.contains(writer)
-                 ? Cat('`', writer->mnemonic, "` adds to ", Name(), ", which nothing has written\n",
-                       name,
+                 ? Cat('`', writer->mnemonic, "` adds to ", cursor_.Name(),
+                       ", which nothing has written\n", name,
                        " must start at zero; if the host clears it, give it as zeros with --load")
-                 : Cat(Name(), " is made of bits that nothing has written")});
+                 : Cat(cursor_.Name(), " is made of bits that nothing has written")});
   }
 
   void ReportHolding(const std::string& what) {
-    const PtxInstruction* writer = Writer();
+    const PtxInstruction* writer = cursor_.Writer();
     Report({.rule = Rule::kWrongElement,
             .place = writer,
-            .message = Cat(Name(), " holds ", what,
+            .message = Cat(cursor_.Name(), " holds ", what,
                            writer == nullptr ? "" : ", put there by " + NameOfWriter(*writer),
                            "\nit should hold ", Wanted())});
   }
@@ -241,15 +228,15 @@ class OutputCheck {
   void ReportWrongValue(const Quantity& held) {
     if (Has(Rule::kWrongElement)) return;
     if (held.is_followed() && wrong_terms_) {
-      if (wrong_terms_->place == nullptr) wrong_terms_->place = Writer();
-      wrong_terms_->message.insert(0, Name());
+      if (wrong_terms_->place == nullptr) wrong_terms_->place = cursor_.Writer();
+      wrong_terms_->message.insert(0, cursor_.Name());
       if (!Has(wrong_terms_->rule)) Report(*wrong_terms_);
       return;
     }
     if (held.kind == Quantity::Kind::kSum) {
       if (form_.is_ambiguous() || quantities_.history().is_full() || Has(std::nullopt))
-        return Undecide(Writer(), Cat(" holds ", quantities_.NameOf(held),
-                                      ", which may or may not be ", Wanted()));
+        return Undecide(cursor_.Writer(), Cat(" holds ", quantities_.NameOf(held),
+                                              ", which may or may not be ", Wanted()));
       const bool is_like = quantities_.StepOf(held).subject == statement_.contraction;
       if (const auto remark = is_like ? odd_lines_.Blame(quantities_, statement_.contraction,
                                                          held.position, WantedPosition())
@@ -257,9 +244,9 @@ class OutputCheck {
         return Report({.rule = Rule::kWrongElement,
                        .place = remark->place,
                        .other = remark->other,
-                       .message = Cat(remark->message, "\nthe result reaches ", Name())});
+                       .message = Cat(remark->message, "\nthe result reaches ", cursor_.Name())});
     }
-    ReportHolding(quantities_.NameOf(number_));
+    ReportHolding(quantities_.NameOf(cursor_.number()));
   }
 
   // In a type that only copies keep.
@@ -288,7 +275,7 @@ class OutputCheck {
                Cat(" comes by way of `", remark.place->mnemonic, "` at line ",
                    remark.place->location.line, ", whose arithmetic `ensure` does not follow"));
     } else {
-      Undecide(Writer(), " holds bits that `ensure` cannot follow back to an element");
+      Undecide(cursor_.Writer(), " holds bits that `ensure` cannot follow back to an element");
     }
   }
 
@@ -296,23 +283,14 @@ class OutputCheck {
   const OddLines& odd_lines_;
   const std::unordered_set<const PtxInstruction*>& blind_reductions_;
   const BoundStatement& statement_;
-  const FinalMemory& memory_;
   const TrackedBuffer& output_;
   const Contraction& form_;
   TermCheck terms_;
-  std::vector<int64_t> indices_;  // The summed ones stay 0.
+  OutputCursor cursor_;
   bool is_copy_, keeps_type_;
 
-  std::array<uint8_t, kWindowBytes> bytes_{};
-  std::array<Tag, kWindowBytes> tags_;
-  int64_t window_first_ = 0, window_bytes_ = 0;
-
   // Of the element at hand.
-  std::vector<int64_t> coordinate_;
   std::array<std::vector<int64_t>, 2> factor_coordinates_;
-  uint64_t address_ = 0;
-  std::span<const Tag> element_;
-  TaggedNumber number_;
   std::optional<EnsureFault> wrong_terms_;
 
   std::map<std::optional<Rule>, EnsureFault> faults_;
@@ -325,12 +303,21 @@ class OutputCheck {
 OutputFindings CheckOutput(Quantities& quantities, const OddLines& odd_lines,
                            const std::unordered_set<const PtxInstruction*>& blind_reductions,
                            const BoundStatement& statement, const FinalMemory& memory) {
-  if (statement.obstacle.empty())
-    return OutputCheck(quantities, odd_lines, blind_reductions, statement, memory).Run();
-  return {
-      {{.statement = statement.source,
-        .message = Cat('`', statement.source->text, "` cannot be checked: ", statement.obstacle)}},
-      {}};
+  OutputFindings findings;
+  if (statement.obstacle.empty()) {
+    findings = OutputCheck(quantities, odd_lines, blind_reductions, statement, memory).Run();
+  } else {
+    findings.faults.push_back(
+        {.statement = statement.source,
+         .message = Cat('`', statement.source->text, "` cannot be checked: ", statement.obstacle)});
+  }
+  // Not every element has been looked at, but no fault of this rule would count as its proof.
+  if (!findings.faults.empty() &&
+      !std::ranges::contains(findings.faults, Rule::kNotCovered, &EnsureFault::rule)) {
+    if (auto fault = FirstNotCovered(quantities, statement, memory))
+      findings.faults.push_back(std::move(*fault));
+  }
+  return findings;
 }
 
 }  // namespace atomcheck

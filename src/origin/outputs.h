@@ -9,7 +9,7 @@ namespace atomcheck {
 
 struct OutputFindings {
   std::vector<EnsureFault> faults;
-  std::vector<std::string> assumptions;  // Only if there is no fault.
+  std::vector<std::string> assumptions;  // Only if no element may be wrong.
 };
 
 // `blind_reductions` are the places that combined a value into unwritten memory.

@@ -39,6 +39,25 @@ class ScalarLane {
     }
   }
 
+  // The routes of all these lanes, if they only copy bytes or clear them, and all alike.
+  const ByteRoutes* SharedCopies(uint32_t lanes, const LaneValues* values, const LaneTags* tags) {
+    if (rule_.method != ScalarTagRule::Method::kRoute) return nullptr;
+    std::array<uint64_t, kMostScalarInputs> controls{};
+    for (size_t i = 0; i < count_; ++i) {
+      if ((rule_.data_inputs >> i & 1) != 0) continue;
+      const uint64_t first = values[i][std::countr_zero(lanes)];
+      if (tags[i].tags != nullptr ||
+          !std::ranges::all_of(values[i], [&](uint64_t value) { return value == first; }))
+        return nullptr;
+      controls[i] = first & (~uint64_t{0} >> (64 - 8 * bytes_[i]));
+    }
+    const ByteRoutes& routes = RoutesFor(rule_.data_inputs, controls);
+    const auto only_copies = [](const ByteRoute& route) {
+      return route.kind <= ByteRoute::Kind::kCopy;
+    };
+    return std::ranges::all_of(routes, only_copies) ? &routes : nullptr;
+  }
+
   // The outputs' bytes, one after another.
   const Tag* Results() {
     switch (rule_.method) {
@@ -287,26 +306,63 @@ class ScalarLane {
   std::array<uint64_t, kMostScalarInputs> controls_{};
 };
 
+// What most instructions on data do, a byte at a time for the whole warp.
+void CopyBytes(const ByteRoutes& routes, uint32_t data_inputs, const ScalarInstruction& instruction,
+               uint32_t lanes, const LaneTags* tags, ResultTags* results) {
+  constexpr LaneTags kPlainByte{kPlainWord.data(), 0};
+  std::array<LaneTags, kMostRoutedBytes> sources;
+  for (size_t i = 0, next = 0; i < instruction.inputs.size(); ++i) {
+    if ((data_inputs >> i & 1) == 0) continue;
+    for (int byte = 0; byte < BytesOf(instruction.inputs[i]); ++byte)
+      sources[next++] =
+          tags[i].tags == nullptr ? kPlainByte : LaneTags{tags[i].tags + byte, tags[i].lane_pitch};
+  }
+  const ByteRoute* route = routes.data();
+  for (size_t output = 0; output < instruction.outputs.size(); ++output) {
+    for (int byte = 0; byte < BytesOf(instruction.outputs[output]); ++byte, ++route) {
+      const LaneTags source =
+          route->kind == ByteRoute::Kind::kCopy ? sources[route->source] : kPlainByte;
+      for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
+        const ptrdiff_t lane = std::countr_zero(rest);
+        results[output][lane][byte] = source.tags[lane * source.lane_pitch];
+      }
+    }
+  }
+}
+
+// Into a register that is wider than the result's type.
+void Extend(const ScalarOperand& output, int register_bytes, uint32_t lanes, ResultTags& results) {
+  const int bytes = BytesOf(output);
+  if (register_bytes <= bytes) return;
+  for (; lanes != 0; lanes &= lanes - 1) {
+    Tag* const word = results[std::countr_zero(lanes)].data();
+    std::fill(word + bytes, word + register_bytes,
+              IsSigned(output.type) ? SignFill(word[bytes - 1]) : Tag());
+  }
+}
+
 }  // namespace
 
 void PropagateScalar(Quantities& quantities, ScalarTagRule& rule,
                      const ScalarInstruction& instruction, uint32_t lanes, const LaneValues* values,
                      const LaneTags* tags, const int* output_bytes, ResultTags* results) {
+  if (lanes == 0) return;
   ScalarLane scalar(quantities, rule, instruction);
-  for (; lanes != 0; lanes &= lanes - 1) {
-    const int lane = std::countr_zero(lanes);
-    scalar.Load(lane, values, tags);
-    const Tag* next = scalar.Results();
-    for (size_t output = 0; output < instruction.outputs.size(); ++output) {
-      const int bytes = BytesOf(instruction.outputs[output]);
-      Tag* const word = results[output][lane].data();
-      for (int byte = 0; byte < bytes; ++byte) word[byte] = *next++;
-      if (output_bytes[output] > bytes) {
-        std::fill(word + bytes, word + output_bytes[output],
-                  IsSigned(instruction.outputs[output].type) ? SignFill(next[-1]) : Tag());
+  if (const ByteRoutes* routes = scalar.SharedCopies(lanes, values, tags)) {
+    CopyBytes(*routes, rule.data_inputs, instruction, lanes, tags, results);
+  } else {
+    for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
+      const int lane = std::countr_zero(rest);
+      scalar.Load(lane, values, tags);
+      const Tag* next = scalar.Results();
+      for (size_t output = 0; output < instruction.outputs.size(); ++output) {
+        const int bytes = BytesOf(instruction.outputs[output]);
+        for (int byte = 0; byte < bytes; ++byte) results[output][lane][byte] = *next++;
       }
     }
   }
+  for (size_t output = 0; output < instruction.outputs.size(); ++output)
+    Extend(instruction.outputs[output], output_bytes[output], lanes, results[output]);
 }
 
 }  // namespace atomcheck

@@ -78,8 +78,8 @@ class Bench {
       const auto& [operand, type] = scalar.inputs[i];
       words[i] = operand.kind == PtxOperand::Kind::kRegister ? inputs.at(next++)
                                                              : Word{ImmediateBits(operand, type)};
-      in[i][0] = words[i].value;
-      tags[i].tags = words[i].tags.data();
+      in[i].fill(words[i].value);
+      if (words[i].tags != Word().tags) tags[i].tags = words[i].tags.data();
     }
     std::array<LaneValues, kMostScalarOutputs> out{};
     scalar.Run(in.data(), out.data());

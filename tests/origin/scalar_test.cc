@@ -151,6 +151,19 @@ TEST(EnsureCopy, WantsEveryByteOfTheOutputWritten) {
   EXPECT_THAT(bench.Verdict(), StartsWith("uninitialized-read"));
 }
 
+// `allow` may waive the one rule, and the other must then still have been checked.
+TEST(EnsureCopy, ChecksTheElementsBeyondUnwrittenOnes) {
+  constexpr int kCount = 270'000;
+  Bench bench(CopyDeclarations("u8", "u8", kCount));
+  bench.Store("B", {kCount - 1}, bench.Load("A", {0}));
+  EXPECT_THAT(bench.Verdict(),
+              AllOf(HasSubstr("nothing writes B(0)"), HasSubstr("B(269999) holds A(0)")));
+  Bench small(CopyDeclarations("f32", "f32", 2));
+  small.Store("B", {1}, small.Run("abs.f32 d, a", {small.Load("A", {1})}));
+  EXPECT_THAT(small.Verdict(),
+              AllOf(HasSubstr("nothing writes B(0)"), HasSubstr("undecided: B(1)")));
+}
+
 TEST(EnsureCopy, TransposesBetweenAnyLayouts) {
   for (const std::string layout :
        {"(4,6):(6,1)", "(4,6):(1,8)", "(4,6):(-6,1)", "(4,6):(0,1)", "((2,2),6):((1,16),2)",
@@ -182,6 +195,13 @@ TEST(EnsureGather, LooksUpTheGivenTable) {
   EXPECT_EQ(verdict({{"I", {3, -1}}}),
             "undecided: Out(1) cannot be checked: I(1) is -1, but mode 0 of T runs from 0 to 3");
   EXPECT_THAT(verdict({}), AllOf(StartsWith("undecided"), HasSubstr("--load")));
+}
+
+TEST(EnsureGather, FindsUnwrittenElementsEvenWithNoTable) {
+  Bench bench(kGather);
+  bench.Store("Out", {0}, bench.Load("T", {3}));
+  EXPECT_THAT(bench.Verdict(),
+              AllOf(StartsWith("undecided"), HasSubstr("not-covered: nothing writes Out(1)")));
 }
 
 TEST(EnsureGather, SumsEachEntryAsOftenAsTheTableHasIt) {

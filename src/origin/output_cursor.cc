@@ -1,0 +1,62 @@
+#include "src/origin/output_cursor.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace atomcheck {
+
+OutputCursor::OutputCursor(const TrackedBuffer& output, const BoundStatement& statement,
+                           const FinalMemory& memory)
+    : output_(output),
+      statement_(statement),
+      memory_(memory),
+      order_(statement.free_indices),
+      indices_(statement.indices.size()),
+      zeros_(output.map.shape().size()) {
+  std::iota(order_.begin(), order_.end(), 0);
+  std::ranges::stable_sort(order_, {}, [&](size_t mode) { return output.map.LeastStride(mode); });
+  Load();
+}
+
+bool OutputCursor::Advance() {
+  for (const size_t index : order_) {
+    if (++indices_[index] < statement_.indices[index].extent) {
+      Load();
+      return true;
+    }
+    indices_[index] = 0;
+  }
+  return false;
+}
+
+size_t OutputCursor::UntouchedBytes() const {
+  size_t count = 0;
+  for (size_t byte = 0; byte < element_.size(); ++byte) {
+    const Tag tag = element_[byte];
+    const bool is_as_at_launch =
+        tag.kind() == Tag::Kind::kUnwritten ||
+        (tag.kind() == Tag::Kind::kOrigin && tag.payload() == address_ + byte);
+    if (is_as_at_launch && memory_.writer_of(address_ + byte) == nullptr) ++count;
+  }
+  return count;
+}
+
+void OutputCursor::Load() {
+  const int64_t bit = output_.map.FirstBitOf(output_.map.SlotOf(coordinate()));
+  const int64_t first = bit / kByteBits;
+  const int64_t count = (bit + output_.buffer->tensor->type.bits - 1) / kByteBits + 1 - first;
+  if (first < window_first_ || first + count > window_first_ + window_bytes_) {
+    window_first_ = first;
+    window_bytes_ = std::min(kWindowBytes, output_.buffer->size_bytes - first);
+    memory_.read(output_.buffer->address + first, std::span(bytes_).first(window_bytes_),
+                 std::span(tags_).first(window_bytes_));
+  }
+  address_ = output_.buffer->address + first;
+  element_ = std::span(tags_).subspan(first - window_first_, count);
+  number_ = {element_.data(), 0, output_.type, static_cast<int>(bit % kByteBits),
+             IsInteger(output_.type)};
+  for (int64_t byte = 0; byte < std::min<int64_t>(count, 8); ++byte)
+    number_.value |= uint64_t{bytes_[first - window_first_ + byte]} << 8 * byte;
+}
+
+}  // namespace atomcheck
