@@ -3,106 +3,13 @@
 #include <algorithm>
 #include <tuple>
 
+#include "sim/warp_traffic.h"
 #include "src/expr/sweep.h"
 
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kSectorBits = 256;
 constexpr int kMostLaneCallsBits = 21;
-constexpr int64_t kInactive = INT64_MIN;
-
-// One warp-wide instruction: each lane's address in bits, or kInactive.
-struct WarpAccess {
-  int64_t warp, call;
-  std::vector<int64_t> addresses;
-  std::vector<int64_t> source_lines;  // All 0 unless the phases depend on them.
-};
-
-bool PairsUp(const std::vector<int64_t>& access, size_t distance) {
-  for (size_t lane = 0; lane < access.size(); ++lane) {
-    const int64_t partner = (lane ^ distance) < access.size() ? access[lane ^ distance] : kInactive;
-    if (access[lane] != kInactive && partner != kInactive && partner != access[lane]) return false;
-  }
-  return true;
-}
-
-class BankCounter {
- public:
-  BankCounter(const Phases& phases, const Operand& operand, Side side)
-      : bits_(operand.bits), banks_(phases.banks) {
-    const auto table =
-        Tabulate({phases.lane}, {phases.phase, phases.merged_phase.value_or(phases.phase)});
-    phase_of_lane_ = table[0];
-    // Only reads merge.
-    merged_phase_of_lane_ = table[side == Side::kSrc ? 1 : 0];
-  }
-
-  // A phase costs the most distinct words that it asks of one bank.
-  BankUse Count(const WarpAccess& warp, std::vector<BankRequest>* served = nullptr) {
-    const std::vector<int64_t>& access = warp.addresses;
-    const std::vector<int64_t>& phase_of =
-        PairsUp(access, 1) || PairsUp(access, 2) ? merged_phase_of_lane_ : phase_of_lane_;
-    requests_.clear();
-    for (int64_t lane = 0; lane < std::ssize(access); ++lane) {
-      if (access[lane] == kInactive) continue;
-      const int64_t last = FloorDiv(access[lane] + bits_ - 1, kWordBits);
-      for (int64_t word = FloorDiv(access[lane], kWordBits); word <= last; ++word) {
-        requests_.push_back(
-            {{phase_of[lane], warp.source_lines[lane]}, FloorMod(word, banks_), word, lane});
-      }
-    }
-    std::ranges::sort(requests_);
-    BankUse use{.warp = warp.warp, .call = warp.call};
-    std::vector<int64_t> lanes;
-    int64_t phase_cost = 0;
-    for (size_t i = 0; i < requests_.size(); ++i) {
-      const Request& request = requests_[i];
-      const bool new_phase = i == 0 || request.phase != requests_[i - 1].phase;
-      const bool new_bank = new_phase || request.bank != requests_[i - 1].bank;
-      if (!new_bank && request.word == requests_[i - 1].word) continue;
-      if (new_phase) phase_cost = 0;
-      if (new_bank) lanes.clear();
-      lanes.push_back(request.lane);
-      use.ideal_wavefronts += new_phase;
-      if (served)
-        served->push_back({use.ideal_wavefronts - 1, std::ssize(lanes) - 1, request.bank,
-                           request.word, request.lane});
-      if (std::ssize(lanes) > phase_cost) ++phase_cost, ++use.wavefronts;
-      if (lanes.size() > use.lanes.size()) use.lanes = lanes, use.bank = request.bank;
-    }
-    std::ranges::sort(use.lanes);
-    return use;
-  }
-
- private:
-  struct Request {
-    std::pair<int64_t, int64_t> phase;
-    int64_t bank, word, lane;
-    auto operator<=>(const Request&) const = default;
-  };
-
-  int64_t bits_;
-  int64_t banks_;
-  std::vector<int64_t> phase_of_lane_, merged_phase_of_lane_;
-  std::vector<Request> requests_;
-};
-
-SectorUse CountSectors(const std::vector<int64_t>& access, int64_t bits) {
-  std::vector<int64_t> addresses, sectors;
-  for (const int64_t address : access) {
-    if (address == kInactive) continue;
-    addresses.push_back(address);
-    const int64_t last = FloorDiv(address + bits - 1, kSectorBits);
-    for (int64_t sector = FloorDiv(address, kSectorBits); sector <= last; ++sector)
-      sectors.push_back(sector);
-  }
-  const auto distinct = [](std::vector<int64_t>& values) {
-    std::ranges::sort(values);
-    return std::ranges::unique(values).begin() - values.begin();
-  };
-  return {distinct(sectors), CeilDiv<int64_t>(distinct(addresses) * bits, kSectorBits)};
-}
 
 std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, Side side, int64_t warp_lanes,
                                    const Assignment& values) {
@@ -128,7 +35,7 @@ std::vector<WarpAccess> AccessesOf(const LaneIssue& issue, Side side, int64_t wa
   std::vector<WarpAccess> accesses;
   for (int64_t i = 0; i < std::ssize(table[0]); ++i) {
     if (i % threads % warp_lanes == 0) accesses.push_back({i % threads / warp_lanes, i / threads});
-    accesses.back().addresses.push_back(table[0][i] != 0 ? table[1][i] : kInactive);
+    accesses.back().addresses.push_back(table[0][i] != 0 ? table[1][i] : kInactiveLane);
     accesses.back().source_lines.push_back(table[2][i]);
   }
   return accesses;
@@ -185,7 +92,7 @@ std::function<bool(const Relocation&)> ConflictTest(const LaneIssue& issue, Side
           counter = BankCounter(*issue.phases, operand, side)](const Relocation& relocate) mutable {
     return std::ranges::all_of(accesses, [&](WarpAccess access) {
       for (int64_t& address : access.addresses) {
-        if (address != kInactive) address = relocate(address);
+        if (address != kInactiveLane) address = relocate(address);
       }
       const BankUse use = counter.Count(access);
       return use.wavefronts == use.ideal_wavefronts;

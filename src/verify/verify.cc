@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/warp_traffic.h"
 #include "src/lower/lower.h"
 #include "src/verify/conditions.h"
 #include "src/verify/descriptor_calls.h"
@@ -179,9 +180,7 @@ class Verification {
                 .severity = Severity::kWarning,
                 .location = tensor ? tensor->location : step.location,
                 .subject = subject,
-                .message = Cat(step.title, " takes ", use->wavefronts, " wavefronts where ",
-                               use->ideal_wavefronts, " would do: lanes ", Join(use->lanes, ", "),
-                               " of warp ", use->warp, " need different words of bank ", use->bank),
+                .message = ConflictText(step.title, *use),
                 .witness = {{"thread", first_thread + use->lanes[0]},
                             {"other_thread", first_thread + use->lanes[1]},
                             {"call", use->call},
