@@ -6,6 +6,7 @@ folder_library(
     deps = [
         "//src/base",
         "//src/catalogue",
+        "//src/copies",
         "//src/document",
         "//src/expr",
         "//src/generate",

@@ -18,9 +18,9 @@ constexpr const char* kExitStatuses =
     "Exit status: 0 proved, 1 refuted, 2 bad input, 3 undecided or no device.";
 
 // One value an occurrence, so that a file may follow.
-void AddRepeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
-                   const char* form, const char* help) {
-  command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
+CLI::Option* AddRepeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
+                           const char* form, const char* help) {
+  return command.add_option(flag, values, help)->type_name(form)->allow_extra_args(false);
 }
 
 template <Spelled Enum, typename Target>
@@ -106,8 +106,8 @@ CLI::App* AddShow(CLI::App& app, ShowFlags& flags) {
 }
 
 CLI::App* AddImport(CLI::App& app, ImportFlags& flags) {
-  CLI::App* command =
-      app.add_subcommand("import", "Print the document for a C++ header or pasted text");
+  CLI::App* command = app.add_subcommand(
+      "import", "Print the document for a C++ header, pasted text or a kernel's copy");
   command->add_option("FILE", flags.file,
                       "A header, pasted text or a log, or - for standard input");
   AddInputFlags(*command, flags.input);
@@ -120,6 +120,16 @@ CLI::App* AddImport(CLI::App& app, ImportFlags& flags) {
       ->needs(ck);
   command->add_flag("--pad-n", flags.pads_columns, "Any width: loads go an element at a time")
       ->needs(ck);
+  CLI::Option* copy =
+      command
+          ->add_option("--copy", flags.copy_line, "For a kernel: the copy at this line of its PTX")
+          ->type_name("LINE")
+          ->excludes(ck);
+  AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
+                "For --copy: the data of a tensor that steers")
+      ->needs(copy);
+  AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "For --copy: a symbol's value")
+      ->needs(copy);
   command->footer("Example: atomcheck import crash.log > copy.toml");
   return command;
 }

@@ -66,6 +66,8 @@ struct ImportFlags {
   bool ck_transpose = false;
   std::vector<int64_t> tile, waves{1, 1};
   bool pads_rows = false, pads_columns = false;
+  std::optional<int> copy_line;
+  std::vector<std::string> loads, settings;
 };
 
 struct GpuFlags {

@@ -3,6 +3,7 @@
 #include "src/document/document.h"
 #include "src/import/input.h"
 #include "src/import/pasted/ck_transpose.h"
+#include "src/review/review_kernel.h"
 
 namespace atomcheck {
 namespace {
@@ -20,6 +21,14 @@ CkTranspose ProblemOf(const ImportFlags& flags) {
           flags.pads_columns};
 }
 
+std::string CopyOfKernel(const ImportFlags& flags, std::string_view text, int line) {
+  ReviewOptions options{.kernel = {.document_path = flags.file}};
+  options.verify.read = {flags.input.architecture, ParseSettings(flags.settings)};
+  for (const NamedFile& load : ParseNamedFiles(flags.loads, "--load"))
+    options.kernel.loads.emplace_back(load.name, [path = load.path] { return Reader(path); });
+  return ImportKernelCopy(text, line, std::move(options));
+}
+
 }  // namespace
 
 int RunImport(const ImportFlags& flags, const Console& console) {
@@ -28,6 +37,10 @@ int RunImport(const ImportFlags& flags, const Console& console) {
   std::string text;
   try {
     if (!flags.ck_transpose) text = ReadArgument(flags.file);
+    if (flags.copy_line) {
+      console.out(CopyOfKernel(flags, text, *flags.copy_line));
+      return kExitProved;
+    }
     const Imported imported = flags.ck_transpose ? ImportCkTranspose(ProblemOf(flags))
                                                  : Import(flags.file, text, flags.input);
     try {

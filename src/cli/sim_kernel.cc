@@ -1,7 +1,9 @@
 #include "src/cli/sim_kernel.h"
 
 #include "src/cli/sim_files.h"
+#include "src/copies/follower.h"
 #include "src/launch/simulate_kernel.h"
+#include "src/report/holdings.h"
 
 namespace atomcheck {
 namespace {
@@ -10,7 +12,6 @@ void RefuseFlagsOfSteps(const SimFlags& flags) {
   if (!flags.swept.empty()) throw InputError("--each is for steps; a kernel has its own grid");
   if (flags.thread)
     throw InputError("--thread is for steps; --trace follows an element of a kernel");
-  if (!flags.traces.empty()) throw InputError("--trace cannot follow a kernel yet");
   const Settings settings = ParseSettings(flags.settings);
   if (SymbolValues(settings) != settings)
     throw InputError("--set gives a kernel's symbols only; a tensor's `align` places it");
@@ -38,6 +39,10 @@ int RunKernelSim(const SimFlags& flags, const SourceFile& source, Document docum
   std::shared_ptr<const PtxFile> ptx = PtxFile::Of(*document.kernel, flags.file);
   PreparedLaunch prepared(std::move(document), std::move(ptx));
   for (const NamedFile& save : files.saves) prepared.BufferNamed(save.name);
+  std::vector<uint64_t> traced;
+  traced.reserve(flags.traces.size());
+  for (const std::string& element : flags.traces)
+    traced.push_back(GlobalAddressOf(prepared.program(), element));
   Progress progress(console);
   for (const NamedFile& load : files.loads) {
     progress.Set("loading " + load.name);
@@ -47,8 +52,11 @@ int RunKernelSim(const SimFlags& flags, const SourceFile& source, Document docum
   const int64_t blocks = prepared.blocks();
   const auto tell = [&](int64_t done) { progress.Set("running blocks", done, blocks); };
   tell(0);
+  ElementFollower follower(WithTheirSources(traced, prepared));
   const KernelSimulation run =
-      SimulateKernel(prepared, {.is_strict = flags.is_strict, .on_progress = tell});
+      SimulateKernel(prepared, {.is_strict = flags.is_strict,
+                                .on_progress = tell,
+                                .observer = traced.empty() ? nullptr : &follower});
 
   const auto print = [&](const std::string& text) {
     progress.Interpose(
@@ -56,6 +64,8 @@ int RunKernelSim(const SimFlags& flags, const SourceFile& source, Document docum
   };
   for (const Finding& finding : run.findings)
     print(FindingText(source, finding, console.colour) + '\n');
+  for (const uint64_t element : traced)
+    print(Printable(follower.Text(element, prepared.ptx(), prepared.buffers())));
   if (run.end == RunEnd::kFaulted) {
     print(Printable(Cat(source.name, ": a GPU would not run this to its end\n")));
     return kExitRefuted;

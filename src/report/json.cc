@@ -99,21 +99,60 @@ Json FindingJson(const Finding& finding) {
   return json;
 }
 
+Json DescriptorJson(uint64_t bits) { return "0x" + Hex(bits, 16); }
+
 Json StepJson(const StepReport& step) {
   const BankUse banks = step.traffic.banks.value_or(BankUse{});
   const SectorUse sectors = step.traffic.sectors.value_or(SectorUse{});
   const auto count = [&](int64_t value) {
     return step.traffic.has_unknown_phases ? Json() : Json(value);
   };
-  return {
-      {"wavefronts", count(banks.wavefronts)},
-      {"ideal_wavefronts", count(banks.ideal_wavefronts)},
-      {"tx_bytes", step.tx_bytes},
-      {"sectors", sectors.sectors},
-      {"ideal_sectors", sectors.ideal_sectors},
-      {"line", step.line},
-      {"instruction", step.title},
-      {"descriptors", List(step.descriptors, [](uint64_t bits) { return "0x" + Hex(bits, 16); })}};
+  return {{"wavefronts", count(banks.wavefronts)},
+          {"ideal_wavefronts", count(banks.ideal_wavefronts)},
+          {"tx_bytes", step.tx_bytes},
+          {"sectors", sectors.sectors},
+          {"ideal_sectors", sectors.ideal_sectors},
+          {"line", step.line},
+          {"instruction", step.title},
+          {"descriptors", List(step.descriptors, DescriptorJson)}};
+}
+
+Json CopyJson(const CopyReport& copy) {
+  const auto layout = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json json =
+      WithCode({{"kind", ToString(copy.kind)},
+                {"instruction", copy.instruction},
+                {"line", copy.place.location.line},
+                {"from", ToString(copy.from)},
+                {"to", ToString(copy.to)},
+                {"count", copy.count},
+                {"bytes", copy.moved_bytes},
+                {"element_bits", copy.element_bits},
+                {"layouts", {{"src", layout(copy.from_layout)}, {"dst", layout(copy.to_layout)}}}},
+               copy.place);
+  const auto add_cost = [&](const std::string& unit, const std::optional<CopyCost>& cost) {
+    json[unit] = cost ? Json(cost->worst) : Json();
+    json["ideal_" + unit] = cost ? Json(cost->ideal_of_worst) : Json();
+    json["total_" + unit] = cost ? Json(cost->total) : Json();
+    json["ideal_total_" + unit] = cost ? Json(cost->ideal_total) : Json();
+  };
+  add_cost("wavefronts", copy.wavefronts);
+  add_cost("sectors", copy.sectors);
+  if (const std::optional<CopyMap>& map = copy.map) {
+    json["map"] = {{"tensor", map->name.empty() ? Json() : Json(map->name)},
+                   {"dtype", map->type},
+                   {"dims", map->dims},
+                   {"strides", map->strides_bytes},
+                   {"box", map->box},
+                   {"swizzle", map->swizzle}};
+  }
+  if (const std::optional<CopyDescriptors>& read = copy.descriptors) {
+    json["operand"] = read->operand;
+    json["major"] = read->major;
+    json["swizzle"] = read->swizzle;
+    json["descriptors"] = List(read->values, DescriptorJson);
+  }
+  return json;
 }
 
 }  // namespace
@@ -132,6 +171,7 @@ std::string ReportJson(std::string_view file_name, const Report& report) {
                      {"findings", List(report.findings, FindingJson)},
                      {"doubts", List(report.doubts, DoubtJson)},
                      {"steps", List(report.steps, StepJson)},
+                     {"copies", List(report.copies, CopyJson)},
                      {"calls", report.calls}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }

@@ -3,6 +3,7 @@
 
 #include "src/expr/syntax.h"
 #include "src/report/code_text.h"
+#include "src/report/copies_text.h"
 #include "src/report/verdicts.h"
 
 namespace atomcheck {
@@ -163,6 +164,7 @@ std::string ReportText(const SourceFile& file, const Report& report, bool colour
   for (const Doubt& doubt : report.doubts) text += DoubtText(doubt, colour);
   for (size_t i = 0; i < report.steps.size(); ++i)
     text += Cat("  step ", i + 1, ": ", StepText(report.steps[i]), '\n');
+  if (report.verdict != Verdict::kRefuted) text += CopiesText(report.copies);
   for (const std::string& advice : report.advice) text += Cat("  note: ", Printable(advice), '\n');
   for (const std::string& question : report.unchecked)
     text += Cat("  not checked: ", Printable(question), '\n');

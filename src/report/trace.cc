@@ -112,6 +112,13 @@ class Follower {
 
 }  // namespace
 
+uint64_t GlobalAddressOf(const Program& program, std::string_view element) {
+  if (!program.FindTensor(Scanner(element).Name()))
+    throw InputError(Cat(
+        "in a kernel, --trace takes an element of a global tensor, such as A(3,8), not ", element));
+  return ParseElement(program, element).bit / kByteBits;
+}
+
 std::string TraceText(const Simulation& simulation, std::string_view element) {
   Spot start = ParseElement(simulation.program(), element);
   if (simulation.tracks_origins()) {

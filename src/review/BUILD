@@ -5,6 +5,7 @@ folder_library(
     deps = [
         "//src/base",
         "//src/catalogue",
+        "//src/copies",
         "//src/document",
         "//src/fix",
         "//src/import",

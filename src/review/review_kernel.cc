@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "src/copies/copy_document.h"
+#include "src/copies/list_copies.h"
 #include "src/fix/fixes.h"
 #include "src/launch/kernel_report.h"
 #include "src/launch/launch_limits.h"
@@ -58,6 +60,22 @@ class KernelReview {
       report_.verdict = Verdict::kRefuted;
     std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
     return std::move(report_);
+  }
+
+  std::string DocumentOfCopy(int line) {
+    std::optional<std::string> document;
+    on_copies_ = [&](const CopyCensus& census, const KernelLaunch& launch,
+                     const KernelOutcome& outcome) {
+      try {
+        document = CopyDocument(census, launch, line);
+      } catch (const InputError& error) {
+        if (outcome.is_finished) throw;
+        throw InputError(Cat(error.what(), "; the run ended early, and `verify` says why"));
+      }
+    };
+    const Report report = Run();
+    if (!document) throw InputError(report.doubts.at(0).reason);
+    return *document;
   }
 
  private:
@@ -133,7 +151,12 @@ class KernelReview {
     if (solver_.deadline() != Deadline::max()) run.deadline = solver_.deadline();
     if (const auto& tell = options_.kernel.on_progress)
       run.on_progress = [&, blocks = prepared.blocks()](int64_t done) { tell(done, blocks); };
+    CopyCensus census(*launch.architecture);
+    run.observer = &census;
     KernelOutcome outcome = RunPtx(*ptx_, launch, run);
+    if (on_copies_) on_copies_(census, launch, outcome);
+    report_.copies = ListCopies(census, *ptx_, launch);
+    WarnOfBankConflicts(census, *launch.architecture, outcome);
     outcome.doubts.append_range(limits_);
     const size_t first_finding = report_.findings.size();
     AddOutcome(outcome, *ptx_, launch, document_.allowed, report_);
@@ -185,6 +208,7 @@ class KernelReview {
   Program program_;
   Report report_;
   std::vector<KernelDoubt> limits_;  // Why the run speaks for less than the document does.
+  std::function<void(const CopyCensus&, const KernelLaunch&, const KernelOutcome&)> on_copies_;
 };
 
 }  // namespace
@@ -192,6 +216,15 @@ class KernelReview {
 Report ReviewKernel(std::string_view text, Document document, const ReviewOptions& options,
                     Solver& solver) {
   return KernelReview(text, std::move(document), options, solver).Run();
+}
+
+std::string ImportKernelCopy(std::string_view text, int line, ReviewOptions options) {
+  Document document = ReadDocument(text, options.verify.read);
+  if (!document.kernel) throw InputError("--copy takes a document with a [kernel]");
+  options.finds_fixes = false;
+  Solver solver;
+  solver.SetDeadline(std::chrono::steady_clock::now() + kUsualTimeLimit);
+  return KernelReview(text, std::move(document), options, solver).DocumentOfCopy(line);
 }
 
 }  // namespace atomcheck

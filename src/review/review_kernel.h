@@ -11,4 +11,7 @@ namespace atomcheck {
 Report ReviewKernel(std::string_view text, Document document, const ReviewOptions& options,
                     Solver& solver);
 
+// Runs the kernel, and gives the copy at this line of its PTX as a document.
+std::string ImportKernelCopy(std::string_view text, int line, ReviewOptions options);
+
 }  // namespace atomcheck
