@@ -32,8 +32,11 @@ struct KernelLaunch {
   std::vector<Ensure> statements;
 };
 
-// The 128 bytes that stand for a map with no symbols. They are not the driver's.
+inline constexpr int64_t kTensorMapBytes = 128;
+// The bytes that stand for a map with no symbols. They are not the driver's.
 std::string EncodeTensorMap(const TensorMap& map);
+// Whether these bytes are such a map, or one that a kernel has built from zeros.
+bool IsTensorMap(std::string_view bytes);
 
 struct RunOptions {
   // Whether MMAs are worked out, results are left in the buffers, and unknown data may steer.

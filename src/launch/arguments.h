@@ -10,11 +10,9 @@
 
 #include "src/document/kernel_decl.h"
 #include "src/ir/tensor_map.h"
-#include "src/ptx/module.h"
+#include "src/kernel/launch.h"
 
 namespace atomcheck {
-
-inline constexpr int64_t kTensorMapBytes = 128;
 
 // A byte of one of the launch's buffers.
 struct BufferPointer {

@@ -17,7 +17,7 @@ constexpr int64_t kGuardBytes = 32;
 // Where each lane's operands lie. Registers are stood in for by global memory.
 class Arena {
  public:
-  Arena(const Operation& operation, bool in_place)
+  Arena(const TracedOperation& operation, bool in_place)
       : in_place_(in_place),
         pitch_bytes_(
             RoundUp(std::max(operation.source_bytes, operation.destination_bytes), kGuardBytes) +
@@ -70,7 +70,7 @@ class Arena {
 
 class Observer {
  public:
-  Observer(const Operation& operation, bool in_place, const CallRunner& run)
+  Observer(const TracedOperation& operation, bool in_place, const CallRunner& run)
       : in_place_(in_place), run_(run), arena_(operation, in_place) {
     Operand from = operation.trace.route.from;
     Operand to = operation.trace.route.to;
@@ -178,7 +178,7 @@ void KeepFirstLaneIfAlone(BitRoute& route) {
 
 }  // namespace
 
-Observation Observe(const Operation& operation, bool in_place, const CallRunner& run) {
+Observation Observe(const TracedOperation& operation, bool in_place, const CallRunner& run) {
   Observation observation = Observer(operation, in_place, run).Run();
   if (!operation.traits || operation.traits->threads.size() == 1)
     KeepFirstLaneIfAlone(observation.route);

@@ -22,6 +22,6 @@ struct Observation {
 };
 
 // `in_place` gives both arguments one address.
-Observation Observe(const Operation& operation, bool in_place, const CallRunner& run);
+Observation Observe(const TracedOperation& operation, bool in_place, const CallRunner& run);
 
 }  // namespace atomcheck

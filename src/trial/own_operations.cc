@@ -35,7 +35,7 @@ std::string Objection(const BitRoute& route, const Traits& traits) {
 }
 
 // As near to the header's own as they can be, and proved against the route.
-std::optional<Traits> TrueTraitsOf(const Operation& operation, const BitRoute& route) {
+std::optional<Traits> TrueTraitsOf(const TracedOperation& operation, const BitRoute& route) {
   const Document document = ReadDocument(DocumentOf(route, operation.traits));
   std::vector<Traits> candidates;
   if (operation.traits) {
@@ -65,7 +65,7 @@ std::string CppTraits(const std::string& name, const Traits& traits) {
              ";\n};");
 }
 
-CaseReport RunOnDevice(const Operation& operation, bool in_place) {
+CaseReport RunOnDevice(const TracedOperation& operation, bool in_place) {
   const BitRoute& traced = operation.trace.route;
   if (operation.source_bytes == 0) return {Outcome::kInvalid, operation.trace.failure};
   if (operation.trace.traps) return CaseReport::Needs("another GPU: " + operation.trace.failure);
@@ -100,7 +100,7 @@ CaseReport AskDevice() {
 
 }  // namespace
 
-CaseReport InferTraits(const Operation& operation, bool in_place, const CallRunner& run) {
+CaseReport InferTraits(const TracedOperation& operation, bool in_place, const CallRunner& run) {
   const BitRoute& traced = operation.trace.route;
   const bool can_alias = !traced.from.in_memory() && !traced.to.in_memory() &&
                          operation.source_bytes == operation.destination_bytes;
@@ -140,7 +140,7 @@ void RunOwnOperations(const std::string& path, std::string_view text, ImportOpti
     throw InputError(
         "this file has no copy operation: no Copy_Traits, and no struct with SRegisters; name one "
         "with --atom");
-  for (const Operation& operation : header.operations)
+  for (const TracedOperation& operation : header.operations)
     collect(operation.declaration.name,
             RunInChild([&] { return RunOnDevice(operation, in_place); }));
   for (const Declaration& left_out : header.templates)

@@ -7,7 +7,7 @@
 namespace atomcheck {
 
 // The message is the true Copy_Traits as C++, after how the header's compare with them.
-CaseReport InferTraits(const Operation& operation, bool in_place, const CallRunner& run);
+CaseReport InferTraits(const TracedOperation& operation, bool in_place, const CallRunner& run);
 
 // Each operation runs in a process of its own.
 void RunOwnOperations(

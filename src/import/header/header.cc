@@ -100,7 +100,7 @@ bool ClaimsNothing(const Traits& traits) {
   return traits.src.size() == 1 && traits.dst.size() == 1;
 }
 
-DeclOrigins OriginsOf(const Operation& operation) {
+DeclOrigins OriginsOf(const TracedOperation& operation) {
   return {operation.LocationOf(),
           {{DeclPart::kThreads, operation.LocationOf("ThrID")},
            {DeclPart::kSrc, operation.LocationOf("SrcLayout")},
@@ -111,7 +111,7 @@ DeclOrigins OriginsOf(const Operation& operation) {
 
 class AtomImport {
  public:
-  AtomImport(const Operation& operation, std::string name, ImportDraft& out)
+  AtomImport(const TracedOperation& operation, std::string name, ImportDraft& out)
       : operation_(operation),
         name_(std::move(name)),
         subject_(Subject::OfAtom(name_)),
@@ -170,7 +170,7 @@ class AtomImport {
     return {Invocation{own.name}};
   }
 
-  const Operation& operation_;
+  const TracedOperation& operation_;
   std::string name_;
   Subject subject_;
   ImportDraft& out_;
@@ -190,7 +190,7 @@ Imported ImportHeader(const std::string& path, std::string_view text,
   ImportDraft out;
   out.RestOn(Evidence::kHardware);
   std::set<std::string> names;
-  for (const Operation& operation : header.operations) {
+  for (const TracedOperation& operation : header.operations) {
     std::string name = operation.declaration.name;
     while (!names.insert(name).second) name += '\'';
     AtomImport(operation, name, out).Run(options.instruction, header.operations.size() == 1);

@@ -73,7 +73,7 @@ std::string ProbeCode(const std::vector<Declaration>& chosen, bool calls) {
   return code;
 }
 
-void ReadTraits(const std::string& text, Operation& operation) {
+void ReadTraits(const std::string& text, TracedOperation& operation) {
   static constexpr std::array kAliases = {"ThrID", "SrcLayout", "DstLayout", "RefLayout", "ValID"};
   const std::vector<std::string_view> fields = Split(text, '|');
   if (fields.size() != kAliases.size())
@@ -95,7 +95,7 @@ void ReadTraits(const std::string& text, Operation& operation) {
   if (layouts.size() == kAliases.size()) operation.traits->val_id = layouts.back();
 }
 
-void TraceCopy(const std::string& sizes, bool in_place, Operation& operation) {
+void TraceCopy(const std::string& sizes, bool in_place, TracedOperation& operation) {
   const ProbeModule& module = *operation.module;
   if (sizes.empty() || !module.CanCall(operation.function)) {
     operation.trace.failure =
@@ -174,8 +174,8 @@ Header CompileFor(const std::string& architecture, const std::string& path,
   const auto module = std::make_shared<const ProbeModule>(std::move(ptx));
   for (const Declaration& declaration : chosen) {
     const size_t i = header.operations.size();
-    Operation& operation = header.operations.emplace_back(
-        Operation{.declaration = declaration, .module = module, .function = CopyFunctionName(i)});
+    TracedOperation& operation = header.operations.emplace_back(TracedOperation{
+        .declaration = declaration, .module = module, .function = CopyFunctionName(i)});
     if (declaration.has_traits) {
       ReadTraits(module->String(Cat("atomcheck_layouts_", i)), operation);
       operation.detour =
@@ -188,8 +188,8 @@ Header CompileFor(const std::string& architecture, const std::string& path,
 
 // What a later architecture adds: code that is no trap, and declarations behind an #if.
 void Merge(Header later, Header& header) {
-  for (Operation& operation : later.operations) {
-    const auto same = std::ranges::find_if(header.operations, [&](const Operation& known) {
+  for (TracedOperation& operation : later.operations) {
+    const auto same = std::ranges::find_if(header.operations, [&](const TracedOperation& known) {
       return known.declaration.name == operation.declaration.name &&
              known.declaration.scope == operation.declaration.scope;
     });
@@ -218,7 +218,7 @@ std::string WithoutMarkup(std::string_view text) {
 
 }  // namespace
 
-Location Operation::LocationOf(const std::string& alias) const {
+Location TracedOperation::LocationOf(const std::string& alias) const {
   const auto found = declaration.alias_lines.find(alias);
   const int line = found == declaration.alias_lines.end() ? declaration.line : found->second;
   return WholeLine(line);
@@ -248,7 +248,8 @@ Header CompileHeader(const std::string& path, std::string_view text, const Impor
   for (const char* architecture : kUsualArchitectures) {
     Merge(CompileFor(architecture, real, options, wants_all), header);
     const bool may_hide_some = header.operations.empty() || text.contains("SM100");
-    if (!may_hide_some && std::ranges::none_of(header.operations, [](const Operation& operation) {
+    if (!may_hide_some &&
+        std::ranges::none_of(header.operations, [](const TracedOperation& operation) {
           return operation.trace.traps;
         }))
       break;

@@ -13,7 +13,7 @@
 
 namespace atomcheck {
 
-struct Operation {
+struct TracedOperation {
   Declaration declaration;
   std::optional<Traits> traits;
   std::string why_no_traits;  // Where they are declared but are not plain layouts.
@@ -30,7 +30,7 @@ struct Operation {
 };
 
 struct Header {
-  std::vector<Operation> operations;
+  std::vector<TracedOperation> operations;
   std::vector<Declaration>
       templates;  // Left out, since nothing says what to instantiate them with.
 };

@@ -150,8 +150,8 @@ class Tracer {
     }
   }
 
-  Pointer Dereference(int64_t lane, const PtxOperand& address) const {
-    const std::optional<Pointer> pointer =
+  TracedPointer Dereference(int64_t lane, const PtxOperand& address) const {
+    const std::optional<TracedPointer> pointer =
         address.kind == OperandKind::kAddress
             ? Advanced(Read(lane, address.parts[0]).pointer, address.bits)
             : std::nullopt;
@@ -159,7 +159,8 @@ class Tracer {
     return *pointer;
   }
 
-  void Touch(const Pointer& pointer, int64_t bits, std::optional<Space> space, int64_t align_bits) {
+  void Touch(const TracedPointer& pointer, int64_t bits, std::optional<Space> space,
+             int64_t align_bits) {
     Operand& operand = OperandOf(pointer.side);
     if (pointer.offset_bytes * kByteBits + bits > operand.bits)
       throw Lost(
@@ -175,13 +176,13 @@ class Tracer {
     operand.align_bits = std::max(operand.align_bits, align_bits);
   }
 
-  BitSource Load(const Pointer& pointer, int64_t lane, int64_t bit) {
+  BitSource Load(const TracedPointer& pointer, int64_t lane, int64_t bit) {
     bit += pointer.offset_bytes * kByteBits;
     return pointer.side == Side::kSrc && !request_.in_place ? BitRoute::Source(lane, bit)
                                                             : route().At(lane, bit);
   }
 
-  void Store(const Pointer& pointer, int64_t lane, int64_t bit, BitSource value) {
+  void Store(const TracedPointer& pointer, int64_t lane, int64_t bit, BitSource value) {
     if (pointer.side == Side::kSrc) throw Lost("it writes to its source");
     route().At(lane, pointer.offset_bytes * kByteBits + bit) = value;
   }
@@ -206,7 +207,7 @@ class Tracer {
     if (HasWord(statement, "param")) {
       const std::optional<Side> side = ArgumentAt(address);
       if (!side) throw Lost("it calls a function that is not inlined");
-      return Write(lane, data, {.pointer = Pointer{*side}});
+      return Write(lane, data, {.pointer = TracedPointer{*side}});
     }
     if (HasWord(statement, "async") || HasWord(statement, "bulk"))
       throw Lost(Cat("it uses `", statement.mnemonic, "`, which only a document's step can have"));
@@ -214,7 +215,7 @@ class Tracer {
         statement.mnemonic.contains(".shared") ? std::optional(Space::kShared)
         : HasWord(statement, "global")         ? std::optional(Space::kGlobal)
                                                : std::nullopt;
-    const Pointer pointer = Dereference(lane, address);
+    const TracedPointer pointer = Dereference(lane, address);
     const PtxType type =
         PtxTypeNamed(Split(statement.mnemonic, '.').back()).value_or(PtxType::kB128);
     if (BitsOf(type) > kWidestValueBits) throw Lost(kTooWide);
@@ -232,7 +233,7 @@ class Tracer {
 
   // cvta.to gives a pointer its space.
   void ConvertAddress(int64_t lane, const PtxInstruction& statement) {
-    std::optional<Pointer> pointer = Read(lane, statement.operands[1]).pointer;
+    std::optional<TracedPointer> pointer = Read(lane, statement.operands[1]).pointer;
     if (!HasWord(statement, "to")) pointer.reset();
     if (pointer) {
       const Space space = HasWord(statement, "global") ? Space::kGlobal : Space::kShared;
@@ -343,7 +344,7 @@ class Tracer {
 
   // A tensor-memory address or a descriptor is the value of an argument, which must arrive
   // untouched.
-  Pointer Handle(Side side, const Operand& operand, const PtxOperand& given) {
+  TracedPointer Handle(Side side, const Operand& operand, const PtxOperand& given) {
     const int64_t bits =
         operand.form == AddressForm::kDescriptor ? 2 * kRegisterBits : kRegisterBits;
     for (int64_t lane = 0; lane < std::ssize(lanes_); ++lane) {
@@ -363,9 +364,9 @@ class Tracer {
     return {side};
   }
 
-  std::vector<Pointer> Pointers(Side side, const Operand& operand, const PtxOperand& given) {
+  std::vector<TracedPointer> Pointers(Side side, const Operand& operand, const PtxOperand& given) {
     if (operand.runs) return std::vector(lanes_.size(), Handle(side, operand, given));
-    std::vector<Pointer> pointers;
+    std::vector<TracedPointer> pointers;
     for (int64_t lane = 0; lane < std::ssize(lanes_) && operand.in_memory(); ++lane) {
       Touch(pointers.emplace_back(Dereference(lane, given)), operand.bits, operand.space,
             operand.align_bits);
@@ -381,8 +382,8 @@ class Tracer {
     if (instruction.to.runs && instruction.lanes != std::ssize(lanes_))
       throw Lost("several lanes start one copy to tensor memory");
     const BitRoute own = BitRoute::Of(instruction, used.operands);
-    const std::vector<Pointer> sources = Pointers(Side::kSrc, instruction.from, from);
-    const std::vector<Pointer> targets = Pointers(Side::kDst, instruction.to, to);
+    const std::vector<TracedPointer> sources = Pointers(Side::kSrc, instruction.from, from);
+    const std::vector<TracedPointer> targets = Pointers(Side::kDst, instruction.to, to);
     std::vector<std::vector<BitSource>> inputs, results(lanes_.size());
     for (int64_t lane = 0; lane < std::ssize(lanes_) && sources.empty(); ++lane) {
       if (std::ssize(inputs.emplace_back(ReadBits(lane, from, PtxType::kB32))) !=

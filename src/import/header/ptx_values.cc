@@ -135,8 +135,8 @@ bool IsSteeredByKnownBits(const ScalarInstruction& scalar, const std::vector<Ptx
   return true;
 }
 
-std::optional<Pointer> FollowPointer(const ScalarInstruction& scalar,
-                                     const std::vector<PtxValue>& inputs) {
+std::optional<TracedPointer> FollowPointer(const ScalarInstruction& scalar,
+                                           const std::vector<PtxValue>& inputs) {
   const int bits = std::min(BitsOf(scalar.inputs[0].type), BitsOf(scalar.outputs[0].type));
   if (bits < kRegisterBits || scalar.outputs.size() != 1) return std::nullopt;
   if (scalar.kind == ScalarKind::kSelect) {
@@ -171,14 +171,14 @@ std::optional<uint64_t> PtxValue::AsNumber(int width) const {
 
 std::vector<PtxValue> FollowBits(const ScalarInstruction& scalar,
                                  const std::vector<PtxValue>& inputs) {
-  if (const std::optional<Pointer> pointer = FollowPointer(scalar, inputs))
+  if (const std::optional<TracedPointer> pointer = FollowPointer(scalar, inputs))
     return {{.pointer = pointer}};
   if (scalar.is_approximate || !IsSteeredByKnownBits(scalar, inputs))
     return std::vector<PtxValue>(scalar.outputs.size());
   return IsLogic(scalar.kind) ? FollowLogic(scalar, inputs) : FollowWires(scalar, inputs);
 }
 
-std::optional<Pointer> Advanced(std::optional<Pointer> pointer, uint64_t bytes) {
+std::optional<TracedPointer> Advanced(std::optional<TracedPointer> pointer, uint64_t bytes) {
   constexpr uint64_t kFarthestBytes = 1 << 20;
   if (!pointer || bytes >= kFarthestBytes) return std::nullopt;
   pointer->offset_bytes += static_cast<int64_t>(bytes);

@@ -17,7 +17,7 @@ namespace atomcheck {
 inline constexpr int kWidestValueBits = 64;
 
 // Into an operation's source or destination.
-struct Pointer {
+struct TracedPointer {
   Side side;
   int64_t offset_bytes = 0;
   std::optional<Space> space;  // Once it has been converted to one.
@@ -25,7 +25,7 @@ struct Pointer {
 
 struct PtxValue {
   std::array<BitSource, kWidestValueBits> bits{};
-  std::optional<Pointer> pointer;
+  std::optional<TracedPointer> pointer;
 
   static PtxValue Number(uint64_t number);
   // If that many low bits are all known.
@@ -37,7 +37,7 @@ std::vector<PtxValue> FollowBits(const ScalarInstruction& scalar,
                                  const std::vector<PtxValue>& inputs);
 
 // Nothing if that is no small step forwards.
-std::optional<Pointer> Advanced(std::optional<Pointer> pointer, uint64_t bytes);
+std::optional<TracedPointer> Advanced(std::optional<TracedPointer> pointer, uint64_t bytes);
 
 // The low `width` bits, with zeros or the sign above them.
 PtxValue Extended(PtxValue value, int width, bool is_signed);

@@ -58,7 +58,7 @@ TEST(Audit, EveryTraitOfCutlassHasAVerdict) {
   std::vector<std::string> untrue_of_code, untrue_of_instruction;
   for (const auto& [path, options] : TraitsHeaders()) {
     const Imported imported = ImportHeader(path, "", options);
-    for (const Operation& operation : CompileHeader(path, "", options, false).operations) {
+    for (const TracedOperation& operation : CompileHeader(path, "", options, false).operations) {
       const std::string& name = operation.declaration.name;
       SCOPED_TRACE(name);
       ASSERT_TRUE(expected.contains(name));

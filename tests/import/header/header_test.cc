@@ -235,7 +235,7 @@ using Behaviour =
 
 CaseReport Inferred(const std::string& cute_atom, int64_t words, const Behaviour& behaviour,
                     const std::optional<std::string>& detour = {}) {
-  const Operation operation{
+  const TracedOperation operation{
       .declaration = {.name = "Op"},
       .traits = cute_atom.empty() ? std::nullopt : FindCuteAtom(cute_atom)->traits,
       .source_bytes = 4 * words,

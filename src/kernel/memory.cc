@@ -1,0 +1,118 @@
+#include "src/kernel/memory.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace atomcheck {
+
+BlockMemory::BlockMemory(int64_t ctas, int64_t used_bytes)
+    : bytes_(used_bytes == 0 ? 0 : ctas * kCtaPitchBytes),
+      tags_(used_bytes == 0 ? 0 : ctas * kCtaPitchBytes),
+      chunks_per_cta_(CeilDiv(used_bytes, kChunkBytes)),
+      chunks_(ctas * chunks_per_cta_) {}
+
+void BlockMemory::Spoil(int64_t cta, int64_t first_byte, int64_t count_bytes,
+                        Birthplace::Kind kind) {
+  const int64_t start = cta * kCtaPitchBytes + first_byte;
+  const Tag first = Birthplace{kind, static_cast<uint64_t>(first_byte)}.tag();
+  Tag* const spoiled = tags() + start;
+  std::fill_n(bytes() + start, count_bytes, 0);
+  for (int64_t i = 0; i < count_bytes; ++i) spoiled[i] = first + i;
+}
+
+void BlockMemory::ForgetAccesses() {
+  for (Footprints& chunk : chunks_) chunk.clear();
+}
+
+Pc WriterOf(const Footprints& chunk, uint64_t byte) {
+  for (const ChunkFootprint& footprint : chunk | std::views::reverse) {
+    if (footprint.manner.writes() && (footprint.bytes >> byte % kChunkBytes & 1) != 0)
+      return footprint.instant.place;
+  }
+  return kNoPc;
+}
+
+std::pair<uint64_t, uint64_t> Allocation::SpanOf(size_t page) const {
+  const uint64_t first = (buffer.address / kPageBytes + page) * kPageBytes;
+  return {std::max(first, buffer.address),
+          std::min(first + kPageBytes, buffer.address + buffer.size_bytes)};
+}
+
+Allocation::Page& Allocation::PageAt(uint64_t address) {
+  if (pages_.empty()) pages_.resize(PageNumber(buffer.address + buffer.size_bytes) + 1);
+  std::unique_ptr<Page>& page = pages_[PageNumber(address)];
+  if (!page) {
+    page = std::make_unique<Page>();
+    const auto [first, end] = SpanOf(PageNumber(address));
+    ReadInitial(first, &page->bytes[first % kPageBytes], &page->tags[first % kPageBytes],
+                end - first);
+  }
+  return *page;
+}
+
+void Allocation::ReadInitial(uint64_t address, uint8_t* bytes, Tag* tags, size_t count) const {
+  if (buffer.data) {
+    std::memcpy(bytes, buffer.data + (address - buffer.address), count);
+  } else {
+    std::memset(bytes, 0, count);
+  }
+  const Tag first = buffer.initial == InitialData::kUnwritten
+                        ? Birthplace{Birthplace::Kind::kBuffer, address}.tag()
+                        : Tag(Tag::Kind::kOrigin, buffer.initial == InitialData::kAny, address);
+  for (size_t i = 0; i < count; ++i) tags[i] = first + i;
+}
+
+void Allocation::WriteBack() const {
+  for (size_t page = 0; page < pages_.size() && buffer.data; ++page) {
+    if (!pages_[page]) continue;
+    const auto [first, end] = SpanOf(page);
+    std::memcpy(buffer.data + (first - buffer.address), &pages_[page]->bytes[first % kPageBytes],
+                end - first);
+  }
+}
+
+GlobalMemory::GlobalMemory(std::span<const GlobalBuffer> buffers,
+                           std::span<const GlobalBuffer> variables) {
+  for (const auto list : {buffers, variables}) {
+    for (const GlobalBuffer& buffer : list)
+      allocations_.push_back(std::make_unique<Allocation>(buffer));
+  }
+  std::ranges::sort(allocations_, {},
+                    [](const auto& allocation) { return allocation->buffer.address; });
+}
+
+Allocation* GlobalMemory::Nearest(uint64_t address) {
+  if (last_ && address - last_->buffer.address < static_cast<uint64_t>(last_->buffer.size_bytes))
+    return last_;
+  if (allocations_.empty()) return nullptr;
+  auto next = std::ranges::upper_bound(
+      allocations_, address, {}, [](const auto& allocation) { return allocation->buffer.address; });
+  if (next != allocations_.begin()) {
+    const GlobalBuffer& before = next[-1]->buffer;
+    const Int beyond_bytes = Int{address} - before.address - before.size_bytes;
+    if (next == allocations_.end() || beyond_bytes < (*next)->buffer.address - address) --next;
+  }
+  return last_ = next->get();
+}
+
+void GlobalMemory::Read(uint64_t address, std::span<uint8_t> bytes, std::span<Tag> tags) {
+  const Allocation& allocation = *Nearest(address);
+  for (size_t done = 0; done < bytes.size();) {
+    const uint64_t at = address + done;
+    const size_t count = std::min(bytes.size() - done, kPageBytes - at % kPageBytes);
+    if (const Allocation::Page* const page = allocation.FindPage(at)) {
+      std::copy_n(&page->bytes[at % kPageBytes], count, &bytes[done]);
+      std::copy_n(&page->tags[at % kPageBytes], count, &tags[done]);
+    } else {
+      allocation.ReadInitial(at, &bytes[done], &tags[done], count);
+    }
+    done += count;
+  }
+}
+
+Pc GlobalMemory::WriterAt(uint64_t address) {
+  const Allocation::Page* const page = Nearest(address)->FindPage(address);
+  return page ? WriterOf(page->chunks[address % kPageBytes / kChunkBytes], address) : kNoPc;
+}
+
+}  // namespace atomcheck

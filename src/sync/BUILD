@@ -1,0 +1,8 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "sync",
+    deps = [
+        "//src/ir",
+    ],
+)
