@@ -3,6 +3,7 @@
 #include "src/base/files.h"
 #include "src/document/writer.h"
 #include "src/import/input.h"
+#include "src/launch/ptx_file.h"
 
 namespace atomcheck {
 
@@ -11,6 +12,14 @@ std::string ReadArgument(const std::string& argument) {
     return LoneAtomText(argument);
   }
   return ReadFile(argument, kLargestInputTextBytes);
+}
+
+void AddPtxInput(const std::string& path, std::string_view text, FileUses& uses) {
+  if (KindOf(path, text) != InputKind::kDocument) return;
+  const Node root = ParseToml(text);
+  const Node* kernel = root.Find("kernel");
+  const std::string ptx = PtxPathOf({.file = kernel ? kernel->StringOr("file", "") : ""}, path);
+  if (!ptx.empty()) uses.AddInput(ptx, "the PTX " + ptx);
 }
 
 std::pair<std::string, std::string> SplitAssignment(const std::string& argument,

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "src/cli/file_uses.h"
 #include "src/simulate/simulate.h"
 
 namespace atomcheck {
@@ -12,6 +13,9 @@ namespace atomcheck {
 // A file's text; or, if no such file exists and `argument` names one of CuTe's atoms, a document
 // for it.
 std::string ReadArgument(const std::string& argument);
+
+// If this text is a document whose kernel names a file, that file is an input too.
+void AddPtxInput(const std::string& path, std::string_view text, FileUses& uses);
 
 // "NAME=VALUE". `flag` names it in an error.
 std::pair<std::string, std::string> SplitAssignment(const std::string& argument,

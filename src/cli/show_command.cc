@@ -54,8 +54,9 @@ int RunShow(const ShowFlags& flags, const Console& console) {
   try {
     FileUses uses;
     if (IsFile(flags.subject)) uses.AddInput(flags.subject, flags.subject);
-    if (!output.empty()) uses.AddOutput(flags.output, "-o " + flags.output);
     text = TextOf(flags);
+    if (IsFile(flags.subject)) AddPtxInput(flags.subject, text, uses);
+    if (!output.empty()) uses.AddOutput(flags.output, "-o " + flags.output);
     const Picture picture =
         Draw(flags.subject, Import(IsFile(flags.subject) ? flags.subject : "-", text, flags.input),
              flags.input.architecture, ParseSettings(flags.settings));

@@ -30,8 +30,10 @@ struct Verified {
   std::string output, notice;
 };
 
-void WriteObligations(const VerifyFlags& flags, size_t index, FileUses uses, const Report& report) {
+void WriteObligations(const VerifyFlags& flags, size_t index, std::string_view text, FileUses uses,
+                      const Report& report) {
   const std::string& file = flags.files[index];
+  if (!report.obligations.empty()) AddPtxInput(file, text, uses);
   const std::string stem = file == "-" ? "stdin" : std::filesystem::path(file).stem().string();
   const std::string prefix =
       Cat(flags.smt_folder, '/', flags.files.size() > 1 ? Cat(index + 1, '-') : "",
@@ -91,7 +93,7 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, const ReviewOptions&
       if (file == "-" || !FileExists(file)) throw InputError("--fix needs a file to write to");
       report = ReviewDocument(fix->document, options, solver);
     }
-    if (options.verify.writes_obligations) WriteObligations(flags, index, uses, report);
+    if (options.verify.writes_obligations) WriteObligations(flags, index, text, uses, report);
     // The document changes last, so that an error means that it has not.
     if (fix) {
       RewriteFile(file, text, fix->document);

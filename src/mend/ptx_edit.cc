@@ -64,8 +64,8 @@ Wording WordingOf(Ordering ordering) {
       return {
           "{ .reg .pred arrived; poll: mbarrier.try_wait.parity.shared.b64 arrived, $, #; "
           "@!arrived bra poll; }",
-          "while (!cuda::ptx::mbarrier_try_wait_parity(barrier, #)) {}",
-          "mbarrier.wait(barrier, #)"};
+          "while (!cuda::ptx::mbarrier_try_wait_parity(barrier, phase)) {}",
+          "mbarrier.wait(barrier, phase)"};
   }
   std::unreachable();
 }
@@ -91,7 +91,10 @@ std::string AdviceFor(const PtxEdit& edit, const CodePlace& place, const PtxModu
   const std::string_view where = edit.kind == CodeEdit::Kind::kReplace        ? "in place of"
                                  : edit.kind == CodeEdit::Kind::kInsertBefore ? "before"
                                                                               : "after";
-  const std::string there = Cat(where, " the ", edit.anchor->mnemonic);
+  const std::string there = Cat(where, " the ", edit.anchor->mnemonic,
+                                edit.ordering == Ordering::kMbarrierWait
+                                    ? Cat(", where the phase is ", edit.count, " at this size")
+                                    : "");
   if (!IsFromTriton(place, module)) {
     const bool is_whole_block = edit.ordering == Ordering::kBlockBarrier && edit.operands == "0";
     return Cat("write ", is_whole_block ? "__syncthreads()" : Filled(wording.cuda, edit), ' ',

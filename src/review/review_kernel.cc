@@ -130,10 +130,13 @@ class KernelReview {
       const size_t index = prepared.BufferNamed(tensor.name);
       const GlobalBuffer& buffer = prepared.buffers()[index];
       if (!tensor.values || buffer.initial != InitialData::kAny) continue;
-      if (buffer.size_bytes <= kLargestMadeUpTableBytes) prepared.FillWithItsValues(index);
-      limits_.push_back(
-          {.reason = Cat("a kernel is proved for one table at a time, not for all the `values` of ",
-                         tensor.name, "; --load ", tensor.name, "=FILE gives it one")});
+      const bool is_made_up = buffer.size_bytes <= kLargestMadeUpTableBytes;
+      if (is_made_up) prepared.FillWithItsValues(index);
+      limits_.push_back({.reason = Cat("a kernel is proved for one table at a time",
+                                       is_made_up ? Cat(", and this one was run with ", tensor.name,
+                                                        " counting down from ", tensor.values->most)
+                                                  : "",
+                                       "; --load ", tensor.name, "=FILE gives it one")});
     }
   }
 
