@@ -85,10 +85,22 @@ ArgumentDecl ReadArgumentAt(const Node& node, const Document& document, int dept
 
 std::vector<Expr> ReadLaunchExtents(const Node& node, const Scope& scope) {
   std::vector<Expr> extents;
-  for (const Node& item : node.OneOrMany()) extents.push_back(item.Expression(scope));
+  if (node.kind != Node::Kind::kTable) {
+    for (const Node& item : node.OneOrMany()) extents.push_back(item.Expression(scope));
+  }
   if (extents.empty() || extents.size() > kLaunchRank)
-    node.Fail(Cat('`', node.key, "` has one, two or three extents: x, y and z"));
+    node.Fail(Cat('`', node.key, "` has one, two or three extents, as in [x, y, z]"));
   return extents;
+}
+
+Ensure ReadStatement(const Node& node) {
+  const std::string& text = node.String();
+  try {
+    return ParseEnsure(text, node.location);
+  } catch (const InputError& error) {
+    node.Fail(Cat(error.what(), "\na statement is a copy or a product, as in B(j,i) = A(i,j) or ",
+                  "C(m,n) = A(m,k) * B(k,n)"));
+  }
 }
 
 std::vector<Ensure> ReadStatements(const Node& node, const Document& document) {
@@ -98,11 +110,18 @@ std::vector<Ensure> ReadStatements(const Node& node, const Document& document) {
     tensors.push_back({.name = decl.name, .type = decl.type, .layout = decl.layout});
   std::vector<Ensure> statements;
   for (const Node& item : node.OneOrMany()) {
-    statements.push_back(
-        At(item.location, [&] { return ParseEnsure(item.String(), item.location); }));
+    statements.push_back(ReadStatement(item));
     CheckEnsure(statements.back(), tensors);
   }
   return statements;
+}
+
+// In TOML a key that follows a table's header belongs to that table.
+void RefuseStrayKeys(const Node& table, const std::string& header) {
+  for (const char* key : {"ensure", "arch", "type", "allow", "symbols", "assume", "global"}) {
+    if (const Node* stray = table.Find(key))
+      stray->Fail(Cat('`', key, "` goes at the top of the document, above [", header, ']'));
+  }
 }
 
 void ReadCode(const Node& entry, KernelDecl& kernel) {
@@ -120,7 +139,12 @@ void ReadCode(const Node& entry, KernelDecl& kernel) {
 }  // namespace
 
 void CheckKernelSections(const Node& root) {
-  if (root.Find("kernel")) {
+  if (const Node* kernel = root.Find("kernel")) {
+    if (kernel->kind == Node::Kind::kArray)
+      kernel->Fail("a document has one launch, under [kernel]");
+    RefuseStrayKeys(*kernel, "kernel");
+    for (const Node& map : root.EntriesOf("tensor_map"))
+      RefuseStrayKeys(map, "tensor_map." + map.key);
     if (const Node* cluster = root.Find("cluster"))
       cluster->Fail("a kernel's `cluster` goes under [kernel], as in cluster = [2]");
     root.ForbidKeys({"step", "shared", "tmem", "registers", "atom", "instruction"},
@@ -158,8 +182,6 @@ bool IsInteger(const ElementType& type) {
 }
 
 KernelDecl ReadKernel(const Node& entry, const Document& document) {
-  if (const Node* ensure = entry.Find("ensure"))
-    ensure->Fail("`ensure` goes at the top of the document, above [kernel]");
   entry.AllowKeys({"file", "ptx", "name", "grid", "block", "cluster", "shared_bytes", "args"});
   const Scope& scope = document.scope;
   KernelDecl kernel{.source = entry, .name = entry.StringOr("name", "")};

@@ -178,6 +178,8 @@ std::optional<TilingDecl> ReadCopyTiling(const Node& table) {
 
 PrintedLayout PrintedLayoutOf(const Node& entry) {
   const Node& text = entry.kind == Node::Kind::kTable ? entry.Get("layout") : entry;
+  if (text.kind == Node::Kind::kArray)
+    text.Fail("a layout is a string of extents and strides, as in \"(64,32):(32,1)\"");
   const std::vector<int64_t> shape =
       entry.Find("shape") ? ReadExtents(entry.Get("shape")) : std::vector<int64_t>{};
   return At(text.location, [&] { return ReadPrintedLayout(text.String(), shape); });

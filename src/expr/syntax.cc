@@ -100,6 +100,8 @@ class Parser {
     if (name.empty()) scanner_.Fail("a number, a name or `(`");
     if (const auto found = scope_.find(name); found != scope_.end()) return found->second;
     if (name == "min" || name == "max" || name == "ceil_div") return Call(name, depth + 1);
+    if (scanner_.Accept("("))
+      throw InputError(Cat("unknown function `", name, "`: known are ceil_div, min, max"));
     std::vector<std::string> names;
     for (const auto& [known, value] : scope_) names.push_back(known);
     throw InputError(Cat("unknown name `", name,

@@ -248,7 +248,7 @@ void CheckCount(const KernelDecl& kernel, const PtxModule& module, const PtxFunc
       missing > 0 && missing <= 2 && types.back() == ".u64" &&
       std::ranges::contains(module.variables, "global_smem", &PtxVariable::name);
   throw InputError(
-      Cat(entry.name, " has ", Count(std::ssize(types), "parameter"), ", but `args` has ",
+      Cat("the kernel has ", Count(std::ssize(types), "parameter"), ", but `args` has ",
           kernel.arguments.size(), types.empty() ? "" : "\nits parameters are " + Join(types, ", "),
           may_lack_scratch ? "\nTriton adds two scratch pointers at the end, which may be 0" : ""),
       kernel.source.LocationOf("args"));

@@ -228,6 +228,12 @@ TEST(KernelDocument, RefusesWhatCannotGoWithAKernel) {
   EXPECT_THAT(Refusal({.top = Changed(kMap, "'A'", "'Z'")}), HasSubstr("no tensor `Z`"));
   EXPECT_THAT(Refusal({.keys = "grid = 1\nblock = 1\nensure = 'A(i,j) = A(i,j)'"}),
               HasSubstr("above [kernel]"));
+  EXPECT_THAT(Refusal({.top = "[tensor_map.m]\narch = 'sm_90'"}),
+              HasSubstr("above [tensor_map.m]"));
+  EXPECT_THAT(Refusal({.top = "ensure = 'A = A.T'"}), HasSubstr("as in B(j,i) = A(i,j)"));
+  EXPECT_THAT(Refusal({.top = "global.B = [4, 4]"}), HasSubstr("extents and strides"));
+  EXPECT_THAT(Refusal({.keys = "grid = 'cdiv(5, 2)'\nblock = 1"}), HasSubstr("known are ceil_div"));
+  EXPECT_THAT(Refusal({.keys = "grid = { x = 1 }\nblock = 1"}), HasSubstr("[x, y, z]"));
   EXPECT_THAT(Summary("type = 'f16'\nglobal.A = '4:1'\nensure = 'A(i) = A(i)'"),
               HasSubstr("this document has none"));
 }
