@@ -16,6 +16,7 @@ cc_test(
     name = "replay_test",
     srcs = [
         "fragments_test.cc",
+        "kernels_test.cc",
         "operands_test.cc",
         "replay_test.cc",
         "rounding_test.cc",

@@ -181,8 +181,15 @@ class Runner {
 
   TrialResult RunEntry(const KernelTrial& trial) {
     OpenDevice({trial.architectures()});
-    TrialResult result =
-        trial.RunOn([&](const EntryLaunch& launch) { return device_->Run(launch); }, records_);
+    const auto launch_here = [&](const EntryLaunch& launch) {
+      try {
+        return device_->Run(launch);
+      } catch (const NoDevice& refusal) {
+        // There is a device, and it may well take the next kernel.
+        throw KernelWithheld(refusal.what());
+      }
+    };
+    TrialResult result = trial.RunOn(launch_here, records_);
     result.recording.device = device_->name();
     result.recording.driver = device_->driver_version();
     return result;

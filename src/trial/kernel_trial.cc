@@ -7,7 +7,6 @@
 #include "src/launch/simulate_kernel.h"
 
 namespace atomcheck {
-bool IsTensorMap(std::string_view bytes);
 namespace {
 
 // Each byte is held three times: as it was, as the device left it and as the interpreter did.

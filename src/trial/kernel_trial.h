@@ -14,7 +14,7 @@
 
 namespace atomcheck {
 
-// A kernel that may fault or hang is not handed to a device.
+// Why a kernel did not run: it may fault or hang, or the driver refuses its launch.
 class KernelWithheld : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
