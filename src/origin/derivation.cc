@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kMostRemarks = size_t{1} << (Tag::kPayloadBits - Remarks::kHashBitsBesideRemark);
 // Rows that are never stored may hold any number of faults. They must not crowd out the others.
-constexpr int kMostDescribedFaultsOfPlace = 1024;
+constexpr int kMostDescribedFaultsOfPlace = 4096;
 constexpr size_t kMostDescribedFaults = kMostRemarks / 4 * 3;
 
 uint64_t RemarkKey(Remark::Kind kind, uint64_t first, uint64_t second) {
@@ -43,17 +43,21 @@ uint32_t Remarks::Zero(ValueType type, uint8_t provisos) {
 }
 
 uint32_t Remarks::Fault(uint64_t hash, const PtxInstruction& place,
-                        const std::function<Remark()>& describe) {
+                        const std::function<Explanation()>& keep) {
   const uint64_t key = RemarkKey(Remark::Kind::kFault, hash, 0);
   if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
   int& described = described_faults_[&place];
   if (described < kMostDescribedFaultsOfPlace && remarks_.size() < kMostDescribedFaults) {
     ++described;
-    return Keep(key, describe);
+    if (Explanation explain = keep())
+      return Keep(key, [&] { return Remark{Remark::Kind::kFault, &place, explain}; });
   }
   return Keep(RemarkKey(Remark::Kind::kFault, std::hash<std::string>{}(place.mnemonic), 1), [&] {
-    return Remark{Remark::Kind::kFault, &place, nullptr,
-                  Cat("the operands of `", place.mnemonic, "` belong to no one sum")};
+    const auto explain = [&place](SumPosition) {
+      return Blame{&place, nullptr,
+                   Cat("the operands of `", place.mnemonic, "` belong to no one sum")};
+    };
+    return Remark{Remark::Kind::kFault, &place, explain};
   });
 }
 

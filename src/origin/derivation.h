@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -65,6 +64,21 @@ struct Lineage {
 // What a statement can rest on besides the kernel. They are bits of a mask.
 enum Proviso : uint8_t { kZeroTimesFinite = 1, kOutputGivenAsZero = 2, kSubnormalsFlushed = 4 };
 
+// Which sum of which contraction.
+struct SumPosition {
+  size_t contraction = 0;
+  int64_t position = 0;
+};
+
+// Where a kernel parts from a statement, and what wrote the operand there.
+struct Blame {
+  const PtxInstruction* place = nullptr;
+  const PtxInstruction* writer = nullptr;
+  std::string message;
+};
+// It is called only if the fault reaches an output, with the sum that is wanted there.
+using Explanation = std::function<Blame(SumPosition wanted)>;
+
 struct Remark {
   enum class Kind : uint8_t {
     kLost,   // `place` did arithmetic that is not followed.
@@ -76,10 +90,7 @@ struct Remark {
 
   Kind kind = Kind::kLost;
   const PtxInstruction* place = nullptr;
-  const PtxInstruction* other = nullptr;
-  std::string message;
-  std::optional<size_t> side =
-      std::nullopt;  // Of an MMA, where a whole line of A or B is at fault.
+  Explanation explain = nullptr;  // Of a fault.
   Source source = Source::kOtherData;
   ValueType type = ValueType::kOther;
   uint8_t provisos = 0;
@@ -110,9 +121,9 @@ class Remarks {
   // The same arithmetic gets the same number at whatever place, so that its tags stay equal.
   uint32_t Lost(uint64_t operation_hash, const PtxInstruction& place, Remark::Source source);
   uint32_t Zero(ValueType type, uint8_t provisos);
-  // `describe` is called for the first fault of each hash, while there is room for its words.
+  // `keep` is called for the first fault of each hash, while there is room.
   uint32_t Fault(uint64_t hash, const PtxInstruction& place,
-                 const std::function<Remark()>& describe);
+                 const std::function<Explanation()>& keep);
 
   static constexpr int kHashBitsBesideRemark = 44;
 

@@ -128,14 +128,14 @@ std::optional<LineShapes::Shape> LineShapes::ReadShape(int64_t line) {
   return shape;
 }
 
-std::vector<OddLines::Lead> LineShapes::Leads() const {
-  std::vector<OddLines::Lead> leads(lines_.size());
+std::vector<std::optional<LineLead>> LineShapes::Leads() const {
+  std::vector<std::optional<LineLead>> leads(lines_.size());
   for (size_t line = 0; line < lines_.size(); ++line) {
     if (lines_[line].shape == Line::kLost) continue;
     const Shape& shape = shapes_[lines_[line].shape];
     if (!shape.lead) continue;
     leads[line] = {*shape.lead, *shape.cells[*shape.lead].share};
-    leads[line]->second.row += lines_[line].row_shift;
+    leads[line]->share.row += lines_[line].row_shift;
   }
   return leads;
 }

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "src/origin/product_faults.h"
+#include "src/origin/operand_cells.h"
 
 namespace atomcheck {
 
@@ -35,7 +35,7 @@ class LineShapes {
 
   const std::vector<Shape>& shapes() const { return shapes_; }
   const std::vector<Line>& lines() const { return lines_; }
-  std::vector<OddLines::Lead> Leads() const;
+  std::vector<std::optional<LineLead>> Leads() const;
 
  private:
   Line Classify(int64_t line);

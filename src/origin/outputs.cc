@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/base/text.h"
+#include "src/origin/blame_words.h"
 #include "src/origin/output_cursor.h"
 #include "src/origin/sums.h"
 
@@ -194,11 +195,14 @@ class OutputCheck {
   void ReportRemark(uint32_t number) {
     if (number >= earliest_remark_) return;
     earliest_remark_ = number;
-    const Remark& remark = quantities_.remarks()[number];
+    ReportBlame(quantities_.remarks()[number].explain({statement_.contraction, WantedPosition()}));
+  }
+
+  void ReportBlame(const Blame& blame) {
     Report({.rule = Rule::kWrongElement,
-            .place = remark.place,
-            .other = remark.other,
-            .message = Cat(remark.message, "\nthe result reaches ", cursor_.Name())});
+            .place = blame.place,
+            .other = blame.writer,
+            .message = Cat(blame.message, "\nthe result reaches ", cursor_.Name())});
   }
 
   void ReportUnwritten() {
@@ -220,9 +224,8 @@ class OutputCheck {
     const PtxInstruction* writer = cursor_.Writer();
     Report({.rule = Rule::kWrongElement,
             .place = writer,
-            .message = Cat(cursor_.Name(), " holds ", what,
-                           writer == nullptr ? "" : ", put there by " + NameOfWriter(*writer),
-                           "\nit should hold ", Wanted())});
+            .message = Cat(cursor_.Name(), " holds ", what, PutThereBy(writer), "\nit should hold ",
+                           Wanted())});
   }
 
   void ReportWrongValue(const Quantity& held) {
@@ -237,14 +240,11 @@ class OutputCheck {
       if (form_.is_ambiguous() || quantities_.history().is_full() || Has(std::nullopt))
         return Undecide(cursor_.Writer(), Cat(" holds ", quantities_.NameOf(held),
                                               ", which may or may not be ", Wanted()));
-      const bool is_like = quantities_.StepOf(held).subject == statement_.contraction;
-      if (const auto remark = is_like ? odd_lines_.Blame(quantities_, statement_.contraction,
-                                                         held.position, WantedPosition())
-                                      : std::nullopt)
-        return Report({.rule = Rule::kWrongElement,
-                       .place = remark->place,
-                       .other = remark->other,
-                       .message = Cat(remark->message, "\nthe result reaches ", cursor_.Name())});
+      if (quantities_.StepOf(held).subject == statement_.contraction) {
+        if (const auto blame = odd_lines_.Explain(
+                quantities_, {statement_.contraction, held.position}, WantedPosition()))
+          return ReportBlame(*blame);
+      }
     }
     ReportHolding(quantities_.NameOf(cursor_.number()));
   }

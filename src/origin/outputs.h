@@ -3,7 +3,7 @@
 
 #include <unordered_set>
 
-#include "src/origin/product_faults.h"
+#include "src/origin/odd_lines.h"
 
 namespace atomcheck {
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "src/origin/line_shapes.h"
+#include "src/origin/product_faults.h"
 
 namespace atomcheck {
 namespace {
@@ -75,10 +76,10 @@ void AddLineages(const MatrixView& view, const Tag* tags, std::vector<Lineage>& 
 
 class ProductFollower {
  public:
-  ProductFollower(Quantities& quantities, OddLines& odd_lines, bool computes_products,
+  ProductFollower(Quantities& quantities, ProductMemory& memory, bool computes_products,
                   const ProductPlace& place, const MatrixProduct& product, const ProductTags& tags)
       : quantities_(quantities),
-        odd_lines_(odd_lines),
+        memory_(memory),
         computes_(computes_products),
         place_(place),
         product_(product),
@@ -343,7 +344,7 @@ class ProductFollower {
         held, terms, type_, operation_,
         held.kind == Quantity::Kind::kZero && number.value != 0 && number.tags->is_plain() ? 1 : 0);
     if (sum.kind == Quantity::Kind::kMismatch || sum.kind == Quantity::Kind::kMisread)
-      sum = Blame(*reading, lines);
+      sum = KeepFault(*reading, lines, held);
     if (held.kind == Quantity::Kind::kZero && terms.kind == Quantity::Kind::kSum)
       NoteOddLines(*reading);
 
@@ -377,28 +378,33 @@ class ProductFollower {
     if (std::exchange(has_noted_lines_, true)) return;
     for (size_t side = 0; side < 2; ++side) {
       if (readings_[reading].factors[side])
-        odd_lines_.Note(place_, readings_[reading], side,
-                        (side == 0 ? read_[reading]->a : read_[reading]->b).Leads());
+        memory_.odd_lines.Note(place_, readings_[reading], side,
+                               (side == 0 ? read_[reading]->a : read_[reading]->b).Leads());
     }
   }
 
-  Quantity Blame(size_t reading, std::array<int64_t, 2> lines) {
-    for (size_t side = 0; side < 2; ++side) {
-      faults_of_lines_[side].resize(operands_[side].view->rows);
-      if (const uint32_t remark = faults_of_lines_[side][lines[side]])
-        return {Quantity::Kind::kFault, 0, remark};
-    }
+  Quantity KeepFault(size_t reading, std::array<int64_t, 2> lines, const Quantity& held) {
     const uint32_t remark =
-        quantities_.remarks().Fault(LineageOf(lines[0], lines[1]).hash, *place_.instruction, [&] {
-          blames_.resize(readings_.size());
-          if (!blames_[reading])
-            blames_[reading] = std::make_unique<ProductBlame>(
-                quantities_, odd_lines_, place_, operands_, accumulators_, readings_[reading]);
-          return blames_[reading]->Explain(lines);
-        });
-    const std::optional<size_t> side = quantities_.remarks()[remark].side;
-    if (side) faults_of_lines_[*side][lines[*side]] = remark;
+        quantities_.remarks().Fault(LineageOf(lines[0], lines[1]).hash, *place_.instruction,
+                                    [&] { return ExplanationOf(reading, lines, held); });
     return remark == 0 ? Quantity{} : Quantity{Quantity::Kind::kFault, 0, remark};
+  }
+
+  // Null once there is no room for more operands.
+  Explanation ExplanationOf(size_t reading, std::array<int64_t, 2> lines, const Quantity& held) {
+    if (!kept_) {
+      if (memory_.kept_cells > kMostKeptCells) return nullptr;
+      memory_.kept_cells += (product_.a.rows + product_.b.rows) * product_.a.columns;
+      kept_ = std::make_shared<KeptOperands>(place_, operands_);
+    }
+    SpoiledResult result{kept_, readings_[reading], lines, held, "", nullptr};
+    if (held.kind != Quantity::Kind::kZero)
+      result.accumulator_writer = place_.writer_of(ProductPlace::Operand::kC, lines[0], lines[1]);
+    if (held.kind == Quantity::Kind::kMisread)
+      result.accumulator_name = quantities_.NameOf(accumulators_.At(lines[0], lines[1]));
+    return [&quantities = quantities_, &odd_lines = memory_.odd_lines, result](SumPosition wanted) {
+      return ExplainProduct(quantities, odd_lines, result, wanted);
+    };
   }
 
   std::array<Lineage, 3> InputsOf(int64_t row, int64_t column) {
@@ -434,12 +440,13 @@ class ProductFollower {
     return quantities_.DerivedTag(operation_, InputsOf(row, column));
   }
 
+  static constexpr int64_t kMostKeptCells = 1 << 20;
   static constexpr int64_t kLinesPerSample = 8;
   // Where a term stands among the K decides how it is rounded.
   static constexpr uint64_t kDetailOfK = 16;
 
   Quantities& quantities_;
-  OddLines& odd_lines_;
+  ProductMemory& memory_;
   bool computes_;
   const ProductPlace& place_;
   const MatrixProduct& product_;
@@ -450,18 +457,17 @@ class ProductFollower {
   ValueType type_;
   std::vector<ProductReading> readings_;
   std::vector<std::unique_ptr<ReadOperands>> read_;
-  std::vector<std::unique_ptr<ProductBlame>> blames_;
+  std::shared_ptr<const KeptOperands> kept_;
   std::array<std::vector<Lineage>, 2> lineages_;
-  std::array<std::vector<uint32_t>, 2> faults_of_lines_;
   bool has_noted_lines_ = false;
 };
 
 }  // namespace
 
-void PropagateProduct(Quantities& quantities, OddLines& odd_lines, bool computes_products,
+void PropagateProduct(Quantities& quantities, ProductMemory& memory, bool computes_products,
                       const ProductPlace& place, const MatrixProduct& product,
                       const ProductTags& tags) {
-  ProductFollower(quantities, odd_lines, computes_products, place, product, tags).Run();
+  ProductFollower(quantities, memory, computes_products, place, product, tags).Run();
 }
 
 }  // namespace atomcheck

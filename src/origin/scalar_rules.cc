@@ -145,7 +145,8 @@ class LaneArithmetic {
     for (const Lineage& lineage : lineages_) all.Add(lineage);
     const PtxInstruction& place = *operation_.place;
     const uint32_t remark = quantities_.remarks().Fault(all.hash, place, [&] {
-      return Remark{Remark::Kind::kFault, &place, nullptr, Cat('`', place.mnemonic, "` ", deed())};
+      return Explanation([blame = Blame{&place, nullptr, Cat('`', place.mnemonic, "` ", deed())}](
+                             SumPosition) { return blame; });
     });
     return remark == 0 ? Quantity{} : Quantity{Quantity::Kind::kFault, 0, remark};
   }

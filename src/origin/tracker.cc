@@ -35,7 +35,7 @@ struct OriginTracker::State {
 
   Quantities quantities;
   bool computes_products;
-  OddLines odd_lines;
+  ProductMemory products;
   std::unordered_map<const PtxInstruction*, ScalarTagRule> scalar_rules;
   std::map<std::tuple<const PtxInstruction*, Reduction, NumberFormat>, TagOperation> reductions;
   std::unordered_set<const PtxInstruction*> blind_reductions;
@@ -66,7 +66,7 @@ void OriginTracker::Propagate(const PtxInstruction& place, const ScalarInstructi
 
 void OriginTracker::Propagate(const ProductPlace& place, const MatrixProduct& product,
                               const ProductTags& tags) {
-  PropagateProduct(state_->quantities, state_->odd_lines, state_->computes_products, place, product,
+  PropagateProduct(state_->quantities, state_->products, state_->computes_products, place, product,
                    tags);
 }
 
@@ -102,7 +102,7 @@ std::vector<EnsureFault> OriginTracker::Check(const FinalMemory& memory) {
   std::vector<EnsureFault> faults;
   state_->assumptions.clear();
   for (const BoundStatement& statement : state_->quantities.statements()) {
-    const OutputFindings findings = CheckOutput(state_->quantities, state_->odd_lines,
+    const OutputFindings findings = CheckOutput(state_->quantities, state_->products.odd_lines,
                                                 state_->blind_reductions, statement, memory);
     faults.insert(faults.end(), findings.faults.begin(), findings.faults.end());
     for (const std::string& assumption : findings.assumptions) {

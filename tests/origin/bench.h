@@ -113,7 +113,8 @@ class Bench {
                          .writer_of =
                              [&](ProductPlace::Operand operand, int64_t, int64_t) {
                                return operand == ProductPlace::Operand::kC ? nullptr : &copy;
-                             }},
+                             },
+                         .who = [] { return "warp 0"; }},
                         product,
                         {.a = left.tags.data(),
                          .b = right.tags.data(),
