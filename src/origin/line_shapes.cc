@@ -29,9 +29,14 @@ uint64_t KindAndKnowledge(Tag tag) { return tag.bits() >> Tag::kPayloadBits; }
 
 }  // namespace
 
-LineShapes::LineShapes(Quantities& quantities, const ProductReading& reading, size_t side,
-                       const TaggedMatrix& matrix, const PtxInstruction* reader)
-    : quantities_(quantities), reading_(reading), side_(side), matrix_(matrix), reader_(reader) {
+LineShapes::LineShapes(Quantities& quantities, CellCache& cells, const ProductReading& reading,
+                       size_t side, const TaggedMatrix& matrix, const PtxInstruction* reader)
+    : quantities_(quantities),
+      cells_(cells),
+      reading_(reading),
+      side_(side),
+      matrix_(matrix),
+      reader_(reader) {
   lines_.reserve(matrix.view->rows);
   for (int64_t line = 0; line < matrix.view->rows; ++line) lines_.push_back(Classify(line));
 }
@@ -56,7 +61,7 @@ std::optional<int64_t> LineShapes::RowShift(const Shape& shape, int64_t line) {
   if (KindAndKnowledge(*lead) != KindAndKnowledge(model) ||
       !HasTagsOf(shape, line, lead->bits() - model.bits()))
     return std::nullopt;
-  const OperandCell cell = ReadCell(quantities_, reading_, side_, number, reader_);
+  const OperandCell& cell = cells_.Read(quantities_, reading_, side_, number, reader_);
   const OperandCell& first = shape.cells[*shape.lead];
   const bool differs_only_in_row = cell.share && cell.quantity.step == first.quantity.step &&
                                    cell.share->GoesWith(*first.share) &&
@@ -99,7 +104,7 @@ std::optional<LineShapes::Shape> LineShapes::ReadShape(int64_t line) {
   Tag lead_tag;
   for (int64_t k = 0; k < depth; ++k) {
     const TaggedNumber number = matrix_.At(line, k);
-    const OperandCell cell = ReadCell(quantities_, reading_, side_, number, reader_);
+    const OperandCell& cell = cells_.Read(quantities_, reading_, side_, number, reader_);
     if (cell.quantity.kind == Quantity::Kind::kLost) return std::nullopt;
     if (k == 0) {
       shape.cells.reserve(depth);

@@ -30,7 +30,7 @@ class LineShapes {
     int64_t row_shift = 0;  // From the shape's first line.
   };
 
-  LineShapes(Quantities& quantities, const ProductReading& reading, size_t side,
+  LineShapes(Quantities& quantities, CellCache& cells, const ProductReading& reading, size_t side,
              const TaggedMatrix& matrix, const PtxInstruction* reader);
 
   const std::vector<Shape>& shapes() const { return shapes_; }
@@ -44,6 +44,7 @@ class LineShapes {
   std::optional<Shape> ReadShape(int64_t line);
 
   Quantities& quantities_;
+  CellCache& cells_;
   ProductReading reading_;
   size_t side_;
   const TaggedMatrix& matrix_;

@@ -47,6 +47,38 @@ inline OperandCell ReadCell(Quantities& quantities, const ProductReading& readin
   return cell;
 }
 
+// Neighbouring MMAs share their operands, and finding an element's coordinate takes divisions.
+class CellCache {
+ public:
+  // As ReadCell. The reference lasts until the next call.
+  const OperandCell& Read(Quantities& quantities, const ProductReading& reading, size_t side,
+                          const TaggedNumber& number, const PtxInstruction* reader) {
+    const Tag tag = number.tags[0];
+    const std::optional<size_t> factor = reading.factors[side];
+    // Only then does the first tag say all.
+    if (!factor || tag.is_plain() || !AreConsecutive(number.tags, number.bytes()))
+      return uncached_ = ReadCell(quantities, reading, side, number, reader);
+    const uint64_t role = (reading.contraction * 2 + *factor) << 16 |
+                          static_cast<uint64_t>(number.type) << 8 | number.first_bit;
+    if (entries_.empty()) entries_.resize(size_t{1} << kIndexBits);
+    Entry& entry = entries_[MixHash(role, tag.bits()) >> (64 - kIndexBits)];
+    if (entry.tag != tag || entry.role != role)
+      entry = {tag, role, ReadCell(quantities, reading, side, number, reader)};
+    return entry.cell;
+  }
+
+ private:
+  static constexpr int kIndexBits = 11;
+  struct Entry {
+    Tag tag;
+    uint64_t role = 0;
+    OperandCell cell;
+  };
+
+  std::vector<Entry> entries_;
+  OperandCell uncached_;
+};
+
 // A line's first element of its factor.
 struct LineLead {
   int64_t k = 0;

@@ -32,18 +32,31 @@ struct ReadOperands {
   }
 };
 
-TaggedMatrix Tagged(const MatrixView& view, const Tag* tags) {
+ValueType TypeIn(const MatrixView& view) {
   const bool fills_slots = view.slot_bits == 0 || view.slot_bits == view.type->bits;
-  return {&view, tags, fills_slots ? ValueTypeOf(*view.type) : ValueType::kOther};
+  return fills_slots ? ValueTypeOf(*view.type) : ValueType::kOther;
 }
 
-uint64_t VariantOf(const MatrixProduct& product) {
-  uint64_t hash = product.c_halvings << 4 | static_cast<int>(product.bit_product) << 3 |
-                  product.saturates << 2 | product.negates_a << 1 | product.negates_b;
-  for (const MatrixView* view : {&product.a, &product.b, &product.d})
-    hash = MixHash(hash, std::hash<std::string>{}(view->type->name));
-  return product.a_scales ? MixHash(hash, std::hash<std::string>{}(product.a_scales->type->name))
-                          : hash;
+// tcgen05.mma takes its types and flags from a register.
+const ProductMemory::Rule& RuleOf(Quantities& quantities, ProductMemory& memory,
+                                  const PtxInstruction& place, const MatrixProduct& product) {
+  const std::array types = {product.a.type, product.b.type, product.d.type,
+                            product.c ? product.c->type : nullptr,
+                            product.a_scales ? product.a_scales->type : nullptr};
+  const int flags = product.c_halvings << 4 | static_cast<int>(product.bit_product) << 3 |
+                    product.saturates << 2 | product.negates_a << 1 | product.negates_b;
+  const auto [known, is_new] = memory.rules.try_emplace({&place, types, flags});
+  if (!is_new) return known->second;
+  uint64_t variant = flags;
+  for (const ElementType* type : {types[0], types[1], types[2], types[4]}) {
+    if (type != nullptr) variant = MixHash(variant, std::hash<std::string>{}(type->name));
+  }
+  ProductMemory::Rule rule{quantities.OperationAt(place, variant), TypeIn(product.a),
+                           TypeIn(product.b), product.c ? TypeIn(*product.c) : ValueType::kOther,
+                           ValueTypeOf(*product.d.type)};
+  if (IsInteger(rule.d))
+    rule.d = IntegerType(BitsOf(rule.d), IsSignedInteger(rule.a) || IsSignedInteger(rule.b));
+  return known->second = rule;
 }
 
 uint64_t ValueAt(const MatrixView& view, uint32_t first_byte, int bytes) {
@@ -84,15 +97,9 @@ class ProductFollower {
         place_(place),
         product_(product),
         tags_(tags),
-        operation_(quantities.OperationAt(*place.instruction, VariantOf(product))),
-        operands_{Tagged(product.a, tags.a), Tagged(product.b, tags.b)},
-        accumulators_(product.c ? Tagged(*product.c, tags.c) : TaggedMatrix{}),
-        type_(ValueTypeOf(*product.d.type)) {
-    accumulators_.ignores_sign = IsInteger(accumulators_.type);
-    if (IsInteger(type_))
-      type_ = IntegerType(BitsOf(type_),
-                          IsSignedInteger(operands_[0].type) || IsSignedInteger(operands_[1].type));
-  }
+        rule_(RuleOf(quantities, memory, *place.instruction, product)),
+        operands_{{{&product.a, tags.a, rule_.a}, {&product.b, tags.b, rule_.b}}},
+        accumulators_{product.c ? &*product.c : nullptr, tags.c, rule_.c, IsInteger(rule_.c)} {}
 
   void Run() {
     // D may lie over any operand, so it is written last.
@@ -103,7 +110,7 @@ class ProductFollower {
                                   product_.bit_product == BitProduct::kAnd;
     const bool has_known_types = operands_[0].type != ValueType::kOther &&
                                  operands_[1].type != ValueType::kOther &&
-                                 type_ != ValueType::kOther;
+                                 rule_.d != ValueType::kOther;
     if (!quantities_.contractions().empty() && is_plain_product && has_known_types) {
       Follow(results.data());
     } else {
@@ -169,47 +176,39 @@ class ProductFollower {
     return true;
   }
 
-  // The buffers of which a side has elements, judged by the start of each line.
-  std::vector<size_t> BuffersOn(size_t side) {
-    std::vector<size_t> buffers;
+  // The buffer of a side's first element, among a sample of its lines.
+  std::optional<size_t> BufferOn(size_t side) const {
     const TaggedMatrix& matrix = operands_[side];
     for (int64_t line = 0; line < matrix.view->rows; line += kLinesPerSample) {
       for (int64_t k = 0; k < matrix.view->columns; ++k) {
         const TaggedNumber number = matrix.At(line, k);
-        const Tag top = number.tags[number.bytes() - 1];
-        if (top.is_plain()) continue;
-        const std::optional<size_t> buffer = quantities_.BufferOf(top);
-        if (buffer && !std::ranges::contains(buffers, *buffer)) buffers.push_back(*buffer);
-        break;
+        if (const auto buffer = quantities_.BufferOf(number.tags[number.bytes() - 1]))
+          return buffer;
       }
     }
-    return buffers;
+    return std::nullopt;
   }
 
   // All of them, the likeliest first. Each is worked out only if those before it fail somewhere.
   void FindReadings() {
-    for (size_t contraction = 0; contraction < quantities_.contractions().size(); ++contraction) {
-      const std::optional<size_t> second = quantities_.contractions()[contraction].factors() == 2
-                                               ? std::optional<size_t>(1)
-                                               : std::nullopt;
-      readings_.push_back({contraction, {0, second}});
-      readings_.push_back({contraction, {second, 0}});
-    }
-    const std::array buffers = {BuffersOn(0), BuffersOn(1)};
-    const auto misfits = [&](const ProductReading& reading) {
-      int count = 0;
-      for (size_t side = 0; side < 2; ++side) {
-        const std::optional<size_t> factor = reading.factors[side];
-        const bool fits =
-            factor ? std::ranges::contains(
-                         buffers[side],
-                         quantities_.contractions()[reading.contraction].BufferOf(*factor))
-                   : buffers[side].empty();
-        count += fits ? 0 : 1;
-      }
-      return count;
+    const std::span contractions = quantities_.contractions();
+    const std::array buffers = {BufferOn(0), BufferOn(1)};
+    const auto fits = [&](const ProductReading& reading, size_t side) {
+      const std::optional<size_t> factor = reading.factors[side];
+      return factor ? buffers[side] == contractions[reading.contraction].BufferOf(*factor)
+                    : !buffers[side];
     };
-    std::ranges::stable_sort(readings_, {}, misfits);
+    readings_.reserve(2 * contractions.size());
+    for (const int fitting_sides : {2, 1, 0}) {
+      for (size_t contraction = 0; contraction < contractions.size(); ++contraction) {
+        const auto second =
+            contractions[contraction].factors() == 2 ? std::optional<size_t>(1) : std::nullopt;
+        for (const ProductReading& reading :
+             {ProductReading{contraction, {0, second}}, ProductReading{contraction, {second, 0}}}) {
+          if (fits(reading, 0) + fits(reading, 1) == fitting_sides) readings_.push_back(reading);
+        }
+      }
+    }
     read_.resize(readings_.size());
   }
 
@@ -217,8 +216,9 @@ class ProductFollower {
     if (!read_[number]) {
       const ProductReading& reading = readings_[number];
       read_[number] = std::make_unique<ReadOperands>(
-          reading, LineShapes(quantities_, reading, 0, operands_[0], place_.instruction),
-          LineShapes(quantities_, reading, 1, operands_[1], place_.instruction));
+          reading,
+          LineShapes(quantities_, memory_.cells, reading, 0, operands_[0], place_.instruction),
+          LineShapes(quantities_, memory_.cells, reading, 1, operands_[1], place_.instruction));
       read_[number]->products.resize(read_[number]->a.shapes().size() *
                                      read_[number]->b.shapes().size());
     }
@@ -236,7 +236,7 @@ class ProductFollower {
       const std::array cells = {&a.cells[k], &b.cells[k]};
       const Quantity &x = cells[0]->quantity, &y = cells[1]->quantity;
       if (x.kind == Quantity::Kind::kZero || y.kind == Quantity::Kind::kZero) {
-        const Quantity nothing = quantities_.Multiply(x, y, type_, operation_, {});
+        const Quantity nothing = quantities_.Multiply(x, y, rule_.d, rule_.operation, {});
         if (nothing.kind != Quantity::Kind::kZero) return {};
         total.provisos |= nothing.provisos;
         continue;
@@ -244,7 +244,7 @@ class ProductFollower {
       std::array<FactorShare, 2> shares;
       HistoryStep term{.count = 1,
                        .subject = static_cast<uint16_t>(reading.contraction),
-                       .type = type_,
+                       .type = rule_.d,
                        .negates = product_.negates_a != product_.negates_b};
       bool is_term = true;
       for (size_t side = 0; side < 2; ++side) {
@@ -277,8 +277,8 @@ class ProductFollower {
     }
     if (spoiled) return *spoiled;
     for (const auto& [k, run] : runs)
-      total = quantities_.Add(total, quantities_.Terms(run, *position, operation_), type_,
-                              operation_, kDetailOfK + k);
+      total = quantities_.Add(total, quantities_.Terms(run, *position, rule_.operation), rule_.d,
+                              rule_.operation, kDetailOfK + k);
     return total;
   }
 
@@ -341,7 +341,7 @@ class ProductFollower {
     const int64_t shift = terms.kind == Quantity::Kind::kSum ? ShiftUnder(*reading, lines) : 0;
     terms.position += shift;
     Quantity sum = quantities_.Add(
-        held, terms, type_, operation_,
+        held, terms, rule_.d, rule_.operation,
         held.kind == Quantity::Kind::kZero && number.value != 0 && number.tags->is_plain() ? 1 : 0);
     if (sum.kind == Quantity::Kind::kMismatch || sum.kind == Quantity::Kind::kMisread)
       sum = KeepFault(*reading, lines, held);
@@ -414,7 +414,8 @@ class ProductFollower {
       if (product_.a_scales) AddLineages(*product_.a_scales, tags_.a_scales, lineages_[0]);
       if (product_.b_scales) AddLineages(*product_.b_scales, tags_.b_scales, lineages_[1]);
       for (Lineage& line : lineages_[0])
-        line = {MixHash(operation_.hash, line.hash), line.greatest, line.is_unknown || !computes_};
+        line = {MixHash(rule_.operation.hash, line.hash), line.greatest,
+                line.is_unknown || !computes_};
     }
     return {lineages_[0][row], lineages_[1][column],
             product_.c ? LineageAt(*product_.c, tags_.c, row * product_.c->columns + column)
@@ -436,8 +437,8 @@ class ProductFollower {
     if (!quantities_.follows()) return remarks.TagOf(all, 0);
     if (result.kind == Quantity::Kind::kFault) return remarks.TagOf(all, result.step);
     if (result.kind == Quantity::Kind::kZero)
-      return remarks.TagOf(all, remarks.Zero(type_, result.provisos));
-    return quantities_.DerivedTag(operation_, InputsOf(row, column));
+      return remarks.TagOf(all, remarks.Zero(rule_.d, result.provisos));
+    return quantities_.DerivedTag(rule_.operation, InputsOf(row, column));
   }
 
   static constexpr int64_t kMostKeptCells = 1 << 20;
@@ -451,10 +452,9 @@ class ProductFollower {
   const ProductPlace& place_;
   const MatrixProduct& product_;
   const ProductTags& tags_;
-  TagOperation operation_;
+  const ProductMemory::Rule& rule_;
   std::array<TaggedMatrix, 2> operands_;
   TaggedMatrix accumulators_;
-  ValueType type_;
   std::vector<ProductReading> readings_;
   std::vector<std::unique_ptr<ReadOperands>> read_;
   std::shared_ptr<const KeptOperands> kept_;
