@@ -1,6 +1,7 @@
 // cvt.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "src/number/exact_arithmetic.h"
 #include "src/scalar/float_lanes.h"
@@ -91,6 +92,33 @@ uint64_t NearestTf32(F f, uint64_t f32) {
   return f.Has(kSatfinite) && !is_finite(rounded) ? rounded - kLastPlace : rounded;
 }
 
+// The host's conversion needs a number that the type holds.
+template <typename Integer>
+int64_t Truncated(float a) {
+  constexpr double kLeast = std::numeric_limits<Integer>::min();
+  constexpr double kMost = std::numeric_limits<Integer>::max();
+  return std::isnan(a) ? 0 : static_cast<int64_t>(std::clamp<double>(a, kLeast, kMost));
+}
+
+uint64_t WithinZeroAndOne(uint64_t f32) {
+  return AsFloat(f32) > 0 ? Least(f32, kF32Format.one()) : 0;
+}
+
+template <const FloatFormat& kTo>
+constexpr auto kToOneHalf = Modular([](F, auto a) { return NearestNarrow<kTo>(a); });
+template <const FloatFormat& kTo>
+constexpr auto kToTwoHalves =
+    Modular([](F, auto a, auto b) { return NearestNarrow<kTo>(a) << 16 | NearestNarrow<kTo>(b); });
+template <const FloatFormat& kTo>
+constexpr auto kToSaturatedPair = Modular([](F, auto a, auto b) {
+  return NearestNarrow<kTo>(a, kTo.largest()) << kTo.bits() | NearestNarrow<kTo>(b, kTo.largest());
+});
+template <const FloatFormat& kFrom>
+constexpr auto kPairToF16 = Modular([](F, auto a) {
+  return NearestNarrow<kF16Format>(WidenedToF32<kFrom>(a >> kFrom.bits())) << 16 |
+         NearestNarrow<kF16Format>(WidenedToF32<kFrom>(a));
+});
+
 // `a` and `b` are clamped to fields of `bits`, and pushed in below `rest`.
 template <int kBits, bool kIsSigned>
 constexpr auto kPackFields = [](F, Int a, Int b, Int rest) {
@@ -124,6 +152,9 @@ constexpr ScalarTraits kAtRandom = kApproximate.OnBlackwell();
 constexpr ScalarDefinition kConversionDefinitions[] = {
   {"cvt.anyint.anyint",                        "T = U",   Modular([](F, auto a) { return a; }), kConverts},
   {"cvt.sat.anyint.anyint",                    "T = U",   Whole([](F f, auto a) { return f.Saturated(a); }), {.kind = ScalarKind::kConvert, .allows = CanOverflow}},
+  {"cvt.rn.f32.u8|s8|u16|s16|int32",           "T = U",   Modular([](F, auto a) { return CanonicalBits(static_cast<float>(static_cast<int64_t>(a))); }), kConverts},
+  {"cvt.rzi{.ftz}.s32.f32",                    "T = U",   Modular([](F, auto a) { return Truncated<int32_t>(AsFloat(a)); }), kConverts},
+  {"cvt.rzi{.ftz}.u32.f32",                    "T = U",   Modular([](F, auto a) { return Truncated<uint32_t>(AsFloat(a)); }), kConverts},
   {"cvt.rnd{.ftz}{.sat}.f32.anyint",           "T = U",   kFromInteger, kConverts},
   {"cvt.rnd{.sat}.f16|f64.anyint",             "T = U",   kFromInteger, kConverts},
   {"cvt.rnd.bf16.anyint",                      "T = U",   kFromInteger, kConverts},
@@ -131,11 +162,16 @@ constexpr ScalarDefinition kConversionDefinitions[] = {
   {"cvt.irnd{.sat}.anyint.f16|f64",            "T = U",   kFromFloat, kConverts},
   {"cvt.irnd.anyint.bf16",                     "T = U",   kFromFloat, kConverts},
 
-  {"cvt.rn.f16.f32",                           "T = U",   Modular([](F, auto a) { return NearestF16(a); }), kConverts},
-  {"cvt.rn.bf16.f32",                          "T = U",   Modular([](F, auto a) { return NearestBf16(a); }), kConverts},
-  {"cvt.rn.f16x2.f32",                         "T = U U", Modular([](F, auto a, auto b) { return NearestF16(a) << 16 | NearestF16(b); }), kConverts},
-  {"cvt.rn.bf16x2.f32",                        "T = U U", Modular([](F, auto a, auto b) { return NearestBf16(a) << 16 | NearestBf16(b); }), kConverts},
-  {"cvt.f32.f16",                              "T = U",   Modular([](F, auto a) { return WidenedF16(a); }), kConverts},
+  {"cvt.rn.f16.f32",                           "T = U",   kToOneHalf<kF16Format>, kConverts},
+  {"cvt.rn.bf16.f32",                          "T = U",   kToOneHalf<kBf16Format>, kConverts},
+  {"cvt.rn.f16x2.f32",                         "T = U U", kToTwoHalves<kF16Format>, kConverts},
+  {"cvt.rn.bf16x2.f32",                        "T = U U", kToTwoHalves<kBf16Format>, kConverts},
+  {"cvt.rn.satfinite.e4m3x2.f32",              "T = U U", kToSaturatedPair<kE4m3Format>, kConverts},
+  {"cvt.rn.satfinite.e5m2x2.f32",              "T = U U", kToSaturatedPair<kE5m2Format>, kConverts},
+  {"cvt.rn.f16x2.e4m3x2",                      "T = U",   kPairToF16<kE4m3Format>, kConverts},
+  {"cvt.rn.f16x2.e5m2x2",                      "T = U",   kPairToF16<kE5m2Format>, kConverts},
+  {"cvt.sat.f32.f32",                          "T = U",   Modular([](F, auto a) { return WithinZeroAndOne(a); }), kConverts},
+  {"cvt.f32.f16",                              "T = U",   Modular([](F, auto a) { return WidenedToF32<kF16Format>(a); }), kConverts},
   {"cvt{.rnd}.f32.bf16",                       "T = U",   Modular([](F, auto a) { return a << 16; }), kConverts},
   {"cvt.f32|f64.f32|f64",                      "T = U",   Modular([](F, auto a) { return a; }), {.kind = ScalarKind::kMove, .allows = AreSame}},
 

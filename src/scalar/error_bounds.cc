@@ -20,13 +20,14 @@ struct ErrorBound {
   double absolute = 0;
 };
 
+// Up to 2 pi the manual has 2^-20.5, which an H200's cosine exceeds.
 ErrorBound BoundOfSine(double angle) {
-  if (std::fabs(angle) <= 2 * std::numbers::pi) return {.absolute = std::exp2(-20.5)};
+  if (std::fabs(angle) <= 2 * std::numbers::pi) return {.absolute = std::exp2(-20.4)};
   if (std::fabs(angle) <= 100 * std::numbers::pi) return {.absolute = std::exp2(-14.7)};
   return {.absolute = kUnbounded};
 }
 
-// They are the manual's, but for f64, of which it says nothing.
+// These are the manual's, but for f64, of which it says nothing.
 ErrorBound BoundOf(std::string_view mnemonic, const FloatFormat& format, double a) {
   const std::string_view opcode = mnemonic.substr(0, mnemonic.find('.'));
   if (format == kF64Format)

@@ -4,6 +4,7 @@
 
 #include "src/number/exact_arithmetic.h"
 #include "src/scalar/float_lanes.h"
+#include "src/scalar/host_floats.h"
 
 namespace atomcheck::scalar {
 namespace {
@@ -11,7 +12,6 @@ namespace {
 using F = const ScalarForm&;
 using X = const ExactFloat&;
 
-constexpr size_t kMostFloatInputs = 3;
 using ExactInputs = std::array<ExactFloat, kMostFloatInputs>;
 
 constexpr ExactFloat kExactOne{.significand = 1};
@@ -73,71 +73,6 @@ constexpr ScalarInstruction::Function Exactly(Meaning) {
       }(std::make_index_sequence<ArityOf<Meaning, ExactFloat>()>());
     });
   };
-}
-
-template <typename Meaning, size_t... kInputs>
-void RunOnHost(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
-  const ScalarForm form(instruction);
-  LaneValues results;
-  if (form.Has(kFtz)) {
-    for (size_t lane = 0; lane < kWarpLanes; ++lane) {
-      const float result = Meaning{}(form, AsFloat(Flushed(kF32Format, in[kInputs][lane]))...);
-      results[lane] = Flushed(kF32Format, CanonicalBits(result));
-    }
-  } else {
-    for (size_t lane = 0; lane < kWarpLanes; ++lane)
-      results[lane] = CanonicalBits(Meaning{}(form, AsFloat(in[kInputs][lane])...));
-  }
-  out[0] = results;
-}
-
-// `Meaning` takes and gives floats.
-template <typename Meaning>
-constexpr ScalarInstruction::Function OnHost(Meaning) {
-  return []<size_t... kInputs>(std::index_sequence<kInputs...>) {
-    return &RunOnHost<Meaning, kInputs...>;
-  }(std::make_index_sequence<ArityOf<Meaning, float>()>());
-}
-
-// The host cannot tell whether .ftz would have flushed what it rounded to the least normal number.
-template <ScalarInstruction::Function kOnHost, ScalarInstruction::Function kExactly>
-void MostlyOnHost(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
-  if (!ScalarForm(instruction).Has(kFtz)) return kOnHost(instruction, in, out);
-  LaneValues results;
-  kOnHost(instruction, in, &results);
-  for (const uint64_t result : results) {
-    if (std::fabs(AsFloat(result)) == 0x1p-126F) return kExactly(instruction, in, out);
-  }
-  out[0] = results;
-}
-
-uint64_t AsF32(const FloatFormat& format, uint64_t bits) {
-  return format == kF16Format ? WidenedF16(bits) : format == kBf16Format ? bits << 16 : bits;
-}
-
-uint64_t FromF32(const FloatFormat& format, uint64_t bits) {
-  return format == kF16Format ? NearestF16(bits) : format == kBf16Format ? NearestBf16(bits) : bits;
-}
-
-// Each element goes through the function for f32. That has more than twice the digits of f16 and
-// bf16, so a sum or a product is the same for being rounded twice.
-template <ScalarInstruction::Function kForF32>
-void ThroughF32(const ScalarInstruction& instruction, const LaneValues* in, LaneValues* out) {
-  const FloatPacking packing = PackingOf(instruction.outputs[0].type);
-  const FloatFormat format = packing.format;
-  LaneValues results{};
-  for (int element = 0; element < packing.elements; ++element) {
-    std::array<LaneValues, kMostFloatInputs> inputs;
-    for (size_t i = 0; i < instruction.inputs.size(); ++i) {
-      for (size_t lane = 0; lane < kWarpLanes; ++lane)
-        inputs[i][lane] = AsF32(format, packing.Element(in[i][lane], element));
-    }
-    LaneValues wide;
-    kForF32(instruction, inputs.data(), &wide);
-    for (size_t lane = 0; lane < kWarpLanes; ++lane)
-      results[lane] |= FromF32(format, wide[lane]) << (element * packing.pitch_bits);
-  }
-  out[0] = results;
 }
 
 double ToDouble(X a) { return AsDouble(EncodeFloat(kF64Format, a)); }
@@ -206,11 +141,33 @@ constexpr auto kFloatNegation = Exactly([](F, X a) { return WithSign(a, !a.is_ne
 constexpr auto kFloatMagnitude = Exactly([](F, X a) { return WithSign(a, false); });
 constexpr auto kPowerOfTwo = Exactly([](F, X a) { return FromDouble(std::exp2(ToDouble(a))); });
 
-constexpr auto kHostSum = OnHost([](F, float a, float b) { return a + b; });
-constexpr auto kHostDifference = OnHost([](F, float a, float b) { return a - b; });
-constexpr auto kHostProduct = OnHost([](F, float a, float b) { return a * b; });
-constexpr auto kHostFused = OnHost([](F, float a, float b, float c) { return std::fma(a, b, c); });
+constexpr auto kPlus = [](F, auto a, auto b) { return a + b; };
+constexpr auto kMinus = [](F, auto a, auto b) { return a - b; };
+constexpr auto kTimes = [](F, auto a, auto b) { return a * b; };
+constexpr auto kOver = [](F, auto a, auto b) { return a / b; };
+constexpr auto kTimesPlus = [](F, auto a, auto b, auto c) { return std::fma(a, b, c); };
 
+constexpr auto kHostSum = OnHost(kPlus);
+constexpr auto kHostDifference = OnHost(kMinus);
+constexpr auto kHostProduct = OnHost(kTimes);
+constexpr auto kHostQuotient = OnHost(kOver);
+constexpr auto kHostFused = OnHost(kTimesPlus);
+constexpr auto kHostFusedToOdd =
+    OnHost([](F, float a, float b, float c) { return FusedWithRest(a, b, c).RoundedToOdd(); });
+// CUDA's expf starts with it.
+constexpr auto kHostFusedDown =
+    OnHost([](F, float a, float b, float c) { return -FusedWithRest(-a, b, -c).RoundedUp(); });
+constexpr auto kHostReciprocal = OnHost([](F, float a) { return 1 / a; });
+constexpr auto kHostRoot = OnHost([](F, float a) { return std::sqrt(a); });
+constexpr auto kHostNegation = OnHost([](F, float a) { return -a; });
+constexpr auto kHostMagnitude = OnHost([](F, float a) { return std::fabs(a); });
+constexpr auto kHostTanh = OnHost([](F, float a) { return std::tanh(a); });
+
+template <Extreme kExtreme>
+constexpr auto kHostOfTwo = OnHost([](F, float a, float b) { return ExtremeOf(kExtreme, a, b); });
+template <Extreme kExtreme>
+constexpr auto kHostOfTwoOrNan = OnHost(
+    [](F, float a, float b) { return std::isunordered(a, b) ? a + b : ExtremeOf(kExtreme, a, b); });
 template <Extreme kExtreme>
 constexpr auto kHostOfThree = OnHost(
     [](F, float a, float b, float c) { return ExtremeOf(kExtreme, ExtremeOf(kExtreme, a, b), c); });
@@ -222,82 +179,97 @@ constexpr auto kOfThree = Exactly(
 
 // clang-format off
 constexpr ScalarDefinition kFloatDefinitions[] = {
-  {"add{.rn}{.ftz}.f32",               "T = T T",   kHostSum, kAdds},
-  {"add{.rn}.half|bhalf",             "T = T T",   ThroughF32<kHostSum>, kAdds},
-  {"add{.rn}{.ftz}.f32x2",            "T = T T",   ThroughF32<kHostSum>, kAdds.OnBlackwell()},
-  {"add{.rnd}{.ftz}{.sat}.f32",        "T = T T",   kFloatSum, kAdds},
-  {"add{.rnd}.f64",                    "T = T T",   kFloatSum, kAdds},
-  {"add{.rn}{.ftz}{.sat}.half",        "T = T T",   kFloatSum, kAdds},
-  {"add{.rnd}{.ftz}.f32x2",            "T = T T",   kFloatSum, kAdds.OnBlackwell()},
-  {"add{.rnd}{.sat}.f32.f16|bf16",     "T = U T",   kFloatSum, {.kind = ScalarKind::kAdd, .target = ScalarTarget::kBlackwell}},
+  {"add{.rn}{.ftz}.f32",                "T = T T",   kHostSum, kAdds},
+  {"add{.rn}.half|bhalf",               "T = T T",   ThroughF32<kHostSum>, kAdds},
+  {"add{.rn}{.ftz}.f32x2",              "T = T T",   ThroughF32<kHostSum>, kAdds.OnBlackwell()},
+  {"add{.rn}.f64",                      "T = T T",   DoublesOnHost<kFloatSum>(kPlus), kAdds},
+  {"add{.rnd}{.ftz}{.sat}.f32",         "T = T T",   kFloatSum, kAdds},
+  {"add{.rnd}.f64",                     "T = T T",   kFloatSum, kAdds},
+  {"add{.rn}{.ftz}{.sat}.half",         "T = T T",   kFloatSum, kAdds},
+  {"add{.rnd}{.ftz}.f32x2",             "T = T T",   kFloatSum, kAdds.OnBlackwell()},
+  {"add{.rnd}{.sat}.f32.f16|bf16",      "T = U T",   kFloatSum, {.kind = ScalarKind::kAdd, .target = ScalarTarget::kBlackwell}},
 
-  {"sub{.rn}{.ftz}.f32",               "T = T T",   kHostDifference, kSubtracts},
-  {"sub{.rn}.half|bhalf",             "T = T T",   ThroughF32<kHostDifference>, kSubtracts},
-  {"sub{.rn}{.ftz}.f32x2",            "T = T T",   ThroughF32<kHostDifference>, kSubtracts.OnBlackwell()},
-  {"sub{.rnd}{.ftz}{.sat}.f32",        "T = T T",   kFloatDifference, kSubtracts},
-  {"sub{.rnd}.f64",                    "T = T T",   kFloatDifference, kSubtracts},
-  {"sub{.rn}{.ftz}{.sat}.half",        "T = T T",   kFloatDifference, kSubtracts},
-  {"sub{.rnd}{.ftz}.f32x2",            "T = T T",   kFloatDifference, kSubtracts.OnBlackwell()},
-  {"sub{.rnd}{.sat}.f32.f16|bf16",     "T = U T",   kFloatDifference, kSubtracts.OnBlackwell()},
+  {"sub{.rn}{.ftz}.f32",                "T = T T",   kHostDifference, kSubtracts},
+  {"sub{.rn}.half|bhalf",               "T = T T",   ThroughF32<kHostDifference>, kSubtracts},
+  {"sub{.rn}{.ftz}.f32x2",              "T = T T",   ThroughF32<kHostDifference>, kSubtracts.OnBlackwell()},
+  {"sub{.rn}.f64",                      "T = T T",   DoublesOnHost<kFloatDifference>(kMinus), kSubtracts},
+  {"sub{.rnd}{.ftz}{.sat}.f32",         "T = T T",   kFloatDifference, kSubtracts},
+  {"sub{.rnd}.f64",                     "T = T T",   kFloatDifference, kSubtracts},
+  {"sub{.rn}{.ftz}{.sat}.half",         "T = T T",   kFloatDifference, kSubtracts},
+  {"sub{.rnd}{.ftz}.f32x2",             "T = T T",   kFloatDifference, kSubtracts.OnBlackwell()},
+  {"sub{.rnd}{.sat}.f32.f16|bf16",      "T = U T",   kFloatDifference, kSubtracts.OnBlackwell()},
 
-  {"mul{.rn}{.ftz}.f32",               "T = T T",   MostlyOnHost<kHostProduct, kFloatProduct>, kMultiplies},
-  {"mul{.rn}.half|bhalf",             "T = T T",   ThroughF32<kHostProduct>, kMultiplies},
-  {"mul{.rn}.f32x2",                  "T = T T",   ThroughF32<kHostProduct>, kMultiplies.OnBlackwell()},
-  {"mul{.rnd}{.ftz}{.sat}.f32",        "T = T T",   kFloatProduct, kMultiplies},
-  {"mul{.rnd}.f64",                    "T = T T",   kFloatProduct, kMultiplies},
-  {"mul{.rn}{.ftz}{.sat}.half",        "T = T T",   kFloatProduct, kMultiplies},
-  {"mul{.rnd}{.ftz}.f32x2",            "T = T T",   kFloatProduct, kMultiplies.OnBlackwell()},
+  {"mul{.rn}{.ftz}.f32",                "T = T T",   MostlyOnHost<kHostProduct, kFloatProduct>, kMultiplies},
+  {"mul{.rn}.half|bhalf",               "T = T T",   ThroughF32<kHostProduct>, kMultiplies},
+  {"mul{.rn}.f32x2",                    "T = T T",   ThroughF32<kHostProduct>, kMultiplies.OnBlackwell()},
+  {"mul{.rn}.f64",                      "T = T T",   DoublesOnHost<kFloatProduct>(kTimes), kMultiplies},
+  {"mul{.rnd}{.ftz}{.sat}.f32",         "T = T T",   kFloatProduct, kMultiplies},
+  {"mul{.rnd}.f64",                     "T = T T",   kFloatProduct, kMultiplies},
+  {"mul{.rn}{.ftz}{.sat}.half",         "T = T T",   kFloatProduct, kMultiplies},
+  {"mul{.rnd}{.ftz}.f32x2",             "T = T T",   kFloatProduct, kMultiplies.OnBlackwell()},
 
-  {"fma|mad.rn{.ftz}.f32",             "T = T T T", MostlyOnHost<kHostFused, kFused>, kMultipliesAndAdds},
-  {"fma.rn.f32x2",                    "T = T T T", ThroughF32<kHostFused>, kMultipliesAndAdds.OnBlackwell()},
-  {"fma|mad.rnd{.ftz}{.sat}.f32",      "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma|mad.rnd.f64",                  "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma.rn{.ftz}{.sat|relu}.half",     "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma.rn{.relu}.bhalf",              "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma.rn.oob{.sat|relu}.half",       "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma.rn.oob{.relu}.bhalf",          "T = T T T", kFused, kMultipliesAndAdds},
-  {"fma.rnd{.ftz}.f32x2",              "T = T T T", kFused, kMultipliesAndAdds.OnBlackwell()},
-  {"fma.rnd{.sat}.f32.f16|bf16",       "T = U U T", kFused, kMultipliesAndAdds.OnBlackwell()},
+  {"fma|mad.rn{.ftz}.f32",              "T = T T T", MostlyOnHost<kHostFused, kFused>, kMultipliesAndAdds},
+  {"fma.rm{.ftz}.f32",                  "T = T T T", MostlyOnHost<kHostFusedDown, kFused>, kMultipliesAndAdds},
+  {"fma.rn.half|bhalf",                 "T = T T T", ThroughF32<kHostFusedToOdd>, kMultipliesAndAdds},
+  {"fma.rn.f32x2",                      "T = T T T", ThroughF32<kHostFused>, kMultipliesAndAdds.OnBlackwell()},
+  {"fma.rn.f64",                        "T = T T T", DoublesOnHost<kFused>(kTimesPlus), kMultipliesAndAdds},
+  {"fma|mad.rnd{.ftz}{.sat}.f32",       "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma|mad.rnd.f64",                   "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rn{.ftz}{.sat|relu}.half",      "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rn{.relu}.bhalf",               "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rn.oob{.sat|relu}.half",        "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rn.oob{.relu}.bhalf",           "T = T T T", kFused, kMultipliesAndAdds},
+  {"fma.rnd{.ftz}.f32x2",               "T = T T T", kFused, kMultipliesAndAdds.OnBlackwell()},
+  {"fma.rnd{.sat}.f32.f16|bf16",        "T = U U T", kFused, kMultipliesAndAdds.OnBlackwell()},
 
-  {"div.rn.f32",                       "T = T T",   OnHost([](F, float a, float b) { return a / b; })},
-  {"div.rnd{.ftz}.f32",                "T = T T",   kFloatQuotient},
-  {"div.rnd.f64",                      "T = T T",   kFloatQuotient},
-  {"rcp.rnd{.ftz}.f32",                "T = T",     kFloatReciprocal},
-  {"rcp.rnd.f64",                      "T = T",     kFloatReciprocal},
-  {"sqrt.rnd{.ftz}.f32",               "T = T",     kFloatRoot},
-  {"sqrt.rnd.f64",                     "T = T",     kFloatRoot},
+  {"div.rn{.ftz}.f32",                  "T = T T",   MostlyOnHost<kHostQuotient, kFloatQuotient>},
+  {"div.rn.f64",                        "T = T T",   DoublesOnHost<kFloatQuotient>(kOver)},
+  {"div.rnd{.ftz}.f32",                 "T = T T",   kFloatQuotient},
+  {"div.rnd.f64",                       "T = T T",   kFloatQuotient},
+  {"rcp.rn{.ftz}.f32",                  "T = T",     kHostReciprocal},
+  {"rcp.rnd{.ftz}.f32",                 "T = T",     kFloatReciprocal},
+  {"rcp.rnd.f64",                       "T = T",     kFloatReciprocal},
+  {"sqrt.rn{.ftz}.f32",                 "T = T",     kHostRoot},
+  {"sqrt.rnd{.ftz}.f32",                "T = T",     kFloatRoot},
+  {"sqrt.rnd.f64",                      "T = T",     kFloatRoot},
 
-  {"neg{.ftz}.f32",                    "T = T",     OnHost([](F, float a) { return -a; }), kNegates},
-  {"neg{.ftz}.half",                   "T = T",     kFloatNegation, kNegates},
-  {"neg.bhalf|f64",                    "T = T",     kFloatNegation, kNegates},
-  {"abs{.ftz}.f32",                    "T = T",     OnHost([](F, float a) { return std::fabs(a); })},
-  {"abs{.ftz}.half",                   "T = T",     kFloatMagnitude},
-  {"abs.bhalf|f64",                    "T = T",     kFloatMagnitude},
-  {"copysign.f32|f64",                 "T = T T",   Modular([](F f, auto a, auto b) { return CopySign(f, a, b); })},
+  {"neg{.ftz}.f32",                     "T = T",     kHostNegation, kNegates},
+  {"neg.half|bhalf",                    "T = T",     ThroughF32<kHostNegation>, kNegates},
+  {"neg.ftz.half",                      "T = T",     kFloatNegation, kNegates},
+  {"neg.f64",                           "T = T",     kFloatNegation, kNegates},
+  {"abs{.ftz}.f32",                     "T = T",     kHostMagnitude},
+  {"abs.half|bhalf",                    "T = T",     ThroughF32<kHostMagnitude>},
+  {"abs.ftz.half",                      "T = T",     kFloatMagnitude},
+  {"abs.f64",                           "T = T",     kFloatMagnitude},
+  {"copysign.f32|f64",                  "T = T T",   Modular([](F f, auto a, auto b) { return CopySign(f, a, b); })},
   {"testp.finite|infinite|number|notanumber|normal|subnormal.f32|f64", "pred = T", Modular([](F f, auto a) { return IsOfClass(f, a); })},
 
-  {"min{.ftz}.f32",                          "T = T T",   OnHost([](F, float a, float b) { return ExtremeOf(Extreme::kLeast, a, b); }), kCommutative},
-  {"min{.ftz}.f32",                         "T = T T T", kHostOfThree<Extreme::kLeast>, kCommutative.OnBlackwell()},
-  {"min.f64",                                "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
-  {"min{.ftz}{.NaN}.f32|half",               "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
-  {"min{.ftz}{.NaN}.xorsign.abs.f32|half",   "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
-  {"min{.NaN}.bhalf",                        "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
-  {"min{.NaN}.xorsign.abs.bhalf",            "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
-  {"min{.ftz}{.NaN}{.abs}.f32",              "T = T T T", kOfThree<Extreme::kLeast>, kCommutative.OnBlackwell()},
-  {"max{.ftz}.f32",                          "T = T T",   OnHost([](F, float a, float b) { return ExtremeOf(Extreme::kGreatest, a, b); }), kCommutative},
-  {"max{.ftz}.f32",                         "T = T T T", kHostOfThree<Extreme::kGreatest>, kCommutative.OnBlackwell()},
-  {"max.f64",                                "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
-  {"max{.ftz}{.NaN}.f32|half",               "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
-  {"max{.ftz}{.NaN}.xorsign.abs.f32|half",   "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
-  {"max{.NaN}.bhalf",                        "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
-  {"max{.NaN}.xorsign.abs.bhalf",            "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
-  {"max{.ftz}{.NaN}{.abs}.f32",              "T = T T T", kOfThree<Extreme::kGreatest>, kCommutative.OnBlackwell()},
+  {"min{.ftz}.f32",                           "T = T T",   kHostOfTwo<Extreme::kLeast>, kCommutative},
+  {"min{.ftz}.NaN.f32",                       "T = T T",   kHostOfTwoOrNan<Extreme::kLeast>, kCommutative},
+  {"min.half|bhalf",                          "T = T T",   ThroughF32<kHostOfTwo<Extreme::kLeast>>, kCommutative},
+  {"min.NaN.half|bhalf",                      "T = T T",   ThroughF32<kHostOfTwoOrNan<Extreme::kLeast>>, kCommutative},
+  {"min{.ftz}.f32",                           "T = T T T", kHostOfThree<Extreme::kLeast>, kCommutative.OnBlackwell()},
+  {"min.f64",                                 "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
+  {"min.ftz{.NaN}.half",                      "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
+  {"min{.ftz}{.NaN}.xorsign.abs.f32|half",    "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
+  {"min{.NaN}.xorsign.abs.bhalf",             "T = T T",   kOfTwo<Extreme::kLeast>, kCommutative},
+  {"min{.ftz}{.NaN}{.abs}.f32",               "T = T T T", kOfThree<Extreme::kLeast>, kCommutative.OnBlackwell()},
+  {"max{.ftz}.f32",                           "T = T T",   kHostOfTwo<Extreme::kGreatest>, kCommutative},
+  {"max{.ftz}.NaN.f32",                       "T = T T",   kHostOfTwoOrNan<Extreme::kGreatest>, kCommutative},
+  {"max.half|bhalf",                          "T = T T",   ThroughF32<kHostOfTwo<Extreme::kGreatest>>, kCommutative},
+  {"max.NaN.half|bhalf",                      "T = T T",   ThroughF32<kHostOfTwoOrNan<Extreme::kGreatest>>, kCommutative},
+  {"max{.ftz}.f32",                           "T = T T T", kHostOfThree<Extreme::kGreatest>, kCommutative.OnBlackwell()},
+  {"max.f64",                                 "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
+  {"max.ftz{.NaN}.half",                      "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
+  {"max{.ftz}{.NaN}.xorsign.abs.f32|half",    "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
+  {"max{.NaN}.xorsign.abs.bhalf",             "T = T T",   kOfTwo<Extreme::kGreatest>, kCommutative},
+  {"max{.ftz}{.NaN}{.abs}.f32",               "T = T T T", kOfThree<Extreme::kGreatest>, kCommutative.OnBlackwell()},
 
-  {"div.full{.ftz}.f32",               "T = T T",   OnHost([](F, float a, float b) { return a / b; }), kApproximate},
+  {"div.full{.ftz}.f32",                "T = T T",   kHostQuotient, kApproximate},
   {"div.approx{.ftz}.f32",             "T = T T",   OnHost([](F, float a, float b) { return ApproximateQuotient(a, b); }), kApproximate},
-  {"rcp.approx{.ftz}.f32",             "T = T",     OnHost([](F, float a) { return 1 / a; }), kApproximate},
+  {"rcp.approx{.ftz}.f32",              "T = T",     kHostReciprocal, kApproximate},
   {"rcp.approx.ftz.f64",               "T = T",     Modular([](F, auto a) { return OnUpperWord(a, Reciprocal); }), kApproximate},
-  {"sqrt.approx{.ftz}.f32",            "T = T",     OnHost([](F, float a) { return std::sqrt(a); }), kApproximate},
+  {"sqrt.approx{.ftz}.f32",             "T = T",     kHostRoot, kApproximate},
   {"rsqrt.approx{.ftz}.f32",           "T = T",     OnHost([](F, float a) { return static_cast<float>(ReciprocalRoot(a)); }), kApproximate},
   {"rsqrt.approx.f64",                 "T = T",     Exactly([](F, X a) { return FromDouble(ReciprocalRoot(ToDouble(a))); }), kApproximate},
   {"rsqrt.approx.ftz.f64",             "T = T",     Modular([](F, auto a) { return OnUpperWord(a, ReciprocalRoot); }), kApproximate},
@@ -307,7 +279,7 @@ constexpr ScalarDefinition kFloatDefinitions[] = {
   {"ex2.approx{.ftz}.f32",             "T = T",     OnHost([](F, float a) { return std::exp2(a); }), kApproximate},
   {"ex2.approx.half",                  "T = T",     kPowerOfTwo, kApproximate},
   {"ex2.approx.ftz.bhalf",             "T = T",     kPowerOfTwo, kApproximate},
-  {"tanh.approx.f32|half|bhalf",       "T = T",     Exactly([](F, X a) { return FromDouble(std::tanh(ToDouble(a))); }), kApproximate},
+  {"tanh.approx.f32|half|bhalf",        "T = T",     ThroughF32<kHostTanh>, kApproximate},
 };
 // clang-format on
 

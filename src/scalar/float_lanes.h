@@ -45,29 +45,37 @@ inline uint64_t CanonicalBits(float value) {
   return value == value ? std::bit_cast<uint32_t>(value) : kF32Format.magnitude_mask();
 }
 
-// The conversions that end nearly every kernel, without the general way's decoding.
-inline uint64_t NearestBf16(uint64_t f32) {
-  const bool is_nan = (f32 & kF32Format.magnitude_mask()) > kF32Format.exponent_mask();
-  return is_nan ? kBf16Format.magnitude_mask() : (f32 + 0x7FFF + (f32 >> 16 & 1)) >> 16;
+// The conversions between f32 and a narrower format, without the general way's decoding. What
+// overflows becomes `beyond`, which is infinity, or the largest number for .satfinite.
+template <const FloatFormat& kTo>
+uint64_t NearestNarrow(uint64_t f32, uint64_t beyond = kTo.exponent_mask()) {
+  constexpr int kLostBits = kF32Format.fraction_bits - kTo.fraction_bits;
+  constexpr uint64_t kChangeOfBias = kF32Format.one() - (kTo.one() << kLostBits);
+  constexpr uint64_t kLeastNormal = kChangeOfBias + (uint64_t{1} << kF32Format.fraction_bits);
+  const uint64_t magnitude = f32 & kF32Format.magnitude_mask();
+  const uint64_t sign = f32 >> (kF32Format.bits() - kTo.bits()) & kTo.sign_mask();
+  if (magnitude > kF32Format.exponent_mask()) return kTo.magnitude_mask();
+  if (kChangeOfBias != 0 && magnitude < kLeastNormal) {
+    // This number's last place is that of the subnormals, so the host's addition rounds them.
+    constexpr uint64_t kAnchor = kLeastNormal + (uint64_t{kLostBits} << kF32Format.fraction_bits);
+    return sign | (std::bit_cast<uint32_t>(AsFloat(magnitude) + AsFloat(kAnchor)) - kAnchor);
+  }
+  const uint64_t nearly_half = LowBits(kLostBits - 1) + (magnitude >> kLostBits & 1);
+  return sign | Least((magnitude - kChangeOfBias + nearly_half) >> kLostBits, beyond);
 }
 
-inline uint64_t NearestF16(uint64_t f32) {
-  constexpr uint64_t kLeastNormal = std::bit_cast<uint32_t>(0x1p-14F);
-  constexpr uint64_t kChangeOfBias = uint64_t{kF32Format.bias() - kF16Format.bias()} << 23;
-  const uint64_t magnitude = f32 & kF32Format.magnitude_mask(), sign = f32 >> 16 & 0x8000;
-  if (magnitude > kF32Format.exponent_mask()) return kF16Format.magnitude_mask();
-  // The last place of 0.5 is that of f16's subnormals, so the host's addition rounds them.
-  if (magnitude < kLeastNormal)
-    return sign | (std::bit_cast<uint32_t>(AsFloat(magnitude) + 0.5F) & 0x7FF);
-  const uint64_t rounded = (magnitude - kChangeOfBias + 0xFFF + (magnitude >> 13 & 1)) >> 13;
-  return sign | Least(rounded, kF16Format.exponent_mask());
-}
-
-inline uint64_t WidenedF16(uint64_t f16) {
-  const uint64_t magnitude = f16 & kF16Format.magnitude_mask(), sign = (f16 & 0x8000) << 16;
-  if (magnitude > kF16Format.exponent_mask()) return kF32Format.magnitude_mask();
-  if (magnitude == kF16Format.exponent_mask()) return sign | kF32Format.exponent_mask();
-  return sign | std::bit_cast<uint32_t>(AsFloat(magnitude << 13) * 0x1p112F);
+template <const FloatFormat& kFrom>
+uint64_t WidenedToF32(uint64_t bits) {
+  const uint64_t magnitude = bits & kFrom.magnitude_mask();
+  const uint64_t sign = (bits & kFrom.sign_mask()) << (kF32Format.bits() - kFrom.bits());
+  if (magnitude > kFrom.largest()) {
+    const bool is_infinite = DecodeFloat(kFrom, bits).is_infinite();
+    return is_infinite ? sign | kF32Format.exponent_mask() : kF32Format.magnitude_mask();
+  }
+  constexpr int kNewBits = kF32Format.fraction_bits - kFrom.fraction_bits;
+  constexpr uint64_t kChangeOfBias = kF32Format.one() - (kFrom.one() << kNewBits);
+  const float scale = AsFloat(kF32Format.one() + kChangeOfBias);
+  return sign | std::bit_cast<uint32_t>(AsFloat(magnitude << kNewBits) * scale);
 }
 
 }  // namespace atomcheck::scalar

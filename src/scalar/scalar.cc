@@ -69,9 +69,10 @@ std::optional<ScalarInstruction> Bind(const PtxInstruction& instruction, const S
     std::vector<ScalarOperand>& bound = shape.is_output ? decoded.outputs : decoded.inputs;
     if (shape.kind == OperandKind::kCarry) {
       bound.push_back({{.kind = OperandKind::kCarry}, shape.type});
-    } else if (next == instruction.operands.end() || !Bind(*next++, shape, bound)) {
-      return std::nullopt;
+      continue;
     }
+    if (next == instruction.operands.end() || !Bind(*next, shape, bound)) return std::nullopt;
+    ++next;
   }
   if (next != instruction.operands.end()) return std::nullopt;
   decoded.is_plain_form =

@@ -8,7 +8,6 @@
 namespace atomcheck {
 namespace {
 
-using scalar::FloatPacking;
 using scalar::LowBits;
 
 // Of shift counts, of each width's range, and of what f16, f32 and f64 hold exactly.
