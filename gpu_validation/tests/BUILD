@@ -53,6 +53,7 @@ cc_test(
         "mma_targets_test.cc",
         "ptxas.h",
         "qualifiers_test.cc",
+        "scalar_forms_test.cc",
         "targets_test.cc",
     ],
     copts = ["-O0"],

@@ -1,3 +1,6 @@
 load("//tools:rules.bzl", "folder_test")
 
-folder_test(name = "scalar_test")
+folder_test(
+    name = "scalar_test",
+    deps = ["@conda//:cuda"],
+)
