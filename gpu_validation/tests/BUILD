@@ -16,10 +16,8 @@ cc_test(
     name = "replay_test",
     srcs = [
         "fragments_test.cc",
-        "kernels_test.cc",
         "operands_test.cc",
         "replay_test.cc",
-        "rounding_test.cc",
     ],
     copts = ["-O0"],
     data = ["//gpu_validation:recordings"],

@@ -5,35 +5,17 @@
 #include "src/catalogue/tables.h"
 #include "src/generate/probes.h"
 #include "src/trial/rounding_trial.h"
-#include "tests/support/commands.h"
+#include "tests/trial/recorded_runs.h"
 
 namespace atomcheck {
 namespace {
 
 using testing::HasSubstr;
 
-std::vector<Recording> RoundingRuns() {
-  return ParseRecordings(Contents("gpu_validation/recordings/rounding.jsonl"));
-}
-
-Recording RoundingRunOf(std::string_view part_of_name) {
-  for (const Recording& recording : RoundingRuns()) {
-    if (recording.name.contains(part_of_name)) return recording;
-  }
-  throw std::out_of_range(std::string(part_of_name));
-}
-
-TEST(Rounding, AgreesWithEveryRecording) {
-  const std::vector<Recording> recordings = RoundingRuns();
-  std::string lines;
-  for (size_t i = 0; i < recordings.size(); i += Setting("ATOMCHECK_STRIDE", 1))
-    lines += ToJsonLine(recordings[i]);
-  const Ran ran = Atomcheck({"gpu", "--replay", Scratch("rounding.jsonl", lines)});
-  EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
-}
+TEST(Rounding, AgreesWithEveryRecording) { ExpectAllReplay("rounding"); }
 
 TEST(Rounding, HardwareEvidenceMeansARecording) {
-  const std::vector<Recording> recordings = RoundingRuns();
+  const std::vector<Recording> recordings = RecordedRuns("rounding");
   const Architecture* const hopper = &FindArchitecture("sm_90a");
   for (const MmaForm& form : AllMmaForms()) {
     const bool is_tried =
@@ -65,7 +47,7 @@ TEST(Rounding, AnotherArithmeticFails) {
        [](auto& product) { product.bit_product = BitProduct::kAnd; }},
       {"m8n8k4.row.col.f64", [](auto& product) { product.rounding = Rounding::kNearestEven; }}};
   for (const auto& [name, change] : changes) {
-    const Recording recording = RoundingRunOf(name);
+    const Recording recording = RecordedRun("rounding", name);
     const MmaForm& form = *ProbedMma(ReadDocument(recording.document));
     std::vector<RoundingTrial::Variant> variants = RoundingTrial::VariantsOf(form);
     for (RoundingTrial::Variant& variant : variants) change(variant.product);
@@ -76,7 +58,7 @@ TEST(Rounding, AnotherArithmeticFails) {
 }
 
 TEST(Rounding, AnEditedRecordingIsNotTheDevices) {
-  const std::string line = ToJsonLine(RoundingRunOf("m16n8k8.row.col.f32.tf32"));
+  const std::string line = ToJsonLine(RecordedRun("rounding", "m16n8k8.row.col.f32.tf32"));
   const auto replay = [&](std::string_view from, std::string_view to) {
     return Atomcheck({"gpu", "--replay", Scratch("edited.jsonl", Changed(line, from, to))});
   };

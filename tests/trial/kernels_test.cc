@@ -4,32 +4,17 @@
 
 #include "src/trial/campaign.h"
 #include "src/trial/kernel_trial.h"
-#include "tests/support/commands.h"
+#include "tests/trial/recorded_runs.h"
 
 namespace atomcheck {
 namespace {
 
 using testing::HasSubstr;
 
-std::vector<Recording> KernelRuns() {
-  return ParseRecordings(Contents("gpu_validation/recordings/kernels.jsonl"));
-}
-
-Recording KernelRunOf(std::string_view part_of_name) {
-  for (const Recording& recording : KernelRuns()) {
-    if (recording.name.contains(part_of_name)) return recording;
-  }
-  throw std::out_of_range(std::string(part_of_name));
-}
-
-TEST(Kernels, AgreeWithEveryRecording) {
-  const std::vector<Recording> recordings = KernelRuns();
-  for (size_t i = 0; i < recordings.size(); i += Setting("ATOMCHECK_STRIDE", 1))
-    EXPECT_EQ(ReplayRecording(recordings[i]), "") << recordings[i].name;
-}
+TEST(Kernels, AgreeWithEveryRecording) { ExpectAllReplay("kernels"); }
 
 TEST(Kernels, AnEditedRecordingFails) {
-  const Recording recorded = KernelRunOf("gather_sm90");
+  const Recording recorded = RecordedRun("kernels", "gather_sm90");
   Recording edited = recorded;
   edited.kernel->rounds[1][0].hash = recorded.kernel->rounds[0][0].hash;
   EXPECT_THAT(ReplayRecording(edited), HasSubstr("other bytes in Out"));
