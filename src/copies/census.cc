@@ -74,7 +74,11 @@ int64_t SurplusOf(const BankUse& use) { return use.wavefronts - use.ideal_wavefr
 void KeepIfTelling(LaneRuns& sample, const Executed& executed, const LaneCopyEvent& event,
                    const BankUse* banks) {
   const int64_t surplus = banks ? SurplusOf(*banks) : 0;
-  if (surplus > (sample.worst_conflict ? SurplusOf(*sample.worst_conflict) : 0)) {
+  const std::optional<BankUse>& worst = sample.worst_conflict;
+  const bool is_in_earlier_warp =
+      worst && executed.block == sample.block && executed.warp < worst->warp;
+  const int64_t worst_surplus = worst ? SurplusOf(*worst) : 0;
+  if (surplus > worst_surplus || (surplus == worst_surplus && is_in_earlier_warp)) {
     sample.worst_conflict = *banks;
     sample.worst_conflict->warp = executed.warp;
     if (std::exchange(sample.block, executed.block) != executed.block) sample.runs.clear();

@@ -24,7 +24,8 @@ struct Tile {
 };
 
 // The columns are the elements that adjoin in memory, and the rows all others by growing stride.
-// For (thread, value) -> offset ((4,8),2):((2,64),1), that makes the tile (8,8):(64,1).
+// For (thread, value) -> offset ((4,8),2):((2,64),1), that makes the tile (8,8):(64,1). A row also
+// ends where earlier threads take over from later ones, as when lanes walk down a column.
 Tile TileUnder(const Layout& offsets) {
   std::vector<Leaf> leaves = offsets.leaves();
   std::vector<size_t> order(leaves.size());
@@ -32,19 +33,34 @@ Tile TileUnder(const Layout& offsets) {
   std::erase_if(order, [&](size_t i) { return leaves[i].stride == 0; });
   std::ranges::stable_sort(order, {}, [&](size_t i) { return std::abs(leaves[i].stride); });
   Tile tile;
+  const size_t thread_leaves = offsets.mode(0).leaves().size();
   auto first_of_rows = order.begin();
-  for (; first_of_rows != order.end() && leaves[*first_of_rows].stride == tile.columns;
-       ++first_of_rows)
-    tile.columns *= leaves[*first_of_rows].extent;
+  for (size_t last_thread_leaf = 0; first_of_rows != order.end(); ++first_of_rows) {
+    const size_t i = *first_of_rows;
+    if (leaves[i].stride != tile.columns || i < last_thread_leaf) break;
+    if (i < thread_leaves) last_thread_leaf = i;
+    tile.columns *= leaves[i].extent;
+  }
   for (const size_t i : std::span(first_of_rows, order.end())) {
     leaves[i].stride = tile.rows;
     tile.rows *= leaves[i].extent;
   }
   for (const size_t i : std::span(order.begin(), first_of_rows)) leaves[i].stride *= tile.rows;
-  const auto first_of_values = leaves.begin() + std::ssize(offsets.mode(0).leaves());
+  const auto first_of_values = leaves.begin() + static_cast<ptrdiff_t>(thread_leaves);
   tile.tv = Layout({Layout::FromLeaves({leaves.begin(), first_of_values}),
                     Layout::FromLeaves({first_of_values, leaves.end()})});
   return tile;
+}
+
+// One long row is easier to read as rows of `columns`.
+Tile Folded(const Tile& tile, int64_t columns) {
+  if (tile.rows > 1 || tile.columns % columns != 0) return tile;
+  const int64_t rows = tile.columns / columns;
+  std::vector<int64_t> indices(tile.tv.size());
+  for (int64_t i = 0; i < tile.tv.size(); ++i)
+    indices[i] = tile.tv(i) / columns + tile.tv(i) % columns * rows;
+  const std::optional<Layout> tv = FitLayout(indices, tile.tv.mode(0).size());
+  return tv ? Tile{*tv, rows, columns} : tile;
 }
 
 // (row, column) -> offset, if that is a layout.
@@ -141,7 +157,7 @@ class CopyWriter {
     // Registers say which thread holds what. Else it is the shared side, which is the destination.
     const std::optional<PlacedLayout>& tiled = entry.from.in_memory() ? layouts.to : layouts.from;
     if (!tiled) return false;
-    const Tile tile = TileUnder(tiled->layout);
+    const Tile tile = Folded(TileUnder(tiled->layout), kLineBits / layouts.element_bits);
     const TvAndTiler tiling{tile.tv, {tile.rows, tile.columns}};
     const bool has_registers = !entry.from.in_memory() || !entry.to.in_memory();
     const ElementType& type =
@@ -209,7 +225,7 @@ class CopyWriter {
 
   DocumentWriter& out_;
   const PtxInstruction& instruction_;
-  LaneLayoutFinder finder_;
+  LayoutFinder finder_;
 };
 
 [[noreturn]] void FailForNoCopyAt(int line, std::vector<const SeenCopy*> copies) {

@@ -90,7 +90,7 @@ TensorLayout PlacedLayout::WithSwizzle() const {
   return whole;
 }
 
-const ElementType* LaneLayoutFinder::TypeAt(uint64_t address) const {
+const ElementType* LayoutFinder::TypeAt(uint64_t address) const {
   for (const GlobalBuffer& buffer : buffers_) {
     if (buffer.tensor && address - buffer.address < static_cast<uint64_t>(buffer.size_bytes))
       return &buffer.tensor->type;
@@ -98,8 +98,8 @@ const ElementType* LaneLayoutFinder::TypeAt(uint64_t address) const {
   return nullptr;
 }
 
-CopyLayouts LaneLayoutFinder::Find(const PtxInstruction& instruction, const Instruction& entry,
-                                   std::span<const WarpRun> runs) {
+CopyLayouts LayoutFinder::Find(const PtxInstruction& instruction, const Instruction& entry,
+                               std::span<const WarpRun> runs) {
   const bool is_plain = entry.lanes == 1;
   CopyLayouts layouts{.element_bits = is_plain ? BitsOfMnemonic(instruction.mnemonic)
                                                : entry.route.element_bits};
@@ -117,8 +117,9 @@ CopyLayouts LaneLayoutFinder::Find(const PtxInstruction& instruction, const Inst
     const Operand& operand = entry.operand(side);
     if (!operand.in_memory()) continue;
     const auto starts = StartsOf(entry, side, runs, layouts.element_bits);
-    const auto found =
-        starts ? UndoSwizzle(*starts, kLineBits / layouts.element_bits) : std::nullopt;
+    std::optional<int64_t> line;
+    if (operand.space == Space::kShared) line = kLineBits / layouts.element_bits;
+    const auto found = starts ? UndoSwizzle(*starts, line) : std::nullopt;
     if (!found) continue;
     std::vector<int64_t> key = found->steps;
     std::vector<Expr> parameters;
@@ -171,18 +172,27 @@ CopyLayouts LayoutsOf(const TensorIssue& issue) {
   return layouts;
 }
 
-CopyLayouts LayoutsOf(const OperandIssue& issue) {
+CopyLayouts LayoutFinder::Find(const OperandIssue& issue) {
   const MatrixDescriptor& descriptor = issue.descriptor;
   const int64_t slot_bits = issue.instruction.kind->slot_bits;
   CopyLayouts layouts{.element_bits = slot_bits};
   if (slot_bits < kByteBits || !descriptor.base_offset.Is(0)) return layouts;
   const auto [rows, columns] = issue.instruction.ExtentOf(issue.operand, issue.space);
-  const Expr row = Expr::Index("row", rows), k = Expr::Index("k", columns);
-  const Expr offset =
-      descriptor.OffsetBytes(issue.major, row, k, slot_bits) / (slot_bits / kByteBits);
-  if (std::optional<Layout> layout = FitLayout(Tabulate({k, row}, {offset})[0], rows)) {
+  const auto [known, is_new] = known_operands_.try_emplace(
+      {descriptor.mode,
+       issue.major,
+       {rows, columns, slot_bits, ConcreteValue(descriptor.leading_bytes, "a descriptor"),
+        ConcreteValue(descriptor.stride_bytes, "a descriptor")}});
+  std::optional<Layout>& layout = known->second;
+  if (is_new) {
+    const Expr row = Expr::Index("row", rows), k = Expr::Index("k", columns);
+    const Expr offset =
+        descriptor.OffsetBytes(issue.major, row, k, slot_bits) / (slot_bits / kByteBits);
+    layout = FitLayout(Tabulate({k, row}, {offset})[0], rows);
+  }
+  if (layout) {
     layouts.from = InSharedMemory(
-        *std::move(layout), descriptor.mode->swizzle->pattern,
+        *layout, descriptor.mode->swizzle->pattern,
         ConcreteValue(descriptor.start_bytes, "an address") % kCtaPitchBytes, slot_bits);
   }
   return layouts;

@@ -37,13 +37,15 @@ struct CopyLayouts {
   const std::optional<PlacedLayout>& of(Side side) const { return OnSide(side, from, to); }
 };
 
-// Its threads are those that ran the copy, in order.
-class LaneLayoutFinder {
+class LayoutFinder {
  public:
-  explicit LaneLayoutFinder(std::span<const GlobalBuffer> buffers) : buffers_(buffers) {}
+  explicit LayoutFinder(std::span<const GlobalBuffer> buffers) : buffers_(buffers) {}
 
+  // Its threads are those that ran the copy, in order.
   CopyLayouts Find(const PtxInstruction& instruction, const Instruction& entry,
                    std::span<const WarpRun> runs);
+  // The source's, which takes (row, k).
+  CopyLayouts Find(const OperandIssue& issue);
 
  private:
   // Of the side in memory, and of the registers.
@@ -56,10 +58,11 @@ class LaneLayoutFinder {
   std::span<const GlobalBuffer> buffers_;
   // An unrolled loop repeats one pattern. The key ends with its width and the parameters.
   std::map<std::pair<const Instruction*, std::vector<int64_t>>, Pair> known_;
+  std::map<std::tuple<const DescriptorMode*, Major, std::array<int64_t, 5>>, std::optional<Layout>>
+      known_operands_;
 };
 
-// These take a box's coordinates, and an operand's (row, k).
+// These take a box's coordinates.
 CopyLayouts LayoutsOf(const TensorIssue& issue);
-CopyLayouts LayoutsOf(const OperandIssue& issue);
 
 }  // namespace atomcheck

@@ -20,7 +20,7 @@ std::string LayoutText(const std::optional<PlacedLayout>& placed) {
 // Each says what kind of copy it is, and gives its layouts.
 class Describer {
  public:
-  Describer(CopyReport& report, const PtxInstruction& instruction, LaneLayoutFinder& finder)
+  Describer(CopyReport& report, const PtxInstruction& instruction, LayoutFinder& finder)
       : report_(report), instruction_(instruction), finder_(finder) {}
 
   CopyLayouts operator()(const LaneRuns& lanes) const {
@@ -51,7 +51,7 @@ class Describer {
     Set(CopyReport::Kind::kDescriptor, issue.space, Space::kOperand);
     report_.descriptors = {ToString(issue.operand), ToString(issue.major),
                            issue.descriptor.mode->swizzle->name, reads.descriptors};
-    return LayoutsOf(issue);
+    return finder_.Find(issue);
   }
 
  private:
@@ -63,7 +63,7 @@ class Describer {
 
   CopyReport& report_;
   const PtxInstruction& instruction_;
-  LaneLayoutFinder& finder_;
+  LayoutFinder& finder_;
 };
 
 // The tensor that a map starts in.
@@ -107,7 +107,7 @@ KernelFinding ConflictOf(const std::vector<const SeenCopy*>& alike) {
 
 std::vector<CopyReport> ListCopies(const CopyCensus& census, const PtxFile& ptx,
                                    const KernelLaunch& launch) {
-  LaneLayoutFinder finder(launch.buffers);
+  LayoutFinder finder(launch.buffers);
   std::vector<CopyReport> reports;
   for (const SeenCopy* copy : census.Copies()) {
     CopyReport& report = reports.emplace_back(CopyReport{.instruction = copy->instruction->mnemonic,

@@ -61,17 +61,22 @@ std::string DetailsText(const CopyReport& copy) {
   return Join(parts, "; ");
 }
 
+// "Sw<3,3,3> o 8 o 32:64" without its offset of 8, which is all that unrolling changes.
+std::string WithoutOffset(const std::string& layout) {
+  const size_t last = layout.rfind(" o ");
+  if (last == std::string::npos) return layout;
+  return layout.substr(0, layout.find('>') + 1) + layout.substr(last + 3);
+}
+
 std::vector<Row> RowsOf(const std::vector<CopyReport>& copies) {
   std::vector<Row> rows;
-  std::map<std::array<std::string, 5>, size_t> numbers;
+  std::map<std::array<std::string, 7>, size_t> numbers;
   for (const CopyReport& copy : copies) {
-    // Unrolling changes only what stands before the layout proper: its offset, and so its swizzle.
-    const std::string shape =
-        copy.to_layout.substr(std::min(copy.to_layout.find('('), copy.to_layout.size()));
-    const auto [number, is_new] =
-        numbers.try_emplace({copy.instruction, SourceText(copy), CostText(copy), shape,
-                             copy.descriptors ? copy.descriptors->operand : ""},
-                            rows.size());
+    const auto [number, is_new] = numbers.try_emplace(
+        {copy.instruction, SourceText(copy), CostText(copy), WithoutOffset(copy.from_layout),
+         WithoutOffset(copy.to_layout), copy.map ? copy.map->name : "",
+         copy.descriptors ? copy.descriptors->operand : ""},
+        rows.size());
     Row& row = is_new ? rows.emplace_back(&copy) : rows[number->second];
     ++row.instructions;
     row.count += copy.count;
@@ -85,7 +90,10 @@ std::string CopiesText(const std::vector<CopyReport>& copies) {
   if (copies.empty()) return "";
   const std::vector<Row> rows = RowsOf(copies);
   using Cells = std::array<std::string, 5>;
-  std::vector<Cells> table = {{"PTX line", "source", "runs", "worst run", "copy"}};
+  const bool has_sources = std::ranges::any_of(
+      copies, [](const CopyReport& copy) { return copy.place.source.has_value(); });
+  std::vector<Cells> table = {
+      {"PTX line", has_sources ? "source" : "", "runs", "worst run", "copy"}};
   for (size_t i = 0; i < std::min(rows.size(), kMostRows); ++i) {
     const auto& [copy, instructions, count] = rows[i];
     table.push_back(
@@ -99,6 +107,7 @@ std::string CopiesText(const std::vector<CopyReport>& copies) {
   std::string text;
   for (size_t row = 0; row < table.size(); ++row) {
     for (size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] == 0) continue;
       const std::string& cell = table[row][i];
       text +=
           Cat("  ", cell, i + 1 < widths.size() ? std::string(widths[i] - cell.size(), ' ') : "\n");
