@@ -1,3 +1,5 @@
+load("//tools:rules.bzl", "folder_test")
+
 cc_library(
     name = "parsers",
     testonly = True,
@@ -34,4 +36,9 @@ cc_test(
         ":parsers",
         "@conda//:gtest_main",
     ],
+)
+
+folder_test(
+    name = "damaged_kernels_test",
+    srcs = ["damaged_kernels_test.cc"],
 )
