@@ -1,6 +1,7 @@
 #include "src/kernel/accesses.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "sim/arithmetic.h"
 #include "sim/bits.h"
@@ -228,6 +229,17 @@ uint64_t BytesInChunk(const Pointer& pointer, uint64_t left) {
   return std::min(left, kChunkBytes - pointer.address % kChunkBytes);
 }
 
+// "_ZZ9transposePKfPfiE4tile" -> "tile": a function's own variable ends with its length and name.
+std::string_view PlainName(std::string_view name) {
+  for (size_t at = name.starts_with("_ZZ") ? name.find('E') : name.npos; at != name.npos;
+       at = name.find('E', at + 1)) {
+    size_t length = 0;
+    const char* const first = std::from_chars(name.begin() + at + 1, name.end(), length).ptr;
+    if (length > 0 && std::cmp_equal(length, name.end() - first)) return {first, length};
+  }
+  return name;
+}
+
 }  // namespace
 
 uint64_t ValueOf(Turn& turn, const Address& address, int lane) {
@@ -386,10 +398,13 @@ const Footprints* GlobalFootprints(Run& run, uint64_t address) {
 }
 
 std::string DescribePlace(Run& run, const Pointer& pointer, uint64_t count) {
-  const std::string bytes = count == 1
-                                ? Cat("byte ", pointer.address)
-                                : Cat("bytes ", pointer.address, '-', pointer.address + count - 1);
+  const SharedVariable* const variable =
+      pointer.window == Window::kShared ? run.code.SharedVariableAt(pointer.address) : nullptr;
+  const uint64_t first = pointer.address - (variable ? variable->first_byte : 0);
+  const std::string bytes =
+      count == 1 ? Cat("byte ", first) : Cat("bytes ", first, '-', first + count - 1);
   const std::string owner = run.target.cluster_ctas > 1 ? Cat(" of CTA ", pointer.cta) : "";
+  if (variable) return Cat(bytes, " of ", PlainName(variable->declared->name), owner);
   if (pointer.window == Window::kShared) return Cat("shared ", bytes, owner);
   if (pointer.window == Window::kTensor) {
     if (pointer.address >= kTmemImageBytes) return "a place beyond tensor memory";

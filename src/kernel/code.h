@@ -350,6 +350,11 @@ struct FunctionCode {
   std::vector<action::Passed> parameters, results;
 };
 
+struct SharedVariable {
+  const PtxVariable* declared = nullptr;
+  uint64_t first_byte = 0, end_byte = 0;
+};
+
 struct Code {
   std::vector<Operation> operations;
   std::vector<std::optional<FunctionCode>> functions;  // As the module numbers them.
@@ -357,6 +362,7 @@ struct Code {
   std::vector<RegisterInfo> registers;
   uint32_t register_file_bytes = 0;
   int64_t first_shared_byte = 0, end_shared_byte = 0;
+  std::vector<SharedVariable> shared_variables;
   int64_t local_bytes = 0;
   std::string parameters, constants;
   std::vector<GlobalBuffer> variables;  // The module's own, in global memory.
@@ -364,6 +370,14 @@ struct Code {
   bool uses_tensor_memory = false;
   bool reads_flags = false;  // Some thread may learn something from another's strong write.
   bool loads_flags = false;  // It may do so with a load.
+
+  // Null if the byte is in none.
+  const SharedVariable* SharedVariableAt(uint64_t byte) const {
+    for (const SharedVariable& variable : shared_variables) {
+      if (variable.first_byte <= byte && byte < variable.end_byte) return &variable;
+    }
+    return nullptr;
+  }
 };
 
 // An instruction that is not known becomes action::Unrecognized. It throws on one that is

@@ -83,6 +83,12 @@ void Signal(Turn& turn, const Pointer& pointer, int lane, const MbarrierChange& 
   const Viewpoint view = turn.warp.order.ViewOf(lane);
   ReadMemory(turn, {view, done, kUse}, pointer, kMbarrierBytes, nullptr);
   barrier.Signal(change, view, done, released);
+  KernelObserver* const observer = turn.run.options.observer;
+  if (const SharedVariable* const variable =
+          observer ? turn.run.code.SharedVariableAt(pointer.address) : nullptr) {
+    observer->OnMbarrierSignal(turn.executed(), *variable->declared,
+                               static_cast<int64_t>(pointer.address - variable->first_byte));
+  }
   turn.run.has_reused_mbarrier = turn.run.has_reused_mbarrier || barrier.phase() > 1;
   ReportFaults(turn, pointer, OneLane(lane), barrier,
                change.landed_bytes != 0 && change.arrivals == 0);

@@ -51,6 +51,8 @@ class KernelObserver {
   virtual void OnBulkCopy(const Executed&, const BulkIssue&) {}
   // One operand, read from shared memory through a descriptor.
   virtual void OnDescriptorRead(const Executed&, const OperandIssue&) {}
+  // An arrival, or a copy's bytes, on the mbarrier at that offset of a shared variable.
+  virtual void OnMbarrierSignal(const Executed&, const PtxVariable&, int64_t /*offset_bytes*/) {}
 
   // These are many, so they are told only to one who asks.
   virtual bool WantsLandings() const { return false; }

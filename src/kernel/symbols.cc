@@ -117,7 +117,11 @@ void Symbols::PlaceShared(const KernelLaunch& launch) {
   const int64_t first_dynamic_byte = RoundUp(code_.end_shared_byte, dynamic_align_bytes);
   for (auto& [index, address] : addresses_) {
     const PtxVariable& variable = module_.variables[index];
-    if (variable.space == PtxSpace::kShared && variable.is_extern) address = first_dynamic_byte;
+    if (variable.space != PtxSpace::kShared) continue;
+    if (variable.is_extern) address = first_dynamic_byte;
+    const int64_t size_bytes =
+        variable.is_extern ? launch.dynamic_shared_bytes : variable.size_bytes;
+    code_.shared_variables.push_back({&variable, address, address + size_bytes});
   }
   if (launch.dynamic_shared_bytes > 0)
     code_.end_shared_byte = CheckedAdd(first_dynamic_byte, launch.dynamic_shared_bytes);
