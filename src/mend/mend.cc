@@ -31,23 +31,13 @@ struct EditedRun {
   bool is_proved() const { return lacks.empty() && other_faults == 0; }
 };
 
-std::string SummaryOf(const std::vector<CodeEdit>& edits) {
-  std::vector<std::string> parts;
-  for (const CodeEdit& edit : edits) {
-    const int line = edit.place.location.line;
-    parts.push_back(edit.kind == CodeEdit::Kind::kReplace
-                        ? Cat("change line ", line, " of the PTX to `", edit.ptx, '`')
-                        : Cat("insert `", edit.ptx, "` ",
-                              edit.kind == CodeEdit::Kind::kInsertBefore ? "before" : "after",
-                              " line ", line, " of the PTX"));
-  }
-  return Join(parts, ", and ");
-}
-
 class MendSearch {
  public:
   MendSearch(const FaultyKernel& faulty, const RunOptions& options)
-      : faulty_(faulty), options_(options), flow_(faulty.ptx.module()) {
+      : faulty_(faulty),
+        options_(options),
+        flow_(faulty.ptx.module()),
+        rings_(faulty.launch, options) {
     const bool has_error =
         std::ranges::any_of(faulty.outcome.findings, [&](const KernelFinding& finding) {
           return finding.severity == Severity::kError && !IsAllowed(finding.rule);
@@ -58,12 +48,16 @@ class MendSearch {
   KernelMending Run() {
     const std::optional<PtxEdits> found = Complete(Judged(faulty_.outcome), kMostRemedies);
     if (!found || found->empty()) return {.is_out_of_time = is_out_of_time_};
-    const PtxEdits edits = Loosened(Pruned(*found));
+    PtxEdits edits = Loosened(Pruned(*found));
     Fix fix{.ptx = EditedPtx(faulty_.ptx, edits).file().text()};
-    for (const PtxEdit& edit : edits) fix.edits.push_back(Described(edit, faulty_.ptx));
-    std::ranges::stable_sort(fix.edits, {},
-                             [](const CodeEdit& edit) { return edit.place.location.line; });
-    fix.summary = SummaryOf(fix.edits);
+    std::ranges::stable_sort(edits, {},
+                             [](const PtxEdit& edit) { return edit.anchor->location.line; });
+    std::vector<std::string> summaries;
+    for (const PtxEdit& edit : edits) {
+      fix.edits.push_back(Described(edit, faulty_.ptx));
+      summaries.push_back(SummaryOf(edit));
+    }
+    fix.summary = Join(summaries, ", and ");
     KernelMending mending{fix};
     for (const KernelFinding& finding : faulty_.outcome.findings) {
       if (finding.severity == Severity::kError ||
@@ -133,7 +127,7 @@ class MendSearch {
   std::optional<PtxEdits> Complete(const EditedRun& from, int remedies_left) {
     if (from.lacks.empty() || remedies_left == 0) return std::nullopt;
     std::vector<EditedRun> steps;
-    for (const PtxEdits& remedy : RemediesFor(from.lacks, faulty_.ptx.module(), flow_)) {
+    for (const PtxEdits& remedy : RemediesFor(from.lacks, faulty_.ptx.module(), flow_, rings_)) {
       if (Clashes(from.edits, remedy)) continue;
       PtxEdits edits = from.edits;
       edits.append_range(remedy);
@@ -157,14 +151,11 @@ class MendSearch {
 
   PtxEdits Pruned(PtxEdits edits) {
     runs_ = 0;
-    for (size_t i = 0; i < edits.size() && edits.size() > 1;) {
+    // From the last, since a counter can go only after the wait that uses it.
+    for (int64_t i = std::ssize(edits) - 1; i >= 0 && edits.size() > 1; --i) {
       PtxEdits fewer = edits;
-      fewer.erase(fewer.begin() + static_cast<ptrdiff_t>(i));
-      if (Proves(fewer)) {
-        edits = fewer;
-      } else {
-        ++i;
-      }
+      fewer.erase(fewer.begin() + i);
+      if (Proves(fewer)) edits = fewer;
     }
     return edits;
   }
@@ -188,6 +179,7 @@ class MendSearch {
   const FaultyKernel& faulty_;
   const RunOptions& options_;
   FlowGraph flow_;
+  MbarrierRings rings_;
   Severity severity_ = Severity::kError;  // Of the lightest findings that must go.
   int runs_ = 0;
   bool is_out_of_time_ = false;

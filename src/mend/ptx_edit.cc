@@ -7,7 +7,8 @@
 namespace atomcheck {
 namespace {
 
-// In each, `$` stands for the edit's operands and `#` for its count.
+// In each, `$` stands for the edit's operands, `#` for its count, and a name in capitals for that
+// of its ring.
 struct Wording {
   std::string_view ptx, cuda;
   std::string_view gluon;  // Empty where the compiler gives no way to ask for it.
@@ -62,23 +63,47 @@ Wording WordingOf(Ordering ordering) {
       return {"tcgen05.wait::st.sync.aligned;", "cuda::ptx::tcgen05_wait_st()"};
     case Ordering::kMbarrierWait:
       return {
-          "{ .reg .pred arrived; poll: mbarrier.try_wait.parity.shared.b64 arrived, $, #; "
+          "{ .reg .pred arrived; poll: mbarrier.try_wait.parity.shared.b64 arrived, [$], #; "
           "@!arrived bra poll; }",
-          "while (!cuda::ptx::mbarrier_try_wait_parity(barrier, phase)) {}",
-          "mbarrier.wait(barrier, phase)"};
+          "while (!cuda::ptx::mbarrier_try_wait_parity(barrier, #)) {}",
+          "mbarrier.wait(barrier, #)"};
+    case Ordering::kTurnCounter:
+      return {".reg .b32 $; mov.u32 $, #;"};
+    case Ordering::kPipelineWait:
+      return {
+          "{ .reg .pred arrived; .reg .b32 stage, full, lap; rem.u32 stage, $, STAGES; "
+          "mov.u32 full, FIRST; mad.lo.u32 full, stage, PITCH, full; div.u32 lap, $, STAGES; "
+          "and.b32 lap, lap, 1; poll: mbarrier.try_wait.parity.shared.b64 arrived, [full], lap; "
+          "@!arrived bra poll; add.u32 $, $, 1; }",
+          "while (!cuda::ptx::mbarrier_try_wait_parity(&barriers[turn % STAGES], "
+          "turn / STAGES % 2)) {}",
+          "mbarrier.wait(barriers.index(turn % STAGES), turn // STAGES % 2)"};
   }
   std::unreachable();
 }
 
 std::string Filled(std::string_view wording, const PtxEdit& edit) {
-  return ReplaceAll(ReplaceAll(wording, "#", Cat(edit.count)), "$", edit.operands);
+  std::string text = ReplaceAll(wording, "#", Cat(edit.count));
+  text = ReplaceAll(text, "STAGES", Cat(edit.ring.stages));
+  text = ReplaceAll(text, "PITCH", Cat(edit.ring.pitch_bytes));
+  // Names go last, since they may hold any of these marks.
+  text = ReplaceAll(text, "$", edit.operands);
+  return edit.ring.variable ? ReplaceAll(text, "FIRST", edit.ring.AddressText(0)) : text;
 }
 
 std::string PtxOf(const PtxEdit& edit) { return Filled(WordingOf(edit.ordering).ptx, edit); }
 
 // A declaration is no instruction.
 int64_t InstructionsIn(const PtxEdit& edit) {
-  return std::ranges::count(PtxOf(edit), ';') - (edit.ordering == Ordering::kMbarrierWait ? 1 : 0);
+  return std::ranges::count_if(Split(WordingOf(edit.ordering).ptx, ';'), [](std::string_view part) {
+    return !part.contains(".reg ") && !part.empty() && !part.ends_with('}');
+  });
+}
+
+std::string_view SideOf(const PtxEdit& edit) {
+  return edit.kind == CodeEdit::Kind::kReplace        ? "in place of"
+         : edit.kind == CodeEdit::Kind::kInsertBefore ? "before"
+                                                      : "after";
 }
 
 bool IsFromTriton(const CodePlace& place, const PtxModule& module) {
@@ -86,25 +111,32 @@ bool IsFromTriton(const CodePlace& place, const PtxModule& module) {
   return std::ranges::contains(module.variables, "global_smem", &PtxVariable::name);
 }
 
+// "wgmma.mma_async" or "st.shared": the qualifiers that follow would not help to find it.
+std::string_view ShortMnemonic(std::string_view mnemonic) {
+  const size_t second_dot = mnemonic.find('.', mnemonic.find('.') + 1);
+  const bool says_enough = mnemonic.starts_with("cp.async.") && mnemonic.contains("_group");
+  const std::string_view start = says_enough ? mnemonic : mnemonic.substr(0, second_dot);
+  return start.ends_with(".sync") && !start.starts_with("bar") ? start.substr(0, start.find('.'))
+                                                               : start;
+}
+
 std::string AdviceFor(const PtxEdit& edit, const CodePlace& place, const PtxModule& module) {
+  if (edit.ordering == Ordering::kTurnCounter) return "";
   const Wording wording = WordingOf(edit.ordering);
-  const std::string_view where = edit.kind == CodeEdit::Kind::kReplace        ? "in place of"
-                                 : edit.kind == CodeEdit::Kind::kInsertBefore ? "before"
-                                                                              : "after";
-  const std::string there = Cat(where, " the ", edit.anchor->mnemonic,
-                                edit.ordering == Ordering::kMbarrierWait
-                                    ? Cat(", where the phase is ", edit.count, " at this size")
-                                    : "");
+  const std::string there = Cat(
+      SideOf(edit), " the ", ShortMnemonic(edit.anchor->mnemonic),
+      edit.ordering == Ordering::kPipelineWait ? Cat(", with turn counted from ", edit.count) : "");
   if (!IsFromTriton(place, module)) {
     const bool is_whole_block = edit.ordering == Ordering::kBlockBarrier && edit.operands == "0";
-    return Cat("write ", is_whole_block ? "__syncthreads()" : Filled(wording.cuda, edit), ' ',
-               there);
+    return Cat(place.source ? "" : "in CUDA, ", "write ",
+               is_whole_block ? "__syncthreads()" : Filled(wording.cuda, edit), ' ', there);
   }
-  if (edit.ordering <= Ordering::kBlockBarrier) return Cat("write tl.debug_barrier() ", there);
+  if (edit.ordering <= Ordering::kBlockBarrier)
+    return Cat("in Triton, write tl.debug_barrier() ", there);
   if (wording.gluon.empty())
     return Cat("Triton's compiler should have put this ", there, ", so tell its authors");
-  return Cat("in Gluon write ", Filled(wording.gluon, edit), ' ', there,
-             "; in Triton that is the compiler's job");
+  return Cat("Triton's compiler places this itself; in Gluon, write ", Filled(wording.gluon, edit),
+             ' ', there);
 }
 
 // Columns count code points.
@@ -161,6 +193,24 @@ std::string_view MnemonicOf(Ordering ordering) {
 CodeEdit Described(const PtxEdit& edit, const PtxFile& ptx) {
   const CodePlace place = ptx.PlaceOf(*edit.anchor);
   return {edit.kind, place, PtxOf(edit), AdviceFor(edit, place, ptx.module())};
+}
+
+std::string SummaryOf(const PtxEdit& edit) {
+  const std::string line = Cat("line ", edit.anchor->location.line, " of the PTX");
+  const std::string there = Cat(SideOf(edit), ' ', line);
+  if (edit.ordering == Ordering::kTurnCounter) return Cat("count turns from ", edit.count);
+  if (edit.ordering == Ordering::kPipelineWait) {
+    return Cat("wait each turn, ", there, ", on the ",
+               edit.ring.stages == 1 ? "mbarrier at "
+                                     : Cat("next of the ", edit.ring.stages, " mbarriers from "),
+               edit.ring.AddressText(0));
+  }
+  if (edit.ordering == Ordering::kMbarrierWait) {
+    return Cat("wait ", there, " on the mbarrier at ", edit.operands,
+               ", whose parity at this size is ", edit.count);
+  }
+  if (edit.kind == CodeEdit::Kind::kReplace) return Cat("change ", line, " to `", PtxOf(edit), '`');
+  return Cat("insert `", PtxOf(edit), "` ", there);
 }
 
 EditedPtx::EditedPtx(const PtxFile& original, const PtxEdits& edits)

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "src/launch/ptx_file.h"
+#include "src/mend/mbarrier_rings.h"
 
 namespace atomcheck {
 
@@ -31,14 +32,18 @@ enum class Ordering : uint8_t {
   kTensorLoadWait,
   kTensorStoreWait,
   kMbarrierWait,
+  kTurnCounter,   // The register that a kPipelineWait counts in.
+  kPipelineWait,  // On the next stage of a ring each time.
 };
 
 struct PtxEdit {
   CodeEdit::Kind kind = CodeEdit::Kind::kInsertBefore;
   const PtxInstruction* anchor = nullptr;
   Ordering ordering = Ordering::kBlockBarrier;
-  std::string operands;  // A barrier's "1, 128", or an address.
-  int64_t count = 0;     // The groups that a wait leaves pending, or an mbarrier's parity.
+  std::string operands;  // A barrier's "1, 128", an address, or a counter's name.
+  // The groups that a wait leaves pending, an mbarrier's parity, or a pipeline's first turn.
+  int64_t count = 0;
+  MbarrierRing ring;
 
   bool operator==(const PtxEdit&) const = default;
 };
@@ -50,6 +55,8 @@ std::string_view MnemonicOf(Ordering ordering);
 
 // For a report: the PTX, and what to write in the language that it was compiled from.
 CodeEdit Described(const PtxEdit& edit, const PtxFile& ptx);
+// "insert `bar.sync 0;` before line 7 of the PTX"
+std::string SummaryOf(const PtxEdit& edit);
 
 class EditedPtx {
  public:

@@ -11,6 +11,7 @@ using Kind = CodeEdit::Kind;
 constexpr size_t kMostWeighedFindings = 64;
 constexpr size_t kMostGaps = 5;
 constexpr size_t kMostNeighbours = 2;
+constexpr size_t kMostSignals = 3;
 
 bool StartsWith(const PtxInstruction* instruction, std::string_view mnemonic) {
   return instruction->mnemonic.starts_with(mnemonic);
@@ -25,6 +26,11 @@ bool IsBlockBarrier(const PtxInstruction* instruction) {
 bool Releases(const PtxInstruction* instruction) {
   return (StartsWith(instruction, "bar") && !StartsWith(instruction, "barrier.cluster.wait")) ||
          StartsWith(instruction, "mbarrier.arrive");
+}
+
+bool Signals(const PtxInstruction* instruction) {
+  return instruction->mnemonic.contains("mbarrier.arrive") ||
+         instruction->mnemonic.contains("mbarrier::");
 }
 
 template <typename Predicate>
@@ -57,10 +63,12 @@ struct PtxGap {
 
 class Remedies {
  public:
-  Remedies(const std::vector<KernelFinding>& findings, const PtxModule& module, FlowGraph& flow)
+  Remedies(const std::vector<KernelFinding>& findings, const PtxModule& module, FlowGraph& flow,
+           MbarrierRings& rings)
       : findings_(findings),
         module_(module),
         flow_(flow),
+        rings_(rings),
         missing_(findings[0].missing),
         later_(findings[0].place),
         earlier_(findings[0].other ? findings[0].other : later_) {}
@@ -109,9 +117,9 @@ class Remedies {
         break;
       case MissingOrder::kMbarrierWait:
       case MissingOrder::kTensorCommitWait:
-        MbarrierWaits();
         break;
     }
+    MbarrierWaits();
     return std::move(remedies_);
   }
 
@@ -280,24 +288,56 @@ class Remedies {
     BeforeOthersLearn({commit, wait});
   }
 
-  // Only a wait that needs no count of turns can be written: one for the first or the second phase
-  // of the mbarrier that the earlier access signals.
-  void MbarrierWaits() {
-    PtxInstructions signals = {earlier_};
-    if (!earlier_->mnemonic.contains("mbarrier")) {
-      signals = FirstFew(flow_.After(earlier_), 1, [](const PtxInstruction* instruction) {
-        return StartsWith(instruction, "tcgen05.commit");
-      });
-    }
+  // What `access`, or the first arrival after it, tells its waiters through.
+  std::vector<MbarrierRing> RingsAfter(const PtxInstruction* access) {
+    PtxInstructions signals = {access};
+    if (!Signals(access)) signals = FirstFew(flow_.After(access), kMostSignals, Signals);
+    std::vector<MbarrierRing> found;
     for (const PtxInstruction* signal : signals) {
-      auto backwards = signal->operands | std::views::reverse;
-      const auto mbarrier =
-          std::ranges::find(backwards, PtxOperand::Kind::kAddress, &PtxOperand::kind);
-      if (mbarrier == backwards.end()) continue;
-      for (const int64_t parity : {0, 1}) {
-        for (const PtxGap& gap : gaps_ | std::views::take(kMostNeighbours))
-          Offer({{gap.side, gap.anchor, Ordering::kMbarrierWait, AddressText(signal, *mbarrier),
-                  parity}});
+      const std::optional<MbarrierRing> ring = rings_.SignalledBy(signal);
+      if (ring && !std::ranges::contains(found, *ring)) found.push_back(*ring);
+    }
+    return found;
+  }
+
+  // A copy's bytes are announced before it is issued, and that too must come after the wait.
+  const PtxInstruction* StartOf(const PtxInstruction* access) {
+    const auto announces = [](const PtxInstruction* instruction) {
+      return instruction->mnemonic.contains("expect_tx");
+    };
+    if (!access->mnemonic.contains("complete_tx")) return access;
+    const PtxInstructions before = FirstFew(flow_.Before(access), 1, announces);
+    return before.empty() ? access : before[0];
+  }
+
+  // Outside a loop the wait is for any one turn. Within one, a consumer waits for the turn that it
+  // is about to read, and a producer for that of the lap before, which is turn `stages` as parities
+  // go.
+  void WaitsOnRing(const PtxInstruction* anchor, const MbarrierRing& ring) {
+    if (flow_.Path(anchor, anchor).empty()) {
+      for (int64_t turn = 0; turn < 2 * ring.stages; ++turn) {
+        Offer({{Kind::kInsertBefore, anchor, Ordering::kMbarrierWait,
+                ring.AddressText(turn % ring.stages), turn / ring.stages}});
+      }
+      return;
+    }
+    const std::string counter = Cat("turn_", anchor->location.line, '_', ring.first_byte);
+    const PtxInstruction* const start = flow_.FunctionOf(anchor).instructions.data();
+    for (const int64_t first_turn : {int64_t{0}, ring.stages}) {
+      Offer({{Kind::kInsertBefore, start, Ordering::kTurnCounter, counter, first_turn},
+             {Kind::kInsertBefore, anchor, Ordering::kPipelineWait, counter, first_turn, ring}});
+    }
+  }
+
+  // Either access may be the one that was meant to wait.
+  void MbarrierWaits() {
+    const std::array sides = {std::pair(earlier_, later_), std::pair(later_, earlier_)};
+    for (const auto& [signaller, waiter] : sides) {
+      for (const MbarrierRing& ring : RingsAfter(signaller)) {
+        WaitsOnRing(StartOf(waiter), ring);
+        // Where other threads wait too, a barrier must tell this one that they have.
+        for (const PtxInstruction* barrier : FirstFew(flow_.Before(waiter), 1, IsBlockBarrier))
+          WaitsOnRing(barrier, ring);
       }
     }
   }
@@ -305,6 +345,7 @@ class Remedies {
   const std::vector<KernelFinding>& findings_;
   const PtxModule& module_;
   FlowGraph& flow_;
+  MbarrierRings& rings_;
   MissingOrder missing_;
   const PtxInstruction *later_, *earlier_;
   std::vector<PtxGap> gaps_;
@@ -314,8 +355,8 @@ class Remedies {
 }  // namespace
 
 std::vector<PtxEdits> RemediesFor(const std::vector<KernelFinding>& findings,
-                                  const PtxModule& module, FlowGraph& flow) {
-  return Remedies(findings, module, flow).All();
+                                  const PtxModule& module, FlowGraph& flow, MbarrierRings& rings) {
+  return Remedies(findings, module, flow, rings).All();
 }
 
 }  // namespace atomcheck

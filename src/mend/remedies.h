@@ -13,6 +13,6 @@ namespace atomcheck {
 // so places that lie between the accesses of the others too are preferred. A wait leaves no group
 // pending.
 std::vector<PtxEdits> RemediesFor(const std::vector<KernelFinding>& findings,
-                                  const PtxModule& module, FlowGraph& flow);
+                                  const PtxModule& module, FlowGraph& flow, MbarrierRings& rings);
 
 }  // namespace atomcheck

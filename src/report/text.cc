@@ -2,6 +2,7 @@
 #include <set>
 
 #include "src/expr/syntax.h"
+#include "src/report/alike_findings.h"
 #include "src/report/code_text.h"
 #include "src/report/copies_text.h"
 #include "src/report/verdicts.h"
@@ -14,13 +15,14 @@ std::string Excerpt(const SourceFile& file, const Location& location, bool colou
   if (location.line < 1 || location.line > std::ssize(lines)) return "";
   std::string_view line = lines[location.line - 1];
   if (line.ends_with('\r')) line.remove_suffix(1);
-  return CodeText({std::string(file.name), location, std::string(line)}, colour, paint);
+  return MarkedLine({std::string(file.name), location, std::string(line)}, colour, paint);
 }
 
 std::string EditText(const CodeEdit& edit) {
   const std::optional<SourceLine>& source = edit.place.source;
-  return Printable(Cat("       ", source ? Cat(source->file, ':', source->line) : "in the source",
-                       ": ", edit.advice, '\n'));
+  if (edit.advice.empty()) return "";
+  return Printable(
+      Cat("       ", source ? Cat(source->file, ':', source->line, ": ") : "", edit.advice, '\n'));
 }
 
 std::string StepText(const StepReport& step) {
@@ -114,7 +116,7 @@ std::string ReportLines(std::string_view file_name, const Report& report) {
     add_in(place.source->file, {place.source->line, place.source->column}, kind, message);
     add_in(place.file, place.location, "note", "in the PTX");
   };
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : WithAlikeFolded(report.findings)) {
     const auto add_here = [&](std::string_view kind, std::string_view message) {
       finding.code ? add_code(*finding.code, kind, message) : add(finding.location, kind, message);
     };
@@ -122,7 +124,9 @@ std::string ReportLines(std::string_view file_name, const Report& report) {
     if (finding.other) add_code(*finding.other, "note", "the other place");
     for (const Fix& fix : finding.fixes) {
       if (fix.edits.empty()) add(finding.location, "note", "fix: " + fix.summary);
-      for (const CodeEdit& edit : fix.edits) add_code(edit.place, "note", "fix: " + edit.advice);
+      for (const CodeEdit& edit : fix.edits) {
+        if (!edit.advice.empty()) add_code(edit.place, "note", "fix: " + edit.advice);
+      }
     }
   }
   for (const Check& check : report.checks) {
@@ -142,11 +146,12 @@ std::string ReportLines(std::string_view file_name, const Report& report) {
 std::string ReportText(const SourceFile& file, const Report& report, bool colour) {
   std::string text;
   std::set<std::string> shown_fixes;
-  for (Finding finding : report.findings) {
+  for (Finding& finding : WithAlikeFolded(report.findings)) {
     // A fix is of the whole document, so it is told once however many findings it mends.
-    std::erase_if(finding.fixes, [&](const Fix& fix) {
+    const size_t told = std::erase_if(finding.fixes, [&](const Fix& fix) {
       return !shown_fixes.insert(fix.document + fix.ptx).second;
     });
+    if (told > 0 && finding.code) finding.message += "\nthe fix above mends this too";
     text += FindingText(file, finding, colour) + '\n';
   }
   const Paint paint = report.verdict == Verdict::kProved      ? Paint::kGreen

@@ -140,6 +140,15 @@ class KernelReview {
     }
   }
 
+  bool LacksSharedBytes(const KernelOutcome& outcome) const {
+    const auto is_dynamic = [](const PtxVariable& variable) {
+      return variable.space == PtxSpace::kShared && variable.is_extern;
+    };
+    return !document_.kernel->source.Find("shared_bytes") &&
+           std::ranges::any_of(ptx_->module().variables, is_dynamic) &&
+           std::ranges::contains(outcome.findings, Rule::kOutOfBounds, &KernelFinding::rule);
+  }
+
   void RunLaunch(Document concrete) {
     PreparedLaunch prepared(std::move(concrete), ptx_);
     GiveData(prepared);
@@ -163,6 +172,9 @@ class KernelReview {
     outcome.doubts.append_range(limits_);
     const size_t first_finding = report_.findings.size();
     AddOutcome(outcome, *ptx_, launch, document_.allowed, report_);
+    if (LacksSharedBytes(outcome))
+      report_.advice.emplace_back(
+          "the PTX has dynamic shared memory, and `shared_bytes` gives its size");
     if (options_.finds_fixes && limits_.empty())
       MendPtx({*ptx_, launch, outcome, document_.allowed},
               std::span(report_.findings).subspan(first_finding));

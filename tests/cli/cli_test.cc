@@ -233,6 +233,11 @@ step = [{ from = "a", to = "b", atom = "DefaultCopy", threads = "(2,2)" }])toml"
 // The README's output, and each document in the manual, is held to the program.
 TEST(Manual, ShowsWhatTheProgramDoes) {
   EXPECT_THAT(Contents("README.md"), HasSubstr(Atomcheck({"verify", kRefuted}).out));
+  const std::string kernel = Contents("examples/kernels/transpose.cu");
+  EXPECT_THAT(Contents("README.md"), HasSubstr(kernel.substr(kernel.find("__global__"))));
+  EXPECT_THAT(Contents("README.md"), HasSubstr(Contents("examples/kernels/transpose.toml")));
+  EXPECT_THAT(Contents("README.md"),
+              HasSubstr(Atomcheck({"verify", "examples/kernels/transpose.toml"}).out));
   int documents = 0;
   for (const auto& entry : std::filesystem::directory_iterator("docs")) {
     const std::string page = ReplaceAll(Contents(entry.path()), "```", "\f");

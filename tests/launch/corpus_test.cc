@@ -107,8 +107,8 @@ TEST(Corpus, IsProved) {
   }
 }
 
-// A finding that a mutant must get: its rule, how its one or two instructions start, and the PTX of
-// its fix. The mutant is known by its line.
+// A finding that a mutant must get: its rule, how its one or two instructions start, and words of
+// its fix, if there is one. The mutant is known by its line.
 struct Caught {
   const char* kernel;
   int line;
@@ -122,11 +122,14 @@ constexpr std::array kCaught = std::to_array<Caught>({
     {"matmul_sm90", 523, "data-race", "cp.async.cg", "wgmma.mma_async",
      "wgmma.wait_group.sync.aligned 1;"},
     {"matmul_fp8_sm90", 242, "wrong-element", "wgmma.mma_async", "", ""},
-    {"matmul_tma_sm90", 407, "data-race", "wgmma.mma_async", "cp.async.bulk.tensor", ""},
+    {"matmul_tma_sm90", 407, "data-race", "wgmma.mma_async", "cp.async.bulk.tensor",
+     "before line 424 of the PTX, on the next of the 3 mbarriers from global_smem+98304"},
     {"matmul_tma_sm90", 421, "wrong-element", "wgmma.mma_async", "", ""},
-    {"matmul_tma_sm100", 364, "data-race", "tcgen05.ld", "tcgen05.mma", ""},
+    {"matmul_tma_sm100", 364, "data-race", "tcgen05.ld", "tcgen05.mma",
+     "on the mbarrier at global_smem+73760"},
     {"matmul_device_maps_sm90", 96, "wrong-element", "wgmma.mma_async", "", ""},
-    {"matmul_specialised_sm90", 384, "data-race", "cp.async.bulk.tensor", "wgmma.mma_async", ""},
+    {"matmul_specialised_sm90", 384, "data-race", "cp.async.bulk.tensor", "wgmma.mma_async",
+     "before line 391 of the PTX, on the next of the 3 mbarriers from global_smem+90464"},
     {"matmul_specialised_sm90", 652, "data-race", "stmatrix", "cp.async.bulk.tensor",
      "cp.async.bulk.wait_group.read 0;"},
     {"attention_sm90", 235, "proxy-fence", "wgmma.mma_async", "st.shared",
@@ -171,8 +174,11 @@ TEST(Corpus, HasItsMutantsCaughtAndMended) {
       ADD_FAILURE() << findings.dump().substr(0, 2000);
       continue;
     }
-    EXPECT_EQ(found->value("/fixes/0/edits/0/text"_json_pointer, ""), caught.fix);
-    EXPECT_FALSE(found->contains("/fixes/0/edits/1"_json_pointer));
+    const std::string fix = found->value("/fixes/0/summary"_json_pointer, "");
+    EXPECT_EQ(fix.empty(), *caught.fix == '\0');
+    EXPECT_THAT(fix, testing::HasSubstr(caught.fix));
+    EXPECT_EQ(found->contains("/fixes/0/edits/1"_json_pointer), fix.starts_with("count turns"));
+    EXPECT_FALSE(found->contains("/fixes/0/edits/2"_json_pointer));
   }
 }
 

@@ -58,6 +58,47 @@ TEST(VerifyKernel, GivesBothAccessesAtTheUsersLines) {
                     HasSubstr("transpose.cu:10:3: note: fix: ")));
 }
 
+TEST(VerifyKernel, TellsOneSlipOnce) {
+  const std::string stem = "tests/data/kernels/matmul_sm90";
+  Scratch("matmul_sm90.ptx", Changed(Contents(stem + ".ptx"), "aligned 1;", "aligned 2;"));
+  const std::string document = Scratch("slip.toml", Contents(stem + ".toml"));
+  const size_t findings =
+      std::ranges::count(JsonOf({"--no-fixes", document})["findings"], "data-race",
+                         [](const Json& finding) { return finding["rule"].get<std::string>(); });
+  ASSERT_GT(findings, 8U);
+  const std::string text = Atomcheck({"verify", "--no-fixes", document}).out;
+  EXPECT_EQ(text.find("error["), text.rfind("error["));
+  EXPECT_THAT(text, AllOf(HasSubstr(Cat(findings - 1, " more like this, at PTX lines 549, 555")),
+                          HasSubstr("with lines 481, 486, 491, 496\n"),
+                          testing::ContainsRegex("wgmma.mma_async[^ ]* .%r[0-9]+, [.]{3}, %r")));
+}
+
+TEST(VerifyKernel, AsksForSharedBytes) {
+  const std::string stem = "tests/data/kernels/softmax_sm80";
+  Scratch("softmax_sm80.ptx", Contents(stem + ".ptx"));
+  const std::string text = Changed(Contents(stem + ".toml"), "shared_bytes", "#");
+  EXPECT_THAT(Atomcheck({"verify", Scratch("none.toml", text)}).out,
+              AllOf(HasSubstr("error[out-of-bounds]"), HasSubstr("`shared_bytes` gives")));
+}
+
+TEST(VerifyKernel, StopsAtTheTimeLimit) {
+  const std::string loop = "again: st.global.u32 [%rd1], %r1; add.u32 %r1, %r1, 1; bra again;";
+  const std::string document = Launching(Changed(SoundPtx(), "cp.async.commit_group;", loop));
+  const Json report = JsonOf({"--time-limit=1", document});
+  EXPECT_EQ(report["verdict"], "undecided");
+  EXPECT_THAT(report["doubts"].at(0)["reason"].get<std::string>(), HasSubstr("time limit"));
+  EXPECT_GT(report["doubts"][0]["line"], 0);
+}
+
+TEST(VerifyKernel, IsStrictOnRequest) {
+  const std::string document = "tests/data/kernels/matmul_fp8_sm90.toml";
+  EXPECT_THAT(Atomcheck({"verify", document}).out,
+              testing::ContainsRegex("assuming: .*proxy fence"));
+  const Json finding = JsonOf({"--strict", "--time-limit=3600", document})["findings"].at(0);
+  EXPECT_EQ(finding["rule"], "proxy-fence");
+  EXPECT_THAT(finding["fixes"].at(0)["summary"].get<std::string>(), HasSubstr("fence.proxy.async"));
+}
+
 TEST(VerifyKernel, FixLeavesEveryFileAlone) {
   const std::string document = Launching(FaultyPtx());
   const Ran ran = Atomcheck({"verify", "--fix", document});

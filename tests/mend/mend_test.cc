@@ -130,6 +130,46 @@ TEST(Mend, WaitsForAnMbarrier) {
   EXPECT_THAT(EditsFor(Kernel(body)), ElementsAre(HasSubstr("arrived, [full], 0;")));
 }
 
+// Warp 0 loads six tiles through two stages, and warp 1 reads them.
+std::string Pipeline(bool waits_for_empty, bool waits_for_full) {
+  const auto wait = [](const char* barrier, const char* parity) {
+    return Cat("{ .reg .pred ok; spin: mbarrier.try_wait.parity.shared.b64 ok, ", barrier, ", ",
+               parity, "; @!ok bra spin; }\n");
+  };
+  const std::string stage =
+      "and.b32 %stage, %turn, 1; bfe.u32 %lap, %turn, 1, 1;\n"
+      "mov.u32 %bar, bars; mad.lo.u32 %bar, %stage, 8, %bar;\n"
+      "mov.u32 %own, tile; mad.lo.u32 %own, %stage, 16, %own;\n";
+  const std::string next = "add.u32 %turn, %turn, 1; setp.lt.u32 %p, %turn, 6; ";
+  return Kernel(Cat(
+      ".reg .b32 %stage, %lap, %bar; .shared .align 8 .b64 bars[4];\n"
+      "@%first mbarrier.init.shared.b64 [bars], 1; @%first mbarrier.init.shared.b64 [bars+8], 1;\n"
+      "@%first mbarrier.init.shared.b64 [bars+16], 1;\n"
+      "@%first mbarrier.init.shared.b64 [bars+24], 1;\n"
+      "bar.sync 0; mov.u32 %turn, 0;\n"
+      "@%first bra produce; setp.eq.u32 %p, %t, 32; @%p bra consume; ret;\nproduce:\n",
+      stage, "xor.b32 %lap, %lap, 1;\n", waits_for_empty ? wait("[%bar+16]", "%lap") : "",
+      "mbarrier.arrive.expect_tx.shared.b64 _, [%bar], 16;\n"
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%own], [%in], 16, "
+      "[%bar];\n",
+      next, "@%p bra produce; ret;\nconsume:\n", stage,
+      waits_for_full ? wait("[%bar]", "%lap") : "",
+      "ld.shared.u32 %v, [%own]; fence.proxy.async;\nmbarrier.arrive.shared.b64 _, [%bar+16];\n",
+      next, "@%p bra consume;"));
+}
+
+TEST(Mend, WritesAPipelinesWait) {
+  const auto summary = [](const std::string& document) {
+    EXPECT_EQ(EditsFor(document).size(), 2U);
+    return Verified(document, true).findings.at(0).fixes.at(0).summary;
+  };
+  EXPECT_EQ(Summary(Pipeline(true, true)), "proved");
+  EXPECT_THAT(summary(Pipeline(true, false)),
+              testing::MatchesRegex("count turns from 0, .* 2 mbarriers from bars"));
+  EXPECT_THAT(summary(Pipeline(false, true)),
+              testing::MatchesRegex("count turns from 2, .* 2 mbarriers from bars.16"));
+}
+
 TEST(Mend, OrdersACluster) {
   const std::string body =
       Cat(kStore, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;\n",
