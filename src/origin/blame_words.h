@@ -36,4 +36,13 @@ inline std::string NameOfCell(const PtxInstruction& mma, size_t side, int64_t li
              side == 0 ? ElementName("A", {line, k}) : ElementName("B", {k, line}));
 }
 
+// "wgmma's A(8,0) holds A(4,0), put there by the copy at line 40", and then what it should hold.
+inline std::string ShouldHold(const std::string& cell, const std::string& held,
+                              const PtxInstruction* writer, const std::string& wanted) {
+  // An editor shows only the first line, and "B(0,0) holds B(0,0)" would read as right.
+  const bool looks_right = cell.ends_with(' ' + held);
+  return Cat(cell, " holds ", held, looks_right ? " in place of " + wanted : "", PutThereBy(writer),
+             "\nit should hold ", wanted);
+}
+
 }  // namespace atomcheck

@@ -83,9 +83,9 @@ std::optional<Blame> OddLines::Explain(const Quantities& quantities, SumPosition
     FactorShare right = seen->lead.share;
     right.row = wanted_row;
     return Blame{seen->place, seen->writer,
-                 Cat(NameOfCell(*seen->place, seen->side, seen->line, seen->lead.k), " holds ",
-                     form.NameOf(factor, seen->lead.share), PutThereBy(seen->writer),
-                     "\nit should hold ", form.NameOf(factor, right))};
+                 ShouldHold(NameOfCell(*seen->place, seen->side, seen->line, seen->lead.k),
+                            form.NameOf(factor, seen->lead.share), seen->writer,
+                            form.NameOf(factor, right))};
   }
   return std::nullopt;
 }

@@ -1,7 +1,7 @@
 #include "src/origin/product_faults.h"
 
 #include <algorithm>
-#include <tuple>
+#include <compare>
 
 #include "src/origin/blame_words.h"
 
@@ -90,66 +90,89 @@ class ProductBlame {
             form_.NameOfSum(position_), "\nthis is in ", operands_.who())};
   }
 
-  // "wgmma's A(8,0) holds A(4,0), put there by the copy at line 40".
-  std::string Holding(size_t side, int64_t k) const {
-    const int64_t line = result_.lines[side];
-    return Cat(NameOfCell(operands_.place(), side, operands_.NumberOf(side, line), k), " holds ",
-               quantities_.NameOf(operands_.At(side, line, k)),
-               PutThereBy(operands_.WriterOf(side, line, k)));
+  std::string NameOfHeld(size_t side, int64_t k) const {
+    return quantities_.NameOf(operands_.At(side, result_.lines[side], k));
+  }
+  std::string NameOfPlace(size_t side, int64_t k) const {
+    return NameOfCell(operands_.place(), side, operands_.NumberOf(side, result_.lines[side]), k);
+  }
+  const PtxInstruction* WriterOf(size_t side, int64_t k) const {
+    return operands_.WriterOf(side, result_.lines[side], k);
   }
 
-  Blame BlameCell(size_t side, int64_t k, const std::string& why) const {
-    return {&operands_.place(), operands_.WriterOf(side, result_.lines[side], k),
-            Cat(Holding(side, k), '\n', why, "\nthis is in ", operands_.who())};
+  Blame BlameCell(size_t side, int64_t k, const std::string& wanted,
+                  const std::string& why = "") const {
+    return {&operands_.place(), WriterOf(side, k),
+            Cat(ShouldHold(NameOfPlace(side, k), NameOfHeld(side, k), WriterOf(side, k), wanted),
+                why, "\nthis is in ", operands_.who())};
   }
 
   // The element of the wanted row that makes a term with `partner`.
-  std::string ShouldHold(size_t side, int64_t k, const FactorShare& partner) const {
+  std::string NameOfWanted(size_t side, int64_t k, const FactorShare& partner) const {
     FactorShare right = WantedOn(side);
     right.shared_term = partner.shared_term;
     right.own_term = Cell(side, k).share.value_or(FactorShare{}).own_term;
-    return "it should hold " + form_.NameOf(FactorOn(side), right);
+    return form_.NameOf(FactorOn(side), right);
   }
 
   Blame BlameRow(size_t side, int64_t k) const {
     const OperandCell cell = Cell(side, k);
     const std::optional<FactorShare> partner = Cell(1 - side, k).share;
     if (partner && IsInRow(1 - side, k) && cell.quantity.kind == Quantity::Kind::kElement)
-      return BlameCell(side, k, ShouldHold(side, k, *partner));
-    if (cell.share) return BlameCell(side, k, ShouldHold(side, k, *cell.share));
-    return BlameCell(side, k,
-                     "it should hold an element of " +
-                         quantities_.buffers()[form_.BufferOf(FactorOn(side))].buffer->name);
+      return BlameCell(side, k, NameOfWanted(side, k, *partner));
+    if (cell.share) return BlameCell(side, k, NameOfWanted(side, k, *cell.share));
+    return BlameCell(
+        side, k,
+        "an element of " + quantities_.buffers()[form_.BufferOf(FactorOn(side))].buffer->name);
   }
 
-  // How likely a cell is to have the right summed index: whether most lines have the same at this
-  // k, how many of them agree, and how often its line's next term is the one after.
-  std::tuple<bool, double, int64_t> StandingOf(size_t side, int64_t k) const {
+  // Signs that a cell has the right summed index, the strongest first.
+  struct Standing {
+    bool is_like_most_lines = false;
+    double share_of_like_lines = 0;
+    int64_t steps_of_one = 0;  // Along its line.
+    bool is_new_to_sum = true;
+    bool continues_sum = false;
+
+    auto operator<=>(const Standing&) const = default;
+  };
+
+  Standing StandingOf(size_t side, int64_t k) const {
+    const int64_t term = Cell(side, k).share->shared_term;
     std::vector<int64_t> votes;
     for (int64_t line = 0; line < operands_.lines(side); ++line) {
       if (const auto share = Cell(side, line, k).share) votes.push_back(share->shared_term);
     }
     const auto [winner, count] = Commonest(votes);
-    int64_t steps_of_one = 0;
+    Standing standing{winner == term,
+                      static_cast<double>(count) / static_cast<double>(votes.size())};
     for (int64_t next = 1; next < operands_.depth(); ++next) {
       const auto before = Cell(side, next - 1).share, after = Cell(side, next).share;
-      if (before && after && after->shared_term == before->shared_term + 1) ++steps_of_one;
+      if (before && after && after->shared_term == before->shared_term + 1) ++standing.steps_of_one;
     }
-    return {winner == Cell(side, k).share->shared_term,
-            static_cast<double>(count) / static_cast<double>(votes.size()), steps_of_one};
+    standing.continues_sum = term == k;
+    if (!HasLikeSum()) return standing;
+    for (const TermRun& run : quantities_.history().TermsOf(result_.accumulator.step)) {
+      standing.is_new_to_sum &= term < run.first || term >= run.first + run.count;
+      standing.continues_sum = term == run.first + run.count + k;
+    }
+    return standing;
   }
 
   // A and B are in the right rows, and differ on a summed index.
   Blame BlameTerm(int64_t k) const {
-    const auto of_a = StandingOf(0, k), of_b = StandingOf(1, k);
-    if (of_a == of_b)
-      return BlameCell(0, k,
-                       Cat("but ", Holding(1, k), ", and the two make no term of the statement"));
+    const Standing of_a = StandingOf(0, k), of_b = StandingOf(1, k);
+    if (of_a == of_b) {
+      return {
+          &operands_.place(), WriterOf(0, k),
+          Cat(NameOfUnit(operands_.place()), " multiplies ", NameOfHeld(0, k), " by ",
+              NameOfHeld(1, k), ", which is no term of the statement\n", NameOfPlace(0, k),
+              " holds the one", PutThereBy(WriterOf(0, k)), '\n', NameOfPlace(1, k),
+              " holds the other", PutThereBy(WriterOf(1, k)), "\nthis is in ", operands_.who())};
+    }
     const size_t side = of_b < of_a ? 1 : 0;
-    const FactorShare partner = *Cell(1 - side, k).share;
-    return BlameCell(side, k,
-                     Cat(ShouldHold(side, k, partner), ", since it is multiplied by ",
-                         form_.NameOf(FactorOn(1 - side), partner)));
+    return BlameCell(side, k, NameOfWanted(side, k, *Cell(1 - side, k).share),
+                     ", since it is multiplied by " + NameOfHeld(1 - side, k));
   }
 
   Quantities& quantities_;

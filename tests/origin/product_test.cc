@@ -164,6 +164,25 @@ TEST(EnsureProduct, NamesTheOperandThatIsWrong) {
               HasSubstr("wgmma's accumulator (3,1) holds a sum of A(3,k) * B(k,2)"));
 }
 
+TEST(EnsureProduct, BlamesTheOperandThatDoesNotContinueTheSum) {
+  const Gemm gemm{.depth = 4 * kTileDepth};
+  const auto with_b_from = [&](int64_t wrong_k) {
+    return gemm.Verdict(
+        AtK(16, [&](Bench& bench, Operands& x) { x.b = gemm.OperandsAt(bench, wrong_k).b; }));
+  };
+  EXPECT_THAT(with_b_from(0),
+              HasSubstr("wgmma's B(0,0) holds B(0,0) in place of B(16,0), put there"));
+  EXPECT_THAT(with_b_from(32),
+              HasSubstr("B(0,0) holds B(32,0), put there by the copy at line 40\n"
+                        "it should hold B(16,0), since it is multiplied by A(0,16)"));
+  EXPECT_THAT(gemm.Verdict(AtK(0,
+                               [&](Bench& bench, Operands& x) {
+                                 x.a = gemm.OperandsAt(bench, 16).a;
+                                 x.b = gemm.OperandsAt(bench, 32).b;
+                               })),
+              HasSubstr("wgmma multiplies A(0,16) by B(32,0), which is no term of the statement"));
+}
+
 TEST(EnsureProduct, CountsItsTerms) {
   EXPECT_EQ(Gemm{}.Verdict([](Bench&, Operands& x) { x.c.clear(); }),
             "wrong-element: C(0,0) lacks the term A(0,0) * B(0,0) (k = 0)\n"
@@ -258,6 +277,43 @@ TEST(EnsureProduct, MayMirrorAGramMatrixAndSumByOnes) {
   EXPECT_EQ(bench.Verdict(), "proved");
   bench.Store("G", {0, 1}, gram[0][0]);
   EXPECT_THAT(bench.Verdict(), StartsWith("wrong-element: G(0,1) holds a sum of A(0,k) * A(0,k)"));
+}
+
+// Each product fits both statements, so a sum may have to be numbered again for its output.
+TEST(EnsureProduct, TellsTwoStatementsOfTheSameFactorsApart) {
+  Bench bench(
+      "type = 'f32'\nglobal.A = '(2,2):(2,1)'\nglobal.B = '(2,2):(2,1)'\nglobal.R = "
+      "'2:1'\nglobal.C = '2:1'\n"
+      "ensure = ['R(i) = A(i,j) * B(i,j)', 'C(j) = B(i,j) * A(i,j)']");
+  const auto term = [&](int64_t i, int64_t j) {
+    return bench.Run("mul.f32 d, a, b", {bench.Load("A", {i, j}), bench.Load("B", {i, j})});
+  };
+  for (const int64_t at : {0, 1}) {
+    bench.Store("R", {at}, bench.Run("add.f32 d, a, b", {term(at, 0), term(at, 1)}));
+    bench.Store("C", {at}, bench.Run("add.f32 d, a, b", {term(0, at), term(1, at)}));
+  }
+  EXPECT_EQ(bench.Verdict(), "proved");
+  bench.Store("C", {1}, bench.Load("R", {1}));
+  EXPECT_THAT(bench.Verdict(), StartsWith("wrong-element: C(1) holds a sum of A(1,j) * B(1,j)"));
+  bench.Store("C", {1}, term(0, 1));
+  EXPECT_THAT(bench.Verdict(), StartsWith("wrong-element: C(1) lacks the term B(1,1) * A(1,1)"));
+}
+
+TEST(EnsureProduct, TakesGatheredRows) {
+  Bench bench(
+      "type = 'f16'\nglobal.A = '(4,2):(2,1)'\nglobal.B = '(2,1):(1,1)'\nglobal.C = '(2,1):(1,1)'\n"
+      "global.Rows = { layout = '2:1', type = 's32' }\nensure = 'C(m,n) = A(Rows(m),k) * B(k,n)'",
+      {{"Rows", {3, 1}}});
+  const auto row = [&](int64_t m) {
+    return std::vector{bench.Load("A", {m, 0}), bench.Load("A", {m, 1})};
+  };
+  const Words sum =
+      bench.Multiply({row(3), row(1)}, {{bench.Load("B", {0, 0}), bench.Load("B", {1, 0})}}, {},
+                     {.d_type = "f16"});
+  for (const int64_t m : {0, 1}) bench.Store("C", {m, 0}, sum[m][0]);
+  EXPECT_EQ(bench.Verdict(), "proved");
+  bench.Store("C", {1, 0}, sum[0][0]);
+  EXPECT_THAT(bench.Verdict(), HasSubstr("C(1,0) holds a sum of A(3,k) * B(k,0)"));
 }
 
 void DrawSlip(Random& random, Operands& x) {

@@ -38,6 +38,42 @@ struct Chain {
   }
 };
 
+TEST(EnsureStatement, IsRefusedUnlessItFitsItsTensors) {
+  const auto refusal = [](const std::string& statement) -> std::string {
+    try {
+      Bench(
+          "type = 'f32'\nglobal.A = '(2,3):(3,1)'\nglobal.B = '(2,3):(3,1)'\nglobal.V = "
+          "'2:1'\nensure = '" +
+          statement + "'");
+    } catch (const InputError& error) {
+      EXPECT_EQ(error.location().line, 5) << statement;
+      return error.what();
+    }
+    return "accepted";
+  };
+  EXPECT_EQ(refusal("B[i, j] = A[i, j] * V[i]"), "accepted");
+  EXPECT_THAT(refusal("B(i,j) = A(j,i)"),
+              HasSubstr("the index `j` has 3 values in `B` but 2 in `A`"));
+  EXPECT_THAT(refusal("B(i,j) = A(i)"), HasSubstr("`A` has 2 modes"));
+  EXPECT_THAT(refusal("B(i,j) = X(i,j)"), HasSubstr("`X`, which is not a global tensor"));
+  EXPECT_THAT(refusal("B(i,i) = V(i)"), HasSubstr("has the index `i` twice"));
+  EXPECT_THAT(refusal("B(V(i),j) = A(i,j)"), HasSubstr("takes only indices"));
+  EXPECT_THAT(refusal("B(i,j) = A(V(i),j)"), HasSubstr("needs an integer type"));
+  EXPECT_THAT(refusal("B(i,j) = A(i,j) + V(i)"), HasSubstr("`*` or the end"));
+  EXPECT_THAT(refusal("B(i,j) = A(i,j) * V(i) * V(i)"), HasSubstr("one factor or two"));
+}
+
+TEST(EnsureCopy, TransposesInPlace) {
+  Bench bench("type = 'f32'\nglobal.A = '(2,2):(2,1)'\nensure = 'A(i,j) = A(j,i)'");
+  const Word upper = bench.Load("A", {0, 1});
+  bench.Store("A", {0, 1}, bench.Load("A", {1, 0}));
+  EXPECT_EQ(bench.Verdict(), "not-covered: nothing writes A(1,0)");
+  bench.Store("A", {1, 0}, bench.Load("A", {0, 1}));
+  EXPECT_THAT(bench.Verdict(), StartsWith("wrong-element: A(1,0) holds A(1,0)"));
+  bench.Store("A", {1, 0}, upper);
+  EXPECT_EQ(bench.Verdict(), "proved");
+}
+
 TEST(EnsureCopy, HoldsThroughWhatKeepsTheValue) {
   for (const Chain& chain : std::vector<Chain>{
            {"f16", "f16", {"shl.b32 d, a, 16", "or.b32 d, a, 0x1234", "shr.u32 d, a, 16"}},
