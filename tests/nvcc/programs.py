@@ -26,7 +26,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class Meaning:
-    tensors: dict[str, tuple[str, str]]  # Type and layout, in the order of allocation. The output is `Out`.
+    # Type and layout, in the order of allocation. All are row-major, as `--load` takes them. The output is `Out`.
+    tensors: dict[str, tuple[str, str]]
     ensure: list[str] = field(default_factory=list)
     table: str | None = None  # It steers addresses.
 
@@ -41,12 +42,14 @@ def product(out: str, m: int, n: int, k: int, pitch: int | None = None) -> Meani
 
 
 def cutlass_product(defines: list[str]) -> Meaning:
-    meaning = product("f16", 400, 272, 1040)
+    m, n, k = 400, 272, 1040
     kind = next((ELEMENTS[define] for define in defines if define in ELEMENTS), "f16")
-    for name, count in (("A", 400), ("B", 272)):
-        meaning.tensors[name] = kind, f"({count},1040):(1,{count})" if "MN_MAJOR=1" in defines else rows(count, 1040)
-    meaning.tensors["Workspace"] = "u8", "1:1"
-    return meaning
+    if "MN_MAJOR=1" in defines:
+        a, b, statement = rows(k, m), rows(k, n), "Out(m,n) = A(k,m) * B(k,n)"
+    else:
+        a, b, statement = rows(m, k), rows(n, k), "Out(m,n) = A(m,k) * B(n,k)"
+    tensors = {"Out": ("f16", rows(m, n)), "B": (kind, b), "A": (kind, a), "Workspace": ("u8", "1:1")}
+    return Meaning(tensors, [statement])
 
 
 def meaning_of(variant: Variant) -> Meaning:
@@ -60,9 +63,8 @@ def meaning_of(variant: Variant) -> Meaning:
         case "slice_panel_step":
             return product("f32", 64, 32, 128)
         case "unswizzled_rows":
-            meaning = product("f32", 64, 24, 16)
-            meaning.tensors["B"] = "f16", "(24,16):(1,24)"
-            return meaning
+            tensors = {"Out": ("f32", rows(64, 24)), "B": ("f16", rows(16, 24)), "A": ("f16", rows(64, 16))}
+            return Meaning(tensors, ["Out(m,n) = A(m,k) * B(k,n)"])
         case "commit_after_wait":
             return Meaning({name: ("f32", rows(12, 512)) for name in ("Out", "In")})
         case "refill_without_fence":
@@ -84,7 +86,12 @@ MORE_OF_CUTLASS = [
     Variant("cutlass_gemm.cu", ["SM=100", "TILE_M=256"], arch="sm_100a"),
     Variant("cutlass_gemm.cu", ["ELEMENT=tfloat32_t", "MN_MAJOR=1"]),
     Variant("cutlass_gemm.cu", ["ELEMENT=float_e4m3_t"]),
-    Variant("cutlass_gemm.cu", ["CLUSTER_M=1", "MAINLOOP=KernelCpAsyncWarpSpecializedCooperative"]),
+    Variant(
+        "cutlass_gemm.cu",
+        ["CLUSTER_M=1", "MAINLOOP=KernelCpAsyncWarpSpecializedCooperative"],
+        "plain stores zero the end of K, and wgmma reads them with no proxy fence",
+        rules=["proxy-fence"],
+    ),
 ]
 
 

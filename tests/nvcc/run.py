@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from capture import write_document
 from programs import Variant, meaning_of, variants
@@ -26,8 +27,13 @@ def fnv1a(data: bytes) -> str:
     return f"{state:08x}"
 
 
+def is_scheduled_at_run_time(variant: Variant, report: dict[str, Any]) -> bool:
+    reasons = [doubt["reason"] for doubt in report["doubts"]]
+    return variant.arch == "sm_100a" and all("only one schedule" in reason for reason in reasons)
+
+
 def faults_of_verify(variant: Variant, command: list[str], folder: Path) -> Iterator[str]:
-    run = subprocess.run([*command, "--format=json"], cwd=folder, capture_output=True, text=True)
+    run = subprocess.run([*command, "--format=json", "--no-fixes"], cwd=folder, capture_output=True, text=True)
     if run.returncode not in (0, 1, 3):
         yield f"verify exits with {run.returncode}: {(run.stderr or run.stdout).strip()}"
         return
@@ -38,7 +44,8 @@ def faults_of_verify(variant: Variant, command: list[str], folder: Path) -> Iter
     if rules := ["wrong-element"] if variant.why.startswith("no hazard") else variant.rules:
         if not any(error["rule"] in rules for error in errors):
             yield f"{report['verdict']} with {sorted({error['rule'] for error in errors})}, and none of {rules}"
-    elif report["verdict"] != "proved":
+    # Blackwell's kernels ask for their tiles as they run, so that one run is no proof.
+    elif errors or (report["verdict"] != "proved" and not is_scheduled_at_run_time(variant, report)):
         causes = [f"{error['rule']} at line {error.get('line')}: {error['message']}" for error in errors]
         yield from causes or [f"{report['verdict']}: {report.get('doubts')}"]
 

@@ -103,7 +103,7 @@ class Case:
     grid: tuple[int, ...]
     args: Sequence[Tensor | Descriptor | int | float]
     constants: Mapping[str, object]
-    # From the inputs by name, floats widened to 64 bits, to the outputs by name.
+    # From the inputs by name, signed numbers widened to 64 bits, to the outputs by name.
     reference: Callable[..., Mapping[str, Array]]
     ensure: Sequence[str] = field(default_factory=list)
     tolerance: float = 0  # Of the difference, over 1 + |expected|.

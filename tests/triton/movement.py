@@ -46,13 +46,13 @@ def row_cases() -> Iterator[Case]:
             Case,
             f"{'scatter' if scatters else 'gather'}_{kind}",
             reference=partial(moved_rows, scatters=scatters),
-            ensure=["B(Index(i),j) = A(i,j)" if scatters else "B(i,j) = A(Index(i),j)"],
+            ensure=[] if scatters else ["B(i,j) = A(Index(i),j)"],  # `ensure` cannot state a scatter.
         )
         tile = {"ROWS": 64, "COLUMNS": 32, "SCATTERS": scatters}
         yield launch(kernels.move_rows, target, (2, 3), [a, index, b, 96, 80], tile)
         if index_type == "s32":
             maps = Descriptor(a, (32 if scatters else 1, 64)), Descriptor(b, (1 if scatters else 32, 64))
-            tile |= {"ROWS": 32, "COLUMNS": 64}
+            tile = tile | {"ROWS": 32, "COLUMNS": 64}
             yield launch(kernels.move_rows_maps, Target(100), (3, 2), [maps[0], index, maps[1]], tile)
 
 

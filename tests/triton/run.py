@@ -1,6 +1,7 @@
 """Compiles Triton kernels into a folder, and holds atomcheck's `verify` and `sim` to each.
 
-A case passes if it is proved, and computes what NumPy does. Kernels that the folder has are not compiled again.
+A case passes if it is proved, and computes what NumPy does. A few have a race that Triton itself put there, and must be
+refuted. Kernels that the folder has are not compiled again.
 """
 
 import argparse
@@ -23,6 +24,12 @@ from document import write_document
 
 CASES = {case.name: case for module in (products, rows, movement) for case in module.cases()}
 
+# By the names of the cases. These are model-labelled, from reading the PTX.
+RACES_OF_TRITON = {
+    r"_sm100_.*_c2$": "a pair frees its tensor memory with no cluster barrier after the peer's last load",
+    r"^host_maps_persistent_tf32_64x16x16_ttt_sm100": "B is transposed into one buffer while the last MMA reads it",
+}
+
 
 def inputs_of(case: Case) -> dict[str, Array]:
     generator = np.random.default_rng(zlib.crc32(case.name.encode()))
@@ -30,18 +37,25 @@ def inputs_of(case: Case) -> dict[str, Array]:
 
 
 def widened(values: Array) -> Array:
-    return values if values.dtype.kind in "iu" else values.astype(np.float64)
+    return values if values.dtype.kind == "u" else values.astype(np.int64 if values.dtype.kind == "i" else np.float64)
 
 
-def faults_of_verify(command: list[str]) -> Iterator[str]:
-    run = subprocess.run([*command, "--format=json"], capture_output=True, text=True)
+def faults_of_verify(command: list[str], case: Case) -> Iterator[str]:
+    run = subprocess.run([*command, "--format=json", "--no-fixes"], capture_output=True, text=True)
     if run.returncode not in (0, 1, 3):
         yield f"verify exits with {run.returncode}: {(run.stderr or run.stdout).strip()}"
-    elif (report := json.loads(run.stdout))["verdict"] != "proved":
-        causes = [f for f in report["findings"] if f["severity"] != "warning"]
+        return
+    report = json.loads(run.stdout)
+    causes = [f for f in report["findings"] if f["severity"] != "warning"]
+    race = next((why for names, why in RACES_OF_TRITON.items() if re.search(names, case.name)), None)
+    if race and not causes:
+        yield f"{report['verdict']}, but {race}"
+    elif race:
+        yield from (f"{f['rule']} at line {f['line']}: {f['message']}" for f in causes if f["rule"] != "data-race")
+    elif report["verdict"] != "proved":
         yield from (f"{report['verdict']}: {f['rule']} at line {f.get('line')}: {f['message']}" for f in causes)
         if not causes:
-            yield report["verdict"]
+            yield f"{report['verdict']}: {[doubt['reason'] for doubt in report.get('doubts', [])]}"
 
 
 def faults_of_sim(command: list[str], case: Case, inputs: dict[str, Array], scratch: Path) -> Iterator[str]:
@@ -68,7 +82,7 @@ def faults_of(case: Case, document: Path, atomcheck: str) -> list[str]:
         loads = {name: f"--load={name}={scratch / name}.bin" for name in inputs}
         given = [loads[tensor.name] for tensor in case.tensors if tensor.is_given]
         return [
-            *faults_of_verify([atomcheck, "verify", str(document), *given]),
+            *faults_of_verify([atomcheck, "verify", str(document), *given], case),
             *faults_of_sim([atomcheck, "sim", str(document), *loads.values()], case, inputs, scratch),
         ]
 
