@@ -39,7 +39,7 @@ cp -R README.md docs examples "$share"
 
 # A conda package's licence stays in the package cache, if that has not been cleaned.
 cp LICENSE packaging/NOTICE "$share/licenses"
-for package in libz3 libhwy libstdcxx reproc reproc-cpp libboost-headers cli11 tomlplusplus nlohmann_json; do
+for package in libz3 libhwy libstdcxx reproc reproc-cpp libboost-headers cli11 tomlplusplus nlohmann_json zstd lz4-c; do
   unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$env/conda-meta/$package"-[0-9]*.json)
   if [[ -d $unpacked/info/licenses ]]; then cp -R "$unpacked/info/licenses" "$share/licenses/$package"; fi
 done

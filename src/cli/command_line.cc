@@ -195,6 +195,43 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
   return command;
 }
 
+CLI::App* AddRun(CLI::App& app, RunFlags& flags) {
+  CLI::App* command =
+      app.add_subcommand("run", "Run a CUDA program with no GPU, and check every launch");
+  command
+      ->add_option("PROGRAM", flags.program,
+                   "A .cu file, or an executable built with -cudart shared")
+      ->required();
+  AddRepeatable(*command, "-I", flags.input.include_folders, "DIR",
+                "For a .cu file: an include folder, such as your CUTLASS");
+  AddRepeatable(*command, "-D", flags.input.definitions, "NAME[=VALUE]",
+                "For a .cu file: define a macro");
+  command->add_option("--arch", flags.input.architecture,
+                      "The GPU. By default sm_90a, or that of an executable's PTX");
+  command
+      ->add_option("--multiprocessors", flags.multiprocessors,
+                   "How many the GPU has. With few, a persistent kernel loops at small sizes")
+      ->transform(AsInC())
+      ->check(CLI::Range(1, 1024));
+  AddStrict(*command, flags.is_strict);
+  command->add_option("--report", flags.report_file, "Write the report as JSON")->type_name("FILE");
+  command->add_flag("--no-fixes", flags.skips_fixes, "Do not look for fixes, which is quicker");
+  AddTimeLimit(*command, flags.time_limit_seconds, "How long each launch may take");
+  command->footer(
+      "The program's own arguments follow --. Its host code really runs.\n"
+      "Exit status: 1 refuted, 2 bad input, 3 undecided, and otherwise the program's own.");
+  return command;
+}
+
+// What follows the first -- belongs to the program, whatever it looks like.
+std::vector<std::string> TakeProgramsArguments(std::vector<std::string>& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (dashes == arguments.end() || arguments[0] != "run") return {};
+  std::vector<std::string> taken(dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  return taken;
+}
+
 CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
   CLI::App* command =
       app.add_subcommand("sim", "Run a document bit for bit, and print who holds what");
@@ -302,12 +339,14 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   app.footer(kExitStatuses);
   app.require_subcommand(0, 1);
   VerifyFlags verify_flags;
+  RunFlags run_flags{.arguments = TakeProgramsArguments(arguments)};
   SimFlags sim_flags;
   GpuFlags gpu_flags;
   ShowFlags show_flags;
   ImportFlags import_flags;
   std::string name;
   const CLI::App* verify = AddVerify(app, verify_flags);
+  const CLI::App* run = AddRun(app, run_flags);
   const CLI::App* sim = AddSim(app, sim_flags);
   const CLI::App* gpu = AddGpu(app, gpu_flags);
   const CLI::App* show = AddShow(app, show_flags);
@@ -322,6 +361,7 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
     app.parse(arguments);
 
     if (verify->parsed()) return RunVerify(verify_flags, console);
+    if (run->parsed()) return RunRun(run_flags, console);
     if (sim->parsed()) return RunSim(sim_flags, console);
     if (gpu->parsed()) return RunGpu(gpu_flags, console);
     if (show->parsed()) return RunShow(show_flags, console);

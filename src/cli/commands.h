@@ -18,6 +18,11 @@ inline constexpr int kExitRefuted = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitUndecided = 3;
 
+inline int ExitStatusOf(Verdict verdict) {
+  return std::array{kExitProved, kExitUndecided, kExitRefuted,
+                    kExitBadInput}[static_cast<size_t>(verdict)];
+}
+
 struct Console {
   std::function<void(std::string_view)> out, err;
   bool colour = false;
@@ -53,6 +58,17 @@ struct SimFlags {
   bool is_strict = false;
 };
 
+struct RunFlags {
+  std::string program;
+  std::vector<std::string> arguments;
+  ImportOptions input;
+  std::string report_file;
+  std::optional<int64_t> multiprocessors;
+  bool is_strict = false;
+  bool skips_fixes = false;
+  int time_limit_seconds = 600;
+};
+
 struct ShowFlags {
   std::string subject;
   ImportOptions input;
@@ -86,6 +102,7 @@ struct GpuFlags {
 };
 
 int RunVerify(const VerifyFlags& flags, const Console& console);
+int RunRun(const RunFlags& flags, const Console& console);
 int RunSim(const SimFlags& flags, const Console& console);
 int RunGpu(const GpuFlags& flags, const Console& console);
 int RunShow(const ShowFlags& flags, const Console& console);

@@ -16,8 +16,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr std::array kExitStatusOfVerdict = {kExitProved, kExitUndecided, kExitRefuted,
-                                             kExitBadInput};
 // Files are dealt to this many solvers whatever the machine, so that its cores cannot change a
 // result.
 constexpr size_t kSolvers = 8;
@@ -170,7 +168,7 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
     });
     worst = std::max(worst, verified.verdict);
   }
-  return kExitStatusOfVerdict[static_cast<size_t>(worst)];
+  return ExitStatusOf(worst);
 }
 
 }  // namespace atomcheck

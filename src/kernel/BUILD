@@ -7,6 +7,7 @@ folder_library(
         "//src/catalogue",
         "//src/expr",
         "//src/ir",
+        "//src/number",
         "//src/origin",
         "//src/ptx",
         "//src/scalar",

@@ -249,7 +249,11 @@ uint64_t ValueOf(Turn& turn, const Address& address, int lane) {
 }
 
 Pointer Resolve(Turn& turn, const Address& address, int lane) {
-  Pointer pointer{address.window, ValueOf(turn, address, lane), turn.cta.rank};
+  return Resolve(turn, address.window, ValueOf(turn, address, lane));
+}
+
+Pointer Resolve(const Turn& turn, Window window, uint64_t address) {
+  Pointer pointer{window, address, turn.cta.rank};
   if (pointer.window == Window::kGeneric) {
     const uint64_t number = pointer.address >> kWindowBits;
     const bool is_global = number == 0 || number > static_cast<uint64_t>(Window::kParam);

@@ -22,6 +22,7 @@ struct Pointer {
 // What a lane gives: the base and the offset together.
 uint64_t ValueOf(Turn& turn, const Address& address, int lane);
 Pointer Resolve(Turn& turn, const Address& address, int lane);
+Pointer Resolve(const Turn& turn, Window window, uint64_t address);
 // As an instruction gives it, less the rank.
 uint64_t AddressAsGiven(const Pointer& pointer);
 void RequireAligned(Turn& turn, const Pointer& pointer, int64_t align_bytes, int lane);

@@ -79,6 +79,10 @@ LaneMask Execute(const action::TensorColumns& columns, Turn& turn);
 // The liberty of ordering tcgen05 operations with no tcgen05.fence.
 void NoteTensorOperation(Turn& turn);
 
+// printing.cc
+LaneMask Execute(const action::Print& print, Turn& turn);
+LaneMask Execute(const action::Trap& trap, Turn& turn);
+
 // deadlock.cc
 [[noreturn]] void ReportDeadlock(Run& run, std::span<const std::unique_ptr<Cluster>> clusters);
 

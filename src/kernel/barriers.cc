@@ -122,6 +122,8 @@ void CompleteClusterIfFull(Cluster& cluster) {
 }
 
 void FenceInits(Turn& turn) {
+  turn.warp.has_fenced_inits = true;
+  turn.warp.has_late_init = false;
   for (const int lane : LanesOf(turn.lanes)) {
     Clock inits;
     for (const auto& [address, barrier] : turn.cta.mbarriers)
@@ -181,6 +183,13 @@ bool AwaitWgmmas(Turn& turn, uint64_t pending) {
     warp.order.Learn(kAllLanes, Track::kStreams,
                      SlotOf(other.number, WarpStream::kCoveredByWarpgroup), time_in(other));
   }
+  if (!turn.run.options.is_strict && !turn.cta.mbarriers.empty()) {
+    turn.run.findings.Assume("no wgmma ends before all four warps of its warpgroup have issued it");
+    Clock issued;
+    for (const Warp& other : warpgroup)
+      issued[Track::kExecuted].RaiseLanes(size_t{other.number} * kLanes, kAllLanes, time_in(other));
+    warp.order.Acquire(kAllLanes, issued);
+  }
   const Time awaited_by_all =
       std::ranges::min(warpgroup | std::views::transform(&Warp::awaited_wgmmas));
   for (Warp& other : warpgroup) {
@@ -237,6 +246,11 @@ LaneMask Execute(const action::ClusterArrive& arrive, Turn& turn) {
       again != 0)
     turn.Misuse(again, "must wait at the cluster's barrier before arriving again");
   warp.in_cluster_barrier |= turn.lanes;
+  if (!arrive.releases && warp.has_late_init && !turn.run.options.is_strict) {
+    turn.run.findings.Assume(
+        "fence.mbarrier_init also covers the inits between it and the cluster's barrier");
+    FenceInits(turn);
+  }
   turn.cluster.barrier_gathered.Join(
       arrive.releases ? warp.order.Release(turn.lanes)
                       : warp.order.ReleaseRelaxed(turn.lanes, SyncScope::kCluster));

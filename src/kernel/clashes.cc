@@ -166,8 +166,12 @@ void CheckVisitsAreOver(Run& run, const Cluster& cluster, const Cta& cta) {
     // The manual says nothing of a load that nobody is left to read.
     const bool is_idle_load =
         is_own && visit.manner.completion == Completion::kMbarrier && visit.manner.writes();
-    const Severity severity =
-        is_idle_load && !run.options.is_strict ? Severity::kWarning : Severity::kError;
+    // CUTLASS's kernels for Blackwell leave their last store in flight.
+    const bool is_last_store =
+        is_own && visit.manner.completion == Completion::kBulkGroup && run.code.uses_tensor_memory;
+    const Severity severity = (is_idle_load || is_last_store) && !run.options.is_strict
+                                  ? Severity::kWarning
+                                  : Severity::kError;
     if (view.Knows(visit.instant) ||
         !run.findings.IsNew(Rule::kDataRace, severity, cta.last_exit, visit.instant.place))
       continue;

@@ -12,6 +12,7 @@
 #include "src/catalogue/mma_forms.h"
 #include "src/ir/issue.h"
 #include "src/kernel/launch.h"
+#include "src/number/float_format.h"
 #include "src/scalar/scalar.h"
 #include "src/sync/warp_order.h"
 
@@ -89,7 +90,11 @@ struct Call {
 struct Return {};
 struct Exit {};
 struct Trap {
-  bool is_assertion = false;
+  std::optional<Passed> assertion;  // Its text.
+};
+struct Print {
+  Passed format, arguments;
+  std::optional<Passed> result;
 };
 
 // One end of a copy of the catalogue.
@@ -256,6 +261,7 @@ struct WarpMma {
   std::optional<ScaleSource> a_scales, b_scales;
   int64_t scales = 0;
   const ElementType* scale_type = nullptr;
+  Rounding rounding = Rounding::kNearestEven;
 };
 struct WarpgroupMma {
   MatrixInstruction instruction;
@@ -285,7 +291,7 @@ struct TensorColumns {
 };
 
 using Any = std::variant<Unrecognized, Idle, Compute, Repack, CastAddress, Jump, Call, Return, Exit,
-                         Trap, LaneCopy, Shuffle, Atomic, Vote, WarpBarrier, BlockBarrier,
+                         Trap, Print, LaneCopy, Shuffle, Atomic, Vote, WarpBarrier, BlockBarrier,
                          ClusterArrive, ClusterWait, SetRegisters, MbarrierInit, MbarrierSignal,
                          SignalCopies, MbarrierWait, Fence, Groups, EngineCopy, ReplaceInMap,
                          PublishMap, AcquireMap, TryCancel, QueryCancel, WarpMma, WarpgroupMma,

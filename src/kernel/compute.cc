@@ -22,21 +22,33 @@ void AdvanceClock(Turn& turn) {
   }
 }
 
-// Compilers copy a running wgmma's registers, and ptxas makes one register of both.
+// Compilers copy and repack a running wgmma's registers, and ptxas makes one register of both.
 void NoteUses(Turn& turn, const ScalarInstruction& scalar) {
   RegisterFile& registers = turn.warp.registers;
   const Operation& operation = turn.operation;
-  const bool renames = scalar.kind == ScalarKind::kMove && operation.reads.size() == 1 &&
-                       operation.writes.size() == 1;
-  const RegisterUse use =
+  const bool renames = scalar.kind == ScalarKind::kMove;
+  RegisterUse use =
       renames ? registers.use(operation.reads[0]) : RegisterUse{turn.pc, turn.warp.order.now()};
-  if (!renames && turn.warp.wgmmas_done_at < turn.warp.wgmmas_issued_at) {
+  for (const Reg reg : renames ? std::span(operation.reads) : std::span<const Reg>()) {
+    const RegisterUse& part = registers.use(reg);
+    if (std::pair(part.held_until, part.written_at) > std::pair(use.held_until, use.written_at))
+      use = part;
+  }
+  if (turn.warp.wgmmas_done_at < turn.warp.wgmmas_issued_at &&
+      use.held_until <= turn.warp.wgmmas_done_at) {
     for (const Reg reg : operation.reads) CheckNotHeld(turn, reg, Effect::kRead);
     for (const Reg reg : operation.writes) CheckNotHeld(turn, reg, Effect::kWrite);
-  } else if (renames && use.held_until <= turn.warp.wgmmas_done_at) {
-    CheckNotHeld(turn, operation.writes[0], Effect::kWrite);
   }
   for (const Reg reg : operation.writes) registers.use(reg) = use;
+}
+
+// An approximate result that owes nothing to data may go on to be an index.
+void NoteApproximation(Run& run, const ScalarInstruction& scalar) {
+  run.has_approximated = run.has_approximated || scalar.is_approximate;
+  if (run.has_approximated && scalar.kind == ScalarKind::kConvert &&
+      IsFloat(scalar.inputs[0].type) && !IsFloat(scalar.outputs[0].type))
+    run.findings.Assume(
+        "an approximate instruction gives the nearest value, where that becomes an integer");
 }
 
 // The lanes whose inputs rest on a peek. Each gets the tags of its results in `tags`, by running
@@ -226,6 +238,7 @@ LaneMask Execute(const action::Compute& compute, Turn& turn) {
   }
   compute.scalar.Run(inputs.data(), outputs.data());
   NoteUses(turn, compute.scalar);
+  if (is_plain) NoteApproximation(turn.run, compute.scalar);
   if (!is_plain) Retag(turn, compute.scalar, inputs, outputs);
   for (size_t i = 0; i < operation.writes.size(); ++i) {
     registers.Store(operation.writes[i], turn.lanes, outputs[i]);

@@ -66,9 +66,11 @@ action::Any DecodeCall(Decoder& decoder) {
   if (callee.kind != OperandKind::kFunction) return call;
   const PtxFunction& function = decoder.symbols.module().functions[callee.index];
   if (function.is_defined) return call;
-  if (function.name == "__assertfail") return action::Trap{true};
-  // What it prints is no concern of the checks, and its result stays unwritten.
-  if (function.name == "vprintf") return action::Idle{};
+  if (function.name == "__assertfail" && !call.arguments.empty())
+    return action::Trap{call.arguments[0]};
+  if (function.name == "vprintf" && call.arguments.size() == 2)
+    return action::Print{call.arguments[0], call.arguments[1],
+                         call.results.empty() ? std::nullopt : std::optional(call.results[0])};
   throw NotKnown{Cat("the module does not define ", function.name)};
 }
 

@@ -20,8 +20,8 @@ void RequireRegisters(const Decoder& decoder, const std::vector<Reg>& registers,
 std::vector<std::string_view> KeyOfMma(std::string_view mnemonic) {
   std::vector<std::string_view> words = Split(mnemonic, '.');
   std::erase_if(words, [](std::string_view word) {
-    return word == "satfinite" || word == "rn" || word == "kind::f8f6f4" ||
-           word.starts_with("scale_vec::");
+    return word == "satfinite" || word == "rn" || word == "rz" || word == "rm" || word == "rp" ||
+           word == "kind::f8f6f4" || word.starts_with("scale_vec::");
   });
   const auto is_type = [](std::string_view word) {
     return word[0] != 'm' && !word.contains("::") &&
@@ -69,6 +69,10 @@ action::WarpMma DecodeWarpMma(Decoder& decoder) {
   RequireRegisters(decoder, mma.b, n * k * form.item_bits / kLanes, "B");
   RequireRegisters(decoder, mma.c, m * n * form.type(MmaOperand::kC).bits / kLanes, "C");
   RequireRegisters(decoder, d, m * n * form.type(MmaOperand::kC).bits / kLanes, "D");
+  mma.rounding = words.Has("rz")   ? Rounding::kTowardZero
+                 : words.Has("rm") ? Rounding::kDown
+                 : words.Has("rp") ? Rounding::kUp
+                                   : mma.rounding;
   const auto is_overwritten = [&](Reg reg) { return std::ranges::contains(d, reg); };
   if (std::ranges::any_of(mma.a, is_overwritten) || std::ranges::any_of(mma.b, is_overwritten) ||
       (mma.c != d && std::ranges::any_of(mma.c, is_overwritten))) {

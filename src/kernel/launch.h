@@ -3,7 +3,9 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "src/ir/ensure.h"
 #include "src/ir/requirement.h"
 #include "src/ir/tensor_map.h"
+#include "src/kernel/byte_ranges.h"
 #include "src/kernel/observer.h"
 #include "src/origin/buffer.h"
 #include "src/ptx/module.h"
@@ -30,13 +33,24 @@ struct KernelLaunch {
   std::vector<std::string> arguments;  // The bytes of each parameter.
   std::vector<GlobalBuffer> buffers;
   std::vector<Ensure> statements;
+  // For a program, whose memory outlasts a launch. The module's variables, by their numbers, lie in
+  // these buffers; and of these buffers, by their addresses, only some bytes have been written.
+  std::map<uint32_t, uint64_t> variable_addresses;
+  std::map<uint64_t, ByteRanges*> written_bytes;
 };
+
+// What a variable starts as, where the module's variables have these addresses. Zeros follow.
+std::string LeadingBytesOf(const PtxVariable& variable,
+                           const std::map<uint32_t, uint64_t>& addresses);
 
 inline constexpr int64_t kTensorMapBytes = 128;
 // The bytes that stand for a map with no symbols. They are not the driver's.
 std::string EncodeTensorMap(const TensorMap& map);
 // Whether these bytes are such a map, or one that a kernel has built from zeros.
 bool IsTensorMap(std::string_view bytes);
+std::optional<TensorMap> DecodeTensorMap(std::string_view bytes);
+
+struct KernelOutcome;
 
 struct RunOptions {
   // Whether MMAs are worked out, results are left in the buffers, and unknown data may steer.
@@ -45,6 +59,8 @@ struct RunOptions {
   std::optional<std::chrono::steady_clock::time_point> deadline;
   std::function<void(int64_t blocks_done)> on_progress;
   KernelObserver* observer = nullptr;
+  // It is asked at the end of a run that computes, while the buffers are still as they were.
+  std::function<bool(KernelOutcome&)> keeps_results;
 };
 
 // What would order two accesses.
@@ -91,6 +107,10 @@ struct KernelOutcome {
   std::vector<KernelDoubt> doubts;
   std::vector<std::string> assumptions;
   Evidence evidence = Evidence::kHardware;
+  std::optional<Consequence> fault;  // Of the finding that ended the run.
+  bool has_failed_assertion = false;
+  std::string printed;
+  std::set<uint64_t> written_buffers;  // By address.
 };
 
 // An InputError has its location in the PTX.

@@ -48,8 +48,12 @@ Run::Run(const KernelLaunch& launch, const RunOptions& options, const Code& code
       tracker(launch.buffers, launch.statements, options.computes),
       findings(code),
       is_checked(code.operations.size()) {
-  for (const auto& allocation : global.allocations())
-    allocation->tracks_reads = lessons.read_and_written.contains(allocation->buffer.address);
+  for (const auto& allocation : global.allocations()) {
+    const uint64_t address = allocation->buffer.address;
+    allocation->tracks_reads = lessons.read_and_written.contains(address);
+    if (launch.written_bytes.contains(address))
+      allocation->written = launch.written_bytes.at(address);
+  }
 }
 
 Dim3 Run::PlaceOf(uint32_t cluster, int64_t rank) const {

@@ -97,6 +97,7 @@ struct WarpState {
   Time first_wgmma = 0, awaited_wgmmas = 0;
   Time wgmmas_issued_at = 0, wgmmas_done_at = 0, wgmma_fence_at = 0, wgmma_wait_at = 0;
   bool lacks_tensor_fence = false;
+  bool has_fenced_inits = false, has_late_init = false;
 
   LaneMask busy = 0;  // They have done more than compute since they last polled.
   LaneMask waits_for_flag = 0;
@@ -227,7 +228,7 @@ struct Run {
   std::vector<bool> is_checked;  // By operation.
   uint32_t peeks = 0;
   uint64_t clock = 0;
-  bool has_reused_mbarrier = false, has_mbarrier = false;
+  bool has_reused_mbarrier = false, has_mbarrier = false, has_approximated = false;
 };
 
 // Some lanes at one operation.

@@ -216,6 +216,7 @@ LaneMask Execute(const action::MbarrierInit& init, Turn& turn) {
     turn.cluster.next_slot += is_new;
     found->second.Init(arrivals, turn.Now(OneLane(lane)));
     turn.run.has_mbarrier = true;
+    turn.warp.has_late_init = turn.warp.has_fenced_inits;
   }
   return turn.lanes;
 }

@@ -60,15 +60,29 @@ void Allocation::ReadInitial(uint64_t address, uint8_t* bytes, Tag* tags, size_t
                         ? Birthplace{Birthplace::Kind::kBuffer, address}.tag()
                         : Tag(Tag::Kind::kOrigin, buffer.initial == InitialData::kAny, address);
   for (size_t i = 0; i < count; ++i) tags[i] = first + i;
+  if (!written) return;
+  const uint64_t offset = address - buffer.address;
+  written->ForEachGap(offset, offset + count, [&](uint64_t gap, uint64_t end) {
+    for (; gap < end; ++gap)
+      tags[gap - offset] = Birthplace{Birthplace::Kind::kBuffer, buffer.address + gap}.tag();
+  });
 }
 
-void Allocation::WriteBack() const {
+bool Allocation::WriteBack() const {
+  const auto is_unwritten = [](Tag tag) { return tag.kind() == Tag::Kind::kUnwritten; };
   for (size_t page = 0; page < pages_.size() && buffer.data; ++page) {
     if (!pages_[page]) continue;
     const auto [first, end] = SpanOf(page);
-    std::memcpy(buffer.data + (first - buffer.address), &pages_[page]->bytes[first % kPageBytes],
-                end - first);
+    const uint64_t offset = first - buffer.address;
+    std::memcpy(buffer.data + offset, &pages_[page]->bytes[first % kPageBytes], end - first);
+    const Tag* const tags = &pages_[page]->tags[first % kPageBytes];
+    for (const Tag *next = tags, *const last = tags + (end - first); written && next != last;) {
+      const Tag* const start = std::find_if_not(next, last, is_unwritten);
+      next = std::find_if(start, last, is_unwritten);
+      written->Add(offset + (start - tags), offset + (next - tags));
+    }
   }
+  return !pages_.empty();
 }
 
 GlobalMemory::GlobalMemory(std::span<const GlobalBuffer> buffers,

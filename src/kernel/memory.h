@@ -56,10 +56,12 @@ class Allocation {
   }
   Page& PageAt(uint64_t address);
   void ReadInitial(uint64_t address, uint8_t* bytes, Tag* tags, size_t count) const;
-  void WriteBack() const;
+  // False if no byte has been written.
+  bool WriteBack() const;
 
   const GlobalBuffer& buffer;
   const ElementMap elements;
+  ByteRanges* written = nullptr;  // Null if the buffer is all of a kind.
   // Reads leave no footprints in a buffer that nothing has written yet.
   bool tracks_reads = false, has_untracked_reads = false;
 

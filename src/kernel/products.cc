@@ -212,7 +212,8 @@ LaneMask Execute(const action::WarpMma& mma, Turn& turn) {
   RunProduct(turn,
              {.unit = MatrixUnit::kMmaSync,
               .saturates = mma.saturates,
-              .bit_product = mma.counts_differences ? BitProduct::kXor : BitProduct::kAnd},
+              .bit_product = mma.counts_differences ? BitProduct::kXor : BitProduct::kAnd,
+              .rounding = mma.rounding},
              factors, 0);
   for (const Reg reg : turn.operation.writes) file.NoteTags(reg, kAllLanes);
   return turn.lanes;

@@ -178,6 +178,22 @@ void Conclude(Run& run) {
         "checked");
 }
 
+// A run that has only been given up has none.
+void NoteFault(KernelOutcome& outcome) {
+  for (const KernelFinding& finding : outcome.findings) {
+    if (finding.severity == Severity::kError &&
+        outcome.fault.value_or(Consequence::kWrongResult) == Consequence::kWrongResult)
+      outcome.fault = finding.consequence;
+  }
+}
+
+void KeepResults(Run& run) {
+  for (const std::unique_ptr<Allocation>& allocation : run.global.allocations()) {
+    if (allocation->WriteBack())
+      run.findings.outcome.written_buffers.insert(allocation->buffer.address);
+  }
+}
+
 }  // namespace
 
 KernelOutcome RunKernel(const KernelLaunch& launch, const RunOptions& options) {
@@ -195,11 +211,11 @@ KernelOutcome RunKernel(const KernelLaunch& launch, const RunOptions& options) {
     } catch (const Restart&) {
       if (options.observer) options.observer->OnRestart();
       continue;
-    } catch (const Halt&) {  // NOLINT(bugprone-empty-catch): the outcome says why.
+    } catch (const Halt&) {
+      NoteFault(run.findings.outcome);
     }
-    for (const std::unique_ptr<Allocation>& allocation : run.global.allocations()) {
-      if (options.computes) allocation->WriteBack();
-    }
+    if (options.computes && (!options.keeps_results || options.keeps_results(run.findings.outcome)))
+      KeepResults(run);
     return std::move(run.findings.outcome);
   }
 }

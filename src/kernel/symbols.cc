@@ -78,7 +78,9 @@ void Symbols::PlaceVariables(const KernelLaunch& launch) {
   }
   for (auto& [index, address] : addresses_) {
     const PtxVariable& variable = module_.variables[index];
-    if (variable.space == PtxSpace::kGlobal) {
+    if (variable.space == PtxSpace::kGlobal && launch.variable_addresses.contains(index)) {
+      address = launch.variable_addresses.at(index);
+    } else if (variable.space == PtxSpace::kGlobal) {
       RequireAtMost(variable.size_bytes, kMostVariableBytes, "the variable", variable);
       address = kFirstVariableAddress + code_.variables.size() * kVariablePitchBytes;
       code_.variables.push_back({variable.name, address, variable.size_bytes,
@@ -95,9 +97,17 @@ void Symbols::PlaceVariables(const KernelLaunch& launch) {
   code_.constants.resize(constant_bytes);
   for (const auto& [index, address] : addresses_) {
     const PtxVariable& variable = module_.variables[index];
-    if (variable.space == PtxSpace::kGlobal) code_.variable_bytes.push_back(InitialBytes(variable));
-    if (variable.space == PtxSpace::kConst)
-      code_.constants.replace(address, variable.size_bytes, InitialBytes(variable));
+    const auto kept = launch.variable_addresses.find(index);
+    if (kept == launch.variable_addresses.end()) {
+      if (variable.space == PtxSpace::kGlobal)
+        code_.variable_bytes.push_back(InitialBytes(variable));
+      if (variable.space == PtxSpace::kConst)
+        code_.constants.replace(address, variable.size_bytes, InitialBytes(variable));
+    } else if (variable.space == PtxSpace::kConst) {
+      const GlobalBuffer& buffer =
+          *std::ranges::find(launch.buffers, kept->second, &GlobalBuffer::address);
+      std::memcpy(&code_.constants[address], buffer.data, variable.size_bytes);
+    }
   }
 }
 
@@ -130,20 +140,28 @@ void Symbols::PlaceShared(const KernelLaunch& launch) {
                      launch.entry->location);
 }
 
-std::string Symbols::InitialBytes(const PtxVariable& variable) const {
+std::string LeadingBytesOf(const PtxVariable& variable,
+                           const std::map<uint32_t, uint64_t>& addresses) {
   std::string bytes = variable.initial_bytes;
-  bytes.resize(variable.size_bytes);
   for (const PtxRelocation& relocation : variable.relocations) {
     const PtxOperand& target = relocation.target;
     uint64_t address = kFirstFunctionAddress + target.index;
     if (target.kind == Kind::kVariable) {
-      const bool is_constant = module_.variables[target.index].space == PtxSpace::kConst;
-      address = addresses_.at(target.index) + target.bits +
-                (is_constant && relocation.is_generic ? BaseOf(Window::kConst) : 0);
+      address = (addresses.contains(target.index) ? addresses.at(target.index) : 0) + target.bits;
+      const bool is_in_constant_window = address < kMostConstantBytes;
+      if (is_in_constant_window && relocation.is_generic) address += BaseOf(Window::kConst);
     }
     address >>= relocation.first_address_byte * kByteBits;
-    std::memcpy(&bytes.at(relocation.offset_bytes), &address, relocation.size_bytes);
+    bytes.resize(std::max<size_t>(bytes.size(), relocation.offset_bytes + relocation.size_bytes));
+    std::memcpy(&bytes[relocation.offset_bytes], &address, relocation.size_bytes);
   }
+  bytes.resize(std::min<size_t>(bytes.size(), variable.size_bytes));
+  return bytes;
+}
+
+std::string Symbols::InitialBytes(const PtxVariable& variable) const {
+  std::string bytes = LeadingBytesOf(variable, addresses_);
+  bytes.resize(variable.size_bytes);
   return bytes;
 }
 

@@ -21,13 +21,14 @@ constexpr size_t kMostCorners = kMostTmaRank - 2;
 // Kernels build maps from zeros, so zero is every field's first value. It has no padding.
 struct MapFields {
   uint64_t address;
+  std::array<uint8_t, 6> unused;  // CUTLASS clears a bit here, to mend the maps of some drivers.
+  uint8_t fill, mode;
   std::array<uint64_t, kMostTmaRank - 1> strides_bytes;
   std::array<uint32_t, kMostTmaRank> dims, box;
   std::array<uint16_t, kMostTmaRank> element_strides;
   std::array<int16_t, kMostCorners> lower_corner, upper_corner;
   std::array<uint8_t, kMostTmaRank> dims_bit_32;
-  uint8_t last_dimension, type, interleave, swizzle, atomicity, fill, mode;
-  std::array<uint8_t, 6> unused;
+  uint8_t last_dimension, type, interleave, swizzle, atomicity;
   uint64_t mark;
 };
 static_assert(sizeof(MapFields) == kTensorMapBytes &&
@@ -94,9 +95,13 @@ void Replace(MapFields& fields, const action::ReplaceInMap& replace, uint64_t va
   }
 }
 
-TensorMap MapOf(Turn& turn, const MapFields& fields, int lane) {
-  if (fields.swizzle == kWidestSwizzleCode + 1)
-    turn.run.findings.GiveUp(turn.pc, "the 96B swizzle is not modelled");
+MapFields FieldsOf(std::string_view bytes) {
+  MapFields fields{};
+  bytes.copy(reinterpret_cast<char*>(&fields), sizeof fields);
+  return fields;
+}
+
+std::optional<TensorMap> MapOf(const MapFields& fields) {
   const auto type = std::ranges::find(AllTmaTypes(), fields.type, &TmaType::code);
   const auto swizzle = std::ranges::find(
       AllTmaSwizzles(),
@@ -106,7 +111,7 @@ TensorMap MapOf(Turn& turn, const MapFields& fields, int lane) {
       type == AllTmaTypes().end() || fields.swizzle > kWidestSwizzleCode ||
       swizzle == AllTmaSwizzles().end() || fields.interleave >= Spellings(Interleave{}).size() ||
       fields.fill >= Spellings(Fill{}).size() || fields.mode >= Spellings(TmaMode{}).size()) {
-    turn.Misuse(OneLane(lane), "gives the address of bytes that are no tensor map");
+    return std::nullopt;
   }
   const size_t rank = fields.last_dimension + 1;
   const auto mode = static_cast<TmaMode>(fields.mode);
@@ -132,7 +137,12 @@ const TensorMap& CheckedMap(Turn& turn, const MapBytes& stored, int lane) {
   std::map<std::string, TensorMap>& maps = turn.run.tables.maps;
   const std::string key(stored.bytes.begin(), stored.bytes.end());
   if (const auto found = maps.find(key); found != maps.end()) return found->second;
-  TensorMap map = MapOf(turn, std::bit_cast<MapFields>(stored.bytes), lane);
+  const auto fields = std::bit_cast<MapFields>(stored.bytes);
+  if (fields.mark == kMapMark && fields.swizzle == kWidestSwizzleCode + 1)
+    turn.run.findings.GiveUp(turn.pc, "the 96B swizzle is not modelled");
+  std::optional<TensorMap> decoded = MapOf(fields);
+  if (!decoded) turn.Misuse(OneLane(lane), "gives the address of bytes that are no tensor map");
+  TensorMap map = std::move(*decoded);
   Part part;
   RequireArchitecture(map.type->name, map.type->architectures, {}, turn.run.target, part);
   RequireArchitecture(map.swizzle->name, map.swizzle->architectures, {}, turn.run.target, part);
@@ -211,11 +221,9 @@ std::string EncodeTensorMap(const TensorMap& map) {
   return {bytes.begin(), bytes.end()};
 }
 
-bool IsTensorMap(std::string_view bytes) {
-  MapFields fields{};
-  bytes.copy(reinterpret_cast<char*>(&fields), sizeof fields);
-  return fields.mark == kMapMark;
-}
+bool IsTensorMap(std::string_view bytes) { return FieldsOf(bytes).mark == kMapMark; }
+
+std::optional<TensorMap> DecodeTensorMap(std::string_view bytes) { return MapOf(FieldsOf(bytes)); }
 
 const TensorMap& FetchTensorMap(Turn& turn, const Address& address, int lane,
                                 Completion completion) {

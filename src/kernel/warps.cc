@@ -229,12 +229,6 @@ class PathRunner {
                                       unknown.reason.empty() ? "" : ": " + unknown.reason));
   }
 
-  [[noreturn]] bool Act(const action::Trap& trap, Turn& turn) {
-    run_.findings.Fault(Rule::kInvalidUse, Consequence::kLaunchFailure, turn.pc,
-                        Cat(trap.is_assertion ? "an assertion fails for " : "a trap is reached by ",
-                            turn.Who(turn.lanes)));
-  }
-
   void NoteLoop(const Turn& turn) {
     ++turns_of_loops_;
     if (++warp_.idle_turns > kMostIdleTurns)

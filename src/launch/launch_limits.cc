@@ -143,7 +143,7 @@ void SizeSharedMemory(const KernelDecl& kernel, KernelLaunch& launch,
                       std::vector<std::string>& assumptions) {
   const Int dynamic_bytes = kernel.shared_bytes.constant().value();
   if (dynamic_bytes < 0) throw InputError(Cat("`shared_bytes` is ", dynamic_bytes, ", below 0"));
-  const int64_t static_bytes = NamedVariables(*launch.module, *launch.entry).StaticSharedBytes();
+  const int64_t static_bytes = StaticSharedBytes(*launch.module, *launch.entry);
   const Architecture& gpu = *launch.architecture;
   if (dynamic_bytes + static_bytes > gpu.shared_bytes) {
     throw InputError(
@@ -180,19 +180,35 @@ const Architecture& TargetFor(const Document& document, const PtxFile& ptx) {
                   ptx.PlaceOf(Location{}));
 }
 
+int64_t StaticSharedBytes(const PtxModule& module, const PtxFunction& entry) {
+  return NamedVariables(module, entry).StaticSharedBytes();
+}
+
 void ShapeLaunch(const KernelDecl& kernel, KernelLaunch& launch,
                  std::vector<std::string>& assumptions) {
-  const Node& source = kernel.source;
-  launch.grid = ExtentsWithin(kernel, "grid", kernel.grid, kLargestGrid);
-  launch.block = ExtentsWithin(kernel, "block", kernel.block, kLargestBlock);
-  launch.cluster = kernel.cluster.empty()
-                       ? launch.entry->required_cluster.value_or(Dim3{1, 1, 1})
-                       : ExtentsWithin(kernel, "cluster", kernel.cluster, kLargestCluster);
-  At(source.LocationOf("block"), [&] { CheckBlock(launch); });
-  At(source.LocationOf(kernel.cluster.empty() ? "grid" : "cluster"), [&] { CheckCluster(launch); });
+  const auto shape = [&](LaunchPart part, std::string_view key, auto action) {
+    try {
+      At(kernel.source.LocationOf(key), action);
+    } catch (const InputError& error) {
+      throw LaunchRefusal(part, error);
+    }
+  };
+  shape(LaunchPart::kGrid, "grid",
+        [&] { launch.grid = ExtentsWithin(kernel, "grid", kernel.grid, kLargestGrid); });
+  shape(LaunchPart::kBlock, "block", [&] {
+    launch.block = ExtentsWithin(kernel, "block", kernel.block, kLargestBlock);
+    CheckBlock(launch);
+  });
+  shape(LaunchPart::kCluster, kernel.cluster.empty() ? "grid" : "cluster", [&] {
+    launch.cluster = kernel.cluster.empty()
+                         ? launch.entry->required_cluster.value_or(Dim3{1, 1, 1})
+                         : ExtentsWithin(kernel, "cluster", kernel.cluster, kLargestCluster);
+    CheckCluster(launch);
+  });
   if (SizeOf(launch.cluster) > kPortableClusterCtas)
     assumptions.emplace_back("the host has set cudaFuncAttributeNonPortableClusterSizeAllowed");
-  At(source.LocationOf("shared_bytes"), [&] { SizeSharedMemory(kernel, launch, assumptions); });
+  shape(LaunchPart::kSharedMemory, "shared_bytes",
+        [&] { SizeSharedMemory(kernel, launch, assumptions); });
 }
 
 }  // namespace atomcheck

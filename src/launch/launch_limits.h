@@ -11,9 +11,22 @@ namespace atomcheck {
 // throws if that GPU cannot run the PTX.
 const Architecture& TargetFor(const Document& document, const PtxFile& ptx);
 
+enum class LaunchPart : uint8_t { kGrid, kBlock, kCluster, kSharedMemory };
+
+class LaunchRefusal : public InputError {
+ public:
+  LaunchRefusal(LaunchPart part, const InputError& error) : InputError(error), part_(part) {}
+  LaunchPart part() const { return part_; }
+
+ private:
+  LaunchPart part_;
+};
+
+int64_t StaticSharedBytes(const PtxModule& module, const PtxFunction& entry);
+
 // Gives a launch, which has its module, entry and architecture, its extents and its shared memory.
-// It throws, at the document's line, where the driver would refuse them. What the host must ask of
-// the driver first is added to the `assumptions`.
+// It throws a LaunchRefusal, at the document's line, where the driver would refuse them. What the
+// host must ask of the driver first is added to the `assumptions`.
 void ShapeLaunch(const KernelDecl& kernel, KernelLaunch& launch,
                  std::vector<std::string>& assumptions);
 

@@ -7,6 +7,7 @@ folder_library(
         "//sim",
         "//src/expr",
         "//src/ir",
+        "//src/runtime",
         "//src/simulate",
         "//src/verify",
     ],

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "src/base/files.h"
 #include "src/base/process.h"
@@ -15,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds kTimeLimit{600};
+constexpr std::chrono::seconds kTimeLimit{600}, kProgramTimeLimit{3600};
 constexpr int64_t kLargestOutputBytes = int64_t{1} << 30;
 constexpr size_t kLongestMessage = 300;
 
@@ -70,6 +71,9 @@ std::vector<std::string> IncludeFolders(std::vector<std::string> given) {
     folders.push_back(RealPath(fs::absolute(folder)));
     if (Exists(folder / "include/cute")) folders.push_back(folders.back() + "/include");
     has_cute |= Exists(folders.back() + "/cute/layout.hpp");
+    if (const fs::path tools = fs::path(folders.back()).parent_path() / "tools/util/include";
+        Exists(tools / "cutlass"))
+      folders.push_back(tools);
   }
   for (const fs::path& prefix : Prefixes()) {
     if (has_cute || !Exists(prefix / "include/cute/layout.hpp")) continue;
@@ -83,6 +87,8 @@ std::vector<std::string> IncludeFolders(std::vector<std::string> given) {
 CompileError FirstError(const std::string& output, const fs::path& folder,
                         const std::string& header) {
   for (const std::string_view line : Split(output, '\n')) {
+    if (const size_t missing = line.find("undefined reference"); missing != std::string_view::npos)
+      return CompileError(Cat("this does not link: ", line.substr(missing, kLongestMessage)));
     const size_t word = std::min(line.find("error:"), line.find("error #"));
     if (word == std::string_view::npos) continue;
     const size_t name_end = std::min(line.find("): "), line.size()) < word
@@ -122,12 +128,38 @@ std::string WithRealPaths(const std::string& preprocessed, const fs::path& folde
   return text;
 }
 
+// One line of a response file, which the host's compiler reads with no shell.
+std::string ResponseLine(std::string_view argument) {
+  std::string line;
+  for (const char character : argument) line += Cat('\\', character);
+  return line + '\n';
+}
+
+// Those that the line markers of the preprocessed files in `folder` name, outside it.
+std::vector<std::string> FilesRead(const fs::path& folder) {
+  std::set<std::string> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().extension() != ".ii") continue;
+    const std::string text = ReadFile(entry.path(), kLargestOutputBytes);
+    for (const std::string_view line : Split(text, '\n')) {
+      const size_t open = line.starts_with("# ") ? line.find("\"/") : std::string_view::npos;
+      if (open != std::string_view::npos)
+        names.emplace(line.substr(open + 1, line.rfind('"') - open - 1));
+    }
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return !FileExists(name) || name.ends_with('/') || name.starts_with(folder.string());
+  });
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 Compiler::Compiler(std::string header, const ImportOptions& options)
     : header_(std::move(header)),
       nvcc_(FindNvcc()),
-      include_folders_(IncludeFolders(options.include_folders)) {
+      include_folders_(IncludeFolders(options.include_folders)),
+      given_definitions_(options.definitions) {
   if (header_.find_first_of("\"\\\n") != std::string::npos)
     throw InputError(
         "C++ cannot include a file whose path has a quote, a backslash or a line break");
@@ -158,6 +190,42 @@ std::string Compiler::Preprocess(const std::string& architecture, const std::str
 std::string Compiler::CompileToPtx(const std::string& architecture, const std::string& before,
                                    const std::string& after) const {
   return Run("-ptx", architecture, before, after);
+}
+
+Compiled Compiler::CompileProgram(const std::string& architecture,
+                                  const std::string& library) const {
+  const TemporaryFolder folder;
+  std::string flags;
+  for (const std::string& include : include_folders_) flags += ResponseLine("-I" + include);
+  for (const std::string& definition : given_definitions_) flags += ResponseLine("-D" + definition);
+  WriteFileAtomically(folder.path() / "flags", flags);
+  WriteFileAtomically(folder.path() / "program.cu", Cat("#include \"", header_, "\"\n"));
+  fs::create_symlink(library, folder.path() / "libstand_in.so");
+  const std::string target = "compute" + architecture.substr(architecture.find('_'));
+  std::vector<std::string> arguments = {nvcc_,
+                                        Cat("-gencode=arch=", target, ",code=", target),
+                                        "-std=c++20",
+                                        "-O2",
+                                        "-lineinfo",
+                                        "--expt-relaxed-constexpr",
+                                        "--extended-lambda",
+                                        "-w",
+                                        "-Xcompiler=@flags,-fno-strict-aliasing",
+                                        "--keep",
+                                        "--no-device-link",
+                                        "-cudart=none",
+                                        "-cudadevrt=none",
+                                        "program.cu",
+                                        "-L.",
+                                        "-lstand_in",
+                                        "-ldl",
+                                        "-lpthread",
+                                        "-o",
+                                        "program"};
+  if (!host_compiler_.empty()) arguments.insert(arguments.end(), {"-ccbin", host_compiler_});
+  const ProcessResult result = RunProcess(arguments, folder.path(), kProgramTimeLimit);
+  if (!result.succeeded) throw FirstError(result.output, folder.path(), header_);
+  return {ReadFile(folder.path() / "program", kLargestOutputBytes), FilesRead(folder.path())};
 }
 
 // nvcc hands its arguments to a shell, so none of the user's text is among them: folders go by

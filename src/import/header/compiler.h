@@ -1,9 +1,10 @@
-// nvcc, run on a user's header. Nothing that it makes is run on the host.
+// nvcc, run on a user's header or program.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "src/import/header/cache.h"
 #include "src/import/imported/imported.h"
 
 namespace atomcheck {
@@ -26,6 +27,8 @@ class Compiler {
   std::string Preprocess(const std::string& architecture, const std::string& before) const;
   std::string CompileToPtx(const std::string& architecture, const std::string& before,
                            const std::string& after) const;
+  // An executable that holds only PTX, and takes all of CUDA from `library`.
+  Compiled CompileProgram(const std::string& architecture, const std::string& library) const;
 
  private:
   std::string Run(const char* mode, const std::string& architecture, const std::string& before,
@@ -35,6 +38,7 @@ class Compiler {
   std::string nvcc_;
   std::string host_compiler_;  // If nvcc's own folder has one.
   std::vector<std::string> include_folders_;
+  std::vector<std::string> given_definitions_;
   std::string definitions_;
 };
 
