@@ -168,6 +168,26 @@ def map_cases() -> Iterator[Case]:
         yield p.by_maps(kernel, f"specialised{blocks}", blocks, SPECIALISES=True, FLATTENS=p.target.sm >= 100)
 
 
+def short_cases() -> Iterator[Case]:
+    """K ends before the pipeline is full."""
+    for index, p in enumerate(draw_products("short", 20, [90, 100], [F16, BF16], (4,), (3, 4), least_m=128)):
+        (m, n, _), k = p.sizes, 16 + p.tile[2] * (index % 3 == 0)
+        p = replace(p, a=replace(p.a, shape=(m, k), order=ROW_MAJOR), b=replace(p.b, shape=(k, n)))
+        match index // 2 % 5:
+            case 0:
+                yield p.by_pointers(kernels.pointers, "short", p.grid)
+            case 1:
+                yield replace(p, target=replace(p.target, sm=80)).by_pointers(kernels.pointers, "short", p.grid)
+            case 2:
+                yield p.by_maps(kernels.host_maps, "short")
+            case 3:
+                yield p.by_maps(kernels.host_maps, "short_flat", 2, FLATTENS=True)
+            case _:
+                yield p.by_maps(
+                    kernels.device_maps, "short_specialised", 2, SPECIALISES=True, FLATTENS=p.target.sm > 90
+                )
+
+
 def tuned_cases() -> Iterator[Case]:
     """The tiles that tuning usually picks, which are too large for the drawn ones."""
     a, b = Tensor("A", "f16", (240, 400), SMALL, ROW_MAJOR), Tensor("B", "f16", (400, 240), SMALL, ROW_MAJOR)
@@ -250,6 +270,7 @@ def attention_case(target: Target, kind: str, tile: tuple[int, int, int], *featu
 def cases() -> Iterator[Case]:
     yield from pointer_cases()
     yield from map_cases()
+    yield from short_cases()
     yield from tuned_cases()
     yield from batch_cases()
     for sm in (90, 100, 120):
@@ -260,6 +281,10 @@ def cases() -> Iterator[Case]:
     for sm in (80, 90, 100, 120):
         yield attention_case(Target(sm), "f16", (64, 32, 64))
         yield attention_case(Target(sm, 8, 2), "bf16", (128, 64, 32), "causal")
+    for sm in (80, 90, 100):
+        yield attention_case(Target(sm, 8), "f16", (128, 64, 128))
+        yield attention_case(Target(sm, 8, 1), "f16", (64, 64, 64))
+        yield attention_case(Target(sm, 4, 4), "bf16", (32, 32, 32), "causal")
     for sm in (90, 100):
         yield attention_case(Target(sm), "f16", (64, 64, 64), "causal", "maps")
         yield attention_case(Target(sm, 4, 2), "e5m2", (64, 64, 64), "maps")

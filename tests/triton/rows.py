@@ -46,6 +46,21 @@ def row_cases() -> Iterator[Case]:
             )  # fmt: skip
 
 
+def softmax_cases() -> Iterator[Case]:
+    """With more threads than elements, several lanes or warps hold each result."""
+    for target, rows, columns in [
+        (Target(80, 8), 1, 32), (Target(90, 16), 1, 4096), (Target(100, 1), 16, 32), (Target(90, 32), 2, 128),
+        (Target(80, 1), 64, 8), (Target(90, 2), 32, 32), (Target(100, 8), 128, 16), (Target(80, 4), 2, 2),
+    ]:  # fmt: skip
+        x, y = Tensor("X", "f32", (2 * rows, columns), integers(-8, 8)), Tensor("Y", "f32", (2 * rows, columns))
+        launch = partial(Case, f"{rows}x{columns}", target=target, grid=(2,), tolerance=TOLERANCES["f32"])
+        tile = {"ROWS": rows, "COLUMNS": columns}
+        yield launch(kernels.softmax, args=[x, y, columns], constants=tile, reference=of_x(softmax))
+        sums = of_x(partial(np.sum, axis=1))
+        args = [x, Tensor("Y", "f32", (2 * rows,))]
+        yield launch(kernels.reduce, args=args, constants=tile | {"HOW": tl.sum, "AXIS": 1}, reference=sums)
+
+
 def reduction_cases() -> Iterator[Case]:
     reductions: list[tuple[Any, Any, str, str]] = [
         *((tl.sum, np.sum, kind, kind) for kind in ("f32", "f16", "s32", "f64")),
@@ -133,6 +148,7 @@ def folded(x: Array, how: str) -> Array:
 
 def cases() -> Iterator[Case]:
     yield from row_cases()
+    yield from softmax_cases()
     yield from reduction_cases()
     yield from elementwise_cases()
     count, zeros = 720, integers(0, 0)
