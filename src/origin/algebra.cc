@@ -19,7 +19,7 @@ void SortOperands(Quantity& x, Quantity& y) {
 }
 
 // Of two sorted operands, the later of which is spoiled.
-const Quantity& EarlierFault(const Quantity& x, const Quantity& y) {
+Quantity EarlierFault(const Quantity& x, const Quantity& y) {
   return x.kind == Quantity::Kind::kFault ? x : y;
 }
 

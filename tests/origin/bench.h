@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <map>
+#include <ranges>
 
 #include "src/base/random.h"
 #include "src/catalogue/tables.h"
@@ -48,12 +49,12 @@ class Bench {
   void Store(const std::string& name, const Coordinate& coordinate, const Word& word,
              int count = 1) {
     Image& image = images_.at(name);
-    const PtxInstruction& place = Place("st.global.b32 [a], b");
+    const PtxInstruction* const place = Place("st.global.b32 [a], b");
     for (int i = 0; i < count * image.element_bytes(); ++i) {
       const int64_t byte = image.ByteOf(coordinate) + i;
       image.bytes.at(byte) = static_cast<uint8_t>(word.value >> 8 * i);
       image.tags[byte] = word.tags.at(i);
-      image.writers[byte] = &place;
+      image.writers[byte] = place;
     }
   }
   // Onto an element of f32. It leaves the value alone.
@@ -61,16 +62,16 @@ class Bench {
               const Word& word) {
     Image& image = images_.at(name);
     const int64_t byte = image.ByteOf(coordinate);
-    const PtxInstruction& place = Place("red.global.add.f32 [a], b");
-    tracker_->Reduce(place, reduction, NumberFormat::kF32, image.At(byte, 4).value,
+    const PtxInstruction* const place = Place("red.global.add.f32 [a], b");
+    tracker_->Reduce(*place, reduction, NumberFormat::kF32, image.At(byte, 4).value,
                      std::span(image.tags).subspan(byte, 4), word.value, word.tags.data());
-    std::fill_n(&image.writers[byte], 4, &place);
+    std::fill_n(&image.writers[byte], 4, place);
   }
 
   // The first result of "add.f32 d, a, b" or the like. `inputs` are for its registers, in order.
   Word Run(const std::string& statement, const std::vector<Word>& inputs) {
-    const PtxInstruction& place = Place(statement);
-    const ScalarInstruction scalar = DecodeScalar(place).value();
+    const PtxInstruction* const place = Place(statement);
+    const ScalarInstruction scalar = DecodeScalar(*place).value();
     std::array<Word, kMostScalarInputs> words;
     std::array<LaneValues, kMostScalarInputs> in{};
     std::array<LaneTags, kMostScalarInputs> tags;
@@ -87,7 +88,7 @@ class Bench {
     std::array<int, kMostScalarOutputs> bytes{};
     for (size_t i = 0; i < scalar.outputs.size(); ++i)
       bytes[i] = CeilDiv(BitsOf(scalar.outputs[i].type), 8);
-    tracker_->Propagate(place, scalar, 1, in.data(), tags.data(), bytes.data(), results.data());
+    tracker_->Propagate(*place, scalar, 1, in.data(), tags.data(), bytes.data(), results.data());
     return {out[0][0] & ~uint64_t{0} >> (64 - 8 * bytes[0]), results[0][0]};
   }
 
@@ -108,11 +109,11 @@ class Bench {
                                 .c = c.empty() ? std::nullopt : std::optional(sum.View()),
                                 .negates_a = mma.negates_a,
                                 .c_halvings = mma.c_halvings};
-    const PtxInstruction& copy = Place("cp.async.ca.shared.global [a], [b], 16");
-    tracker_->Propagate({.instruction = &Place("wgmma.mma_async d, a, b"),
+    const PtxInstruction* const copy = Place("cp.async.ca.shared.global [a], [b], 16");
+    tracker_->Propagate({.instruction = Place("wgmma.mma_async d, a, b"),
                          .writer_of =
                              [&](ProductPlace::Operand operand, int64_t, int64_t) {
-                               return operand == ProductPlace::Operand::kC ? nullptr : &copy;
+                               return operand == ProductPlace::Operand::kC ? nullptr : copy;
                              },
                          .who = [] { return "warp 0"; }},
                         product,
@@ -218,14 +219,14 @@ class Bench {
   }
 
   // Each different statement is at line 40 of a module of its own.
-  static const PtxInstruction& Place(const std::string& statement) {
+  static const PtxInstruction* Place(const std::string& statement) {
     static std::map<std::string, PtxModule> modules;
     if (!modules.contains(statement)) {
       modules[statement] = ReadPtx(Cat(".version 9.0\n.target sm_100a\n.address_size 64\n",
                                        ".entry k() { .reg .b64 d, e, a, b, c; .reg .pred p, q;",
                                        std::string(36, '\n'), statement, ";\n}"));
     }
-    return modules[statement].functions[0].instructions[0];
+    return modules[statement].functions[0].instructions.data();
   }
 
   Random random_{1};
