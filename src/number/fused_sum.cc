@@ -7,6 +7,9 @@
 namespace atomcheck {
 namespace {
 
+// Terms are lined up with no exponent that is further below the result's least normal number.
+constexpr int kBinadesBelowNormal = 7;
+
 double PowerOfTwo(int exponent) {
   return std::bit_cast<double>(static_cast<uint64_t>(exponent + kF64Format.bias())
                                << kF64Format.fraction_bits);
@@ -43,7 +46,7 @@ SumTerm TermOf(const FloatFormat& format, uint64_t bits) {
 
 uint32_t FusedSum(const FusedSumRule& rule, std::span<const SumTerm> terms,
                   const FloatFormat& result) {
-  int32_t largest = rule.least_exponent;
+  int32_t largest = result.least_exponent() - kBinadesBelowNormal;
   for (const SumTerm& term : terms) {
     if (!std::isfinite(term.value)) return NonFiniteSum(terms, result);
     largest = std::max(largest, term.exponent);

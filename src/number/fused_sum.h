@@ -14,7 +14,6 @@ namespace atomcheck {
 struct FusedSumRule {
   int fraction_bits = 0;         // What a term keeps, below the largest exponent.
   int result_fraction_bits = 0;  // The most that the sum keeps, below its own leading bit.
-  int least_exponent = -133;     // Terms are lined up with no smaller one.
 };
 
 // Far enough from every format's that a product's exponent still tells what its factors were.

@@ -19,7 +19,7 @@ std::string HashOfBytes(std::string_view bytes) {
 }
 
 std::string BriefFinding(const Finding& finding) {
-  return Cat(finding.rule, " (", finding.message, ')');
+  return Cat(finding.rule, " (", Split(finding.message, '\n').at(0), ')');
 }
 
 const Finding* FirstError(const KernelSimulation& simulation) {

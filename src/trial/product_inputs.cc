@@ -1,6 +1,7 @@
 #include "src/trial/product_inputs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/number/float_format.h"
 
@@ -19,6 +20,7 @@ constexpr auto kProductDistributions = std::to_array<ProductDistribution>({
     {.name = "full sums", .spread_binades = 0, .fractions = Fractions::kNearlyFull},
     {.name = "subnormal inputs", .spread_binades = 5, .zeros = 16, .subnormals = 40},
     {.name = "underflow", .region = Region::kLeast, .spread_binades = 4, .zeros = 24},
+    {.name = "vanishing products", .region = Region::kVanishing, .spread_binades = 1},
     {.name = "overflow", .region = Region::kLargest, .spread_binades = 1, .zeros = 16},
     {.name = "zeros", .region = Region::kLeast, .spread_binades = 9, .zeros = 56},
     {.name = "infinities and NaNs", .zeros = 12, .specials = 3},
@@ -54,23 +56,34 @@ class NumberDrawer {
 
   // `share` is 2 for a factor, which brings half of the result's exponent.
   RowStyle Style(const FloatFormat& result, int64_t share) {
-    const int64_t exponent =
-        distribution_.region == Region::kOne ? 0
-        : distribution_.region == Region::kLargest
-            ? result.bias() - random_.Between(0, 2)
-            : result.least_exponent() - random_.Between(0, result.fraction_bits + 6);
-    const bool has_one_sign = distribution_.fractions == Fractions::kNearlyFull || random_.OneIn(4);
+    const int64_t exponent = ResultExponent(result);
+    const bool has_one_sign = distribution_.fractions == Fractions::kNearlyFull ||
+                              distribution_.region == Region::kVanishing || random_.OneIn(4);
     return {exponent / share, has_one_sign, random_.OneIn(2)};
   }
 
  private:
+  int64_t ResultExponent(const FloatFormat& result) {
+    switch (distribution_.region) {
+      case Region::kOne:
+        return 0;
+      case Region::kLargest:
+        return result.bias() - random_.Between(0, 2);
+      case Region::kLeast:
+        return result.least_exponent() - random_.Between(0, result.fraction_bits + 6);
+      case Region::kVanishing:
+        return result.least_exponent() - result.fraction_bits - random_.Between(0, 3);
+    }
+    std::unreachable();
+  }
+
   uint64_t Magnitude(const FloatFormat& format, int64_t exponent) {
-    int64_t lot = random_.Between(0, 63);
-    if ((lot -= distribution_.zeros) < 0) return 0;
+    const int64_t lot = random_.Between(0, 63) - distribution_.zeros;
+    if (lot < 0) return 0;
     const uint64_t fraction = Fraction(format.fraction_bits);
-    if ((lot -= distribution_.subnormals) < 0)
+    if (lot < distribution_.subnormals)
       return fraction >> random_.Between(0, format.fraction_bits - 1) << format.padding_bits;
-    if (lot < distribution_.specials) {
+    if (lot < distribution_.subnormals + distribution_.specials) {
       return random_.Pick<uint64_t>({format.largest(), format.exponent_mask(),
                                      format.exponent_mask(), format.magnitude_mask(),
                                      format.exponent_mask() | fraction << format.padding_bits});
@@ -133,6 +146,8 @@ ProductInputs DrawProductInputs(const MmaForm& form, const ProductDistribution& 
     }
   }
   if (result && distribution.cancels) CancelProducts(form, inputs);
+  // Any other C would have a larger exponent than the products.
+  if (distribution.region == Region::kVanishing) std::ranges::fill(inputs[2], 0);
   return inputs;
 }
 

@@ -11,8 +11,8 @@
 namespace atomcheck {
 
 struct ProductDistribution {
-  // Where the results lie in their format's range.
-  enum class Region : uint8_t { kOne, kLeast, kLargest };
+  // Where the results lie in their format's range. A vanishing product is about its least number.
+  enum class Region : uint8_t { kOne, kLeast, kVanishing, kLargest };
   enum class Fractions : uint8_t { kAny, kShort, kNearlyFull };
 
   const char* name = "";

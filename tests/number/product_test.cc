@@ -72,6 +72,16 @@ TEST(Multiply, CutsEachTermBelowTheLargest) {
   EXPECT_EQ(TestDot("e5m2", "f32", 32, {0x1p-7}, {0x1p-7}, 1).Run(), 1 + 0x1p-14);
 }
 
+// An H100 gave 28 of f16's least steps. The exact sum is just over 28.5.
+TEST(Multiply, LinesUpNoFurtherThanSevenBinadesBelowTheNormalNumbers) {
+  TestDot dot("f16", "f16", 16, {}, {}, 0);
+  dot.a.bits = {0x1268, 0xcbb,  0xad3, 0xa00,  0x118d, 0xc16, 0x13cd, 0xa59,
+                0x13c1, 0x108a, 0x9d0, 0x12aa, 0x11ef, 0xffe, 0x1305, 0xcd2};
+  dot.b.bits = {0x902, 0x738, 0x4db, 0xfed, 0x483, 0xf32, 0xc07, 0x77c,
+                0xcd6, 0x876, 0xdb4, 0x698, 0xe54, 0xc70, 0x748, 0x5b2};
+  EXPECT_EQ(dot.Run({.unit = MatrixUnit::kWgmma}), 28 * 0x1p-24);
+}
+
 TEST(Multiply, HoldsTheLargestSumOfOneExponent) {
   const double most = 2 - 0x1p-10;
   const std::vector<double> all(16, most);
