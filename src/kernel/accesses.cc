@@ -175,7 +175,10 @@ void Leave(Turn& turn, const Accessor& accessor, const Spot& spot, const Pointer
   if (!spot.chunk) return;
   const uint64_t shift = pointer.address % kChunkBytes;
   RaceDetector& detector = turn.run.detector;
-  detector.Visit(*spot.chunk, spot.space, accessor,
+  std::optional<Accessor> remote;
+  if (spot.space == Space::kShared && pointer.cta != turn.cta.rank)
+    remote.emplace(accessor).manner.is_remote = true;
+  detector.Visit(*spot.chunk, spot.space, remote ? *remote : accessor,
                  static_cast<ByteMask>(((1U << count) - 1) << shift),
                  static_cast<ByteMask>(changed << shift));
   if (detector.clashes.size() > turn.told_clashes) ReportClashes(turn, pointer);
@@ -192,19 +195,6 @@ uint32_t ChangedBytes(const Data& old, const Data& incoming, uint64_t count) {
     changed |= uint32_t{!is_same && !is_garbage} << i;
   }
   return changed;
-}
-
-void CheckWritten(Turn& turn, const Accessor& accessor, const Pointer& pointer, uint64_t count,
-                  const Tag* tags) {
-  const Tag* const unwritten =
-      std::ranges::find(tags, tags + count, Tag::Kind::kUnwritten, &Tag::kind);
-  if (unwritten == tags + count ||
-      !turn.run.findings.IsNew(Rule::kUninitializedRead, Severity::kError, turn.pc))
-    return;
-  turn.run.findings.Add(Rule::kUninitializedRead, turn.pc, kNoPc,
-                        Cat(DescribePlace(turn.run, pointer + (unwritten - tags), 1),
-                            " gets, from ", turn.run.Who(accessor.instant),
-                            ", bits that come from ", DescribeUnwritten(turn.run, *unwritten)));
 }
 
 void ForgetFlags(Turn& turn, const Pointer& pointer, uint64_t count) {
@@ -315,6 +305,19 @@ void CopyDataBits(const Data& to, int64_t to_bit, const Data& from, int64_t from
     if ((to_bit + i) % kByteBits != 0) lineage.Add(Lineage::Of(&tag, 1, 0));
     tag = TagOf(lineage);
   }
+}
+
+void CheckWritten(Turn& turn, const Accessor& accessor, const Pointer& pointer, uint64_t count,
+                  const Tag* tags) {
+  const Tag* const unwritten =
+      std::ranges::find(tags, tags + count, Tag::Kind::kUnwritten, &Tag::kind);
+  if (unwritten == tags + count ||
+      !turn.run.findings.IsNew(Rule::kUninitializedRead, Severity::kError, turn.pc))
+    return;
+  turn.run.findings.Add(Rule::kUninitializedRead, turn.pc, kNoPc,
+                        Cat(DescribePlace(turn.run, pointer + (unwritten - tags), 1),
+                            " gets, from ", turn.run.Who(accessor.instant),
+                            ", bits that come from ", DescribeUnwritten(turn.run, *unwritten)));
 }
 
 void ReadMemory(Turn& turn, const Accessor& accessor, const Pointer& pointer, uint64_t count,

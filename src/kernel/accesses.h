@@ -60,6 +60,10 @@ struct Scratch {
 // more.
 void CopyDataBits(const Data& to, int64_t to_bit, const Data& from, int64_t from_bit, int64_t bits);
 
+// For bits that go to global memory.
+void CheckWritten(Turn& turn, const Accessor& accessor, const Pointer& pointer, uint64_t count,
+                  const Tag* tags);
+
 // These take any length. `into` may be null, to leave only the footprints.
 void ReadMemory(Turn& turn, const Accessor& accessor, const Pointer& pointer, uint64_t count,
                 const Data* into);

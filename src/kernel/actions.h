@@ -12,6 +12,8 @@ LaneMask Execute(const action::CastAddress& cast, Turn& turn);
 LaneMask Execute(const action::Vote& vote, Turn& turn);
 // `data-race`, if a wgmma that may still be running has the register.
 void CheckNotHeld(Turn& turn, Reg reg, Effect effect);
+// Before the next wgmma, they need a wgmma.fence as writes do.
+void NoteReadsOfAccumulators(const Turn& turn);
 // The lanes that give the same mask as the first of `lanes`.
 LaneMask FirstMaskGroup(Turn& turn, LaneMask lanes);
 
@@ -58,6 +60,8 @@ LaneMask Execute(const action::TensorCommit& commit, Turn& turn);
 LaneMask Execute(const action::TryCancel& cancel, Turn& turn);
 LaneMask Execute(const action::QueryCancel& query, Turn& turn);
 Mbarrier& MbarrierAt(Turn& turn, const Pointer& pointer, int lane);
+// For one that is used no more.
+void CheckLastPhase(Run& run, const Mbarrier& barrier);
 // An asynchronous operation of this lane brings bytes to it. `done` is from Mbarrier::Completion.
 void LandBytes(Turn& turn, const Pointer& pointer, int lane, const Instant& done, int64_t bytes,
                const Clock& released = {});

@@ -46,11 +46,65 @@ void CompleteIfFull(Turn& turn, NamedBarrier& barrier) {
                            ? std::ranges::none_of(turn.cta.warps, is_due)
                            : std::ssize(barrier.arrivals) * kLanes >= barrier.expected_threads;
   if (barrier.arrivals.empty() || !is_full) return;
+  for (const Warp& warp : turn.cta.warps) {
+    if (barrier.expected_threads == 0 && warp.live == 0 &&
+        !std::ranges::contains(barrier.arrivals, warp.number, &Instant::warp))
+      barrier.gathered.Join(warp.executed_at_exit);
+  }
   for (const auto& [warp, lanes] : barrier.waiters) {
     Release(turn.cluster, *warp, lanes, barrier.gathered);
     if (barrier.is_voting) GiveVotes(barrier, *warp, lanes);
   }
-  barrier = {.last_arrivals = std::move(barrier.arrivals)};
+  // Warps that meet only themselves may do so in any order, so none stands for those before it.
+  if (barrier.expected_threads == kLanes) {
+    std::erase_if(barrier.lone_arrivals,
+                  [&](const Instant& lone) { return lone.warp == barrier.arrivals[0].warp; });
+    barrier.lone_arrivals.push_back(barrier.arrivals[0]);
+    barrier = {.last_arrivals = std::move(barrier.last_arrivals),
+               .lone_arrivals = std::move(barrier.lone_arrivals)};
+  } else {
+    barrier = {.last_arrivals = std::move(barrier.arrivals)};
+  }
+}
+
+void CheckComesAfter(Turn& turn, uint64_t id, LaneMask lanes,
+                     const std::vector<Instant>& arrivals) {
+  const Viewpoint view = turn.warp.order.ViewOfAll(lanes);
+  const auto open = std::ranges::find_if(arrivals, [&](const Instant& arrival) {
+    return arrival.warp != turn.warp.number && !view.Knows(arrival);
+  });
+  if (open == arrivals.end()) return;
+  turn.run.findings.Error(Rule::kDataRace, turn.pc, open->place,
+                          Cat("who meets at barrier ", id, " depends on the schedule: ",
+                              turn.Who(lanes), " may come to it in place of ", turn.run.Who(*open),
+                              ", at line ", turn.run.findings.LineOf(open->place)));
+}
+
+// A warp arrives as a whole, so lanes that come from other places must ask for the same.
+void RequireAlike(Turn& turn, const action::BlockBarrier& action, LaneMask lanes) {
+  const auto request = [&](const action::BlockBarrier& asked, int lane) {
+    const uint64_t all_threads = turn.cta.warps.size() * kLanes;
+    return std::pair(asked.kind,
+                     asked.threads ? turn.warp.registers.Value(*asked.threads, lane) : all_threads);
+  };
+  for (const int lane : LanesOf(lanes & ~turn.lanes)) {
+    if (request(*turn.warp.barrier_operations[lane]->As<action::BlockBarrier>(), lane) !=
+        request(action, FirstLane(turn.lanes)))
+      turn.Misuse(turn.lanes,
+                  "must use this barrier with the same count and kind as the rest of the warp");
+  }
+}
+
+// Those of the turn's lanes whose warp has all come to one kind of instruction, from whichever
+// places.
+LaneMask GatherWarp(Turn& turn, LaneMask& waiting) {
+  Warp& warp = turn.warp;
+  waiting |= turn.lanes & ~warp.released;
+  if (waiting == warp.live) {
+    warp.released |= std::exchange(waiting, 0);
+    ++turn.cluster.steps;
+  }
+  return turn.lanes & warp.released;
 }
 
 // The whole warp has come, from whichever places in the code.
@@ -66,18 +120,9 @@ void Arrive(Turn& turn, const action::BlockBarrier& action, uint64_t id) {
     turn.Misuse(lanes, Cat("give barrier ", id, " the count ", threads,
                            ", which is no positive multiple of 32"));
   if (threads == all_threads) threads = 0;
-  const Viewpoint view = warp.order.ViewOfAll(lanes);
-  const auto is_open = [&](const Instant& arrival) {
-    return arrival.warp != warp.number && !view.Knows(arrival);
-  };
-  if (const auto open = std::ranges::find_if(barrier.last_arrivals, is_open);
-      open != barrier.last_arrivals.end() && threads != kLanes) {
-    turn.run.findings.Error(
-        Rule::kDataRace, turn.pc, open->place,
-        Cat("who meets at barrier ", id, " depends on the schedule: ", turn.Who(lanes),
-            " may come to it in place of ", turn.run.Who(*open), ", at line ",
-            turn.run.findings.LineOf(open->place)));
-  }
+  RequireAlike(turn, action, lanes);
+  CheckComesAfter(turn, id, lanes, barrier.last_arrivals);
+  if (threads != kLanes) CheckComesAfter(turn, id, lanes, barrier.lone_arrivals);
   if (!barrier.arrivals.empty()) {
     const Instant& first = barrier.arrivals[0];
     if (threads != barrier.expected_threads || action.vote.has_value() != barrier.is_voting)
@@ -134,9 +179,16 @@ void FenceInits(Turn& turn) {
 
 void FenceAsync(Turn& turn, Window window) {
   WarpOrder& order = turn.warp.order;
-  if (window != Window::kGlobal) {
+  const bool has_peers = turn.cluster.ctas.size() > 1;
+  if (has_peers && window != Window::kGlobal)
+    order.CrossProxy(turn.lanes, Track::kStreams, Track::kStreamsFenced);
+  if (has_peers && window == Window::kShared) {
+    const size_t threads = turn.cta.warps.size() * kLanes;
+    order.CrossProxyInCta(turn.lanes, turn.cta.rank * threads, (turn.cta.rank + 1) * threads);
+  } else if (window != Window::kGlobal) {
     order.CrossProxy(turn.lanes, Track::kThreads, Track::kThreadsFencedShared);
     order.CrossProxy(turn.lanes, Track::kCopies, Track::kCopiesFencedShared);
+    if (has_peers) order.CrossProxy(turn.lanes, Track::kThreads, Track::kThreadsFencedRemote);
   }
   if (window == Window::kGlobal || window == Window::kGeneric) {
     order.CrossProxy(turn.lanes, Track::kThreads, Track::kThreadsFencedGlobal);
@@ -242,6 +294,8 @@ LaneMask Execute(const action::BlockBarrier& barrier, Turn& turn) {
 
 LaneMask Execute(const action::ClusterArrive& arrive, Turn& turn) {
   Warp& warp = turn.warp;
+  turn.lanes = GatherWarp(turn, warp.at_cluster_arrive);
+  if (TakeReleased(turn) == 0) return 0;
   if (const LaneMask again = turn.lanes & (warp.in_cluster_barrier | warp.through_cluster_barrier);
       again != 0)
     turn.Misuse(again, "must wait at the cluster's barrier before arriving again");
@@ -260,8 +314,10 @@ LaneMask Execute(const action::ClusterArrive& arrive, Turn& turn) {
 
 LaneMask Execute(const action::ClusterWait& /*wait*/, Turn& turn) {
   Warp& warp = turn.warp;
-  if ((turn.lanes & warp.in_cluster_barrier) != 0) CompleteClusterIfFull(turn.cluster);
-  const LaneMask through = turn.lanes & warp.through_cluster_barrier;
+  const LaneMask gathered = GatherWarp(turn, warp.at_cluster_wait);
+  if ((gathered & warp.in_cluster_barrier) != 0) CompleteClusterIfFull(turn.cluster);
+  const LaneMask through = gathered & warp.through_cluster_barrier;
+  warp.released &= ~through;
   warp.through_cluster_barrier &= ~through;
   warp.order.Acquire(through, turn.cluster.barrier_ended);
   warp.lacks_tensor_fence = true;
@@ -291,6 +347,7 @@ LaneMask Execute(const action::Fence& fence, Turn& turn) {
       FenceAsync(turn, fence.window);
       break;
     case kMapRelease:
+      turn.run.NoteMapFence(fence.order.scope);
       warp.order.CrossProxy(turn.lanes, Track::kThreads, Track::kThreadsFencedMaps);
       break;
     case kWgmma:

@@ -76,8 +76,7 @@ const char* NounOf(const AccessManner& manner) {
 const char* AssumptionOf(Hazard hazard) {
   switch (hazard) {
     case Hazard::kUnfencedCopy:
-      return "a cp.async that has been waited for needs no proxy fence before an asynchronous "
-             "access";
+      return "a cp.async that has been waited for needs no proxy fence before an MMA";
     case Hazard::kSameValue:
       return "unordered writes of the same value do no harm";
     case Hazard::kCoveredByWarpgroup:
@@ -132,6 +131,9 @@ void Report(Turn& turn, const Clash& clash, const Pointer& chunk) {
     case Hazard::kUnfencedRead:
       return AddFinding(turn, clash, chunk, Rule::kProxyFence,
                         is_strict ? Severity::kError : Severity::kWarning, kProxyFence);
+    case Hazard::kInvalidatedUnderCommit:
+      return AddFinding(turn, clash, chunk, race, is_strict ? Severity::kError : Severity::kWarning,
+                        WaitFor(clash.earlier));
     case Hazard::kNonCoherent:
       return AddFinding(
           turn, clash, chunk, Rule::kNonCoherentRead, Severity::kError,

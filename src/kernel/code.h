@@ -240,9 +240,11 @@ struct ReplaceInMap {
 };
 struct PublishMap {
   Address from, to;
+  SyncScope scope = SyncScope::kGpu;
 };
 struct AcquireMap {
   Address map;
+  SyncScope scope = SyncScope::kGpu;
 };
 struct TryCancel {
   Address response, mbarrier;

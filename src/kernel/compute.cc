@@ -39,6 +39,9 @@ void NoteUses(Turn& turn, const ScalarInstruction& scalar) {
     for (const Reg reg : operation.reads) CheckNotHeld(turn, reg, Effect::kRead);
     for (const Reg reg : operation.writes) CheckNotHeld(turn, reg, Effect::kWrite);
   }
+  if (renames && use.held_until > turn.warp.wgmmas_done_at)
+    turn.run.findings.Assume("a move of a running wgmma's register only renames it");
+  if (!renames) NoteReadsOfAccumulators(turn);
   for (const Reg reg : operation.writes) registers.use(reg) = use;
 }
 
@@ -206,6 +209,16 @@ std::pair<uint64_t, uint64_t> ResultOf(const action::Vote& vote, const LaneValue
 }
 
 }  // namespace
+
+void NoteReadsOfAccumulators(const Turn& turn) {
+  if (turn.warp.wgmmas_issued_at == 0) return;
+  for (const Reg reg : turn.operation.reads) {
+    RegisterUse& use = turn.warp.registers.use(reg);
+    if (use.held_for != Effect::kReduce) continue;
+    use.writer = turn.pc;
+    use.written_at = turn.warp.order.now();
+  }
+}
 
 void CheckNotHeld(Turn& turn, Reg reg, Effect effect) {
   const RegisterUse& use = turn.warp.registers.use(reg);

@@ -16,7 +16,9 @@ struct Wait {
   const Mbarrier* mbarrier = nullptr;
 };
 
-bool LacksOnlyBytes(const Mbarrier& barrier) { return barrier.pending_arrivals() == 0; }
+bool LacksOnlyBytes(const Mbarrier& barrier) {
+  return barrier.pending_arrivals() == 0 && barrier.last_with_bytes();
+}
 
 std::string CountsOf(const Mbarrier& barrier) {
   const bool has_bytes = barrier.expected_bytes() != 0 || barrier.landed_bytes() != 0;

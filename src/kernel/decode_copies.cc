@@ -244,10 +244,10 @@ action::Any DecodeMapChange(Decoder& decoder) {
   Words& words = decoder.words;
   if (words.Take("cp_fenceproxy")) {
     words.Skip({"global", "shared::cta", "tensormap::generic", "sync", "aligned"});
-    words.TakeOrder({});
+    const SyncScope scope = words.TakeOrder({SyncScope::kGpu}).scope;
     decoder.operation.gathering = Gathering::kLiveLanes;
     const Address to = decoder.ReadAddress(Window::kGlobal);
-    const action::PublishMap publish{decoder.ReadAddress(Window::kShared), to};
+    const action::PublishMap publish{decoder.ReadAddress(Window::kShared), to, scope};
     decoder.Immediate();
     return publish;
   }

@@ -72,8 +72,8 @@ action::Any DecodeFence(Decoder& decoder) {
   // No memory has two addresses here.
   if (words.Take("alias")) return action::Idle{};
   if (!words.Take("tensormap::generic")) throw NotKnown{};
-  if (order.releases) return Fence{Fence::Kind::kMapRelease};
-  const action::AcquireMap acquire{decoder.ReadAddress(Window::kGeneric)};
+  if (order.releases) return Fence{Fence::Kind::kMapRelease, order};
+  const action::AcquireMap acquire{decoder.ReadAddress(Window::kGeneric), order.scope};
   decoder.Immediate();
   return acquire;
 }

@@ -31,6 +31,8 @@ void StartOpaque(Turn& turn, Reg condition, const BranchRegion& region, LaneMask
       detour.outcomes[i].tags[lane] = TagOf(result);
     }
   }
+  for (const Reg reg : region.inputs) CheckNotHeld(turn, reg, Effect::kRead);
+  for (const Reg reg : region.writes) CheckNotHeld(turn, reg, Effect::kWrite);
   if (region.has_loop)
     turn.run.findings.Assume(Cat("the loop after line ", turn.run.findings.LineOf(turn.pc),
                                  ", which only computes, always ends"));

@@ -54,7 +54,8 @@ Flag* FlagAt(Turn& turn, const Pointer& pointer, uint64_t count, const Data& hel
   const auto [flags, key] = FlagsAt(turn, pointer);
   const auto [found, is_new] = flags.try_emplace(key);
   if (is_new)
-    found->second = {.first_value = held.Value(count),
+    found->second = {.number = ++turn.run.flags_made,
+                     .first_value = held.Value(count),
                      .first_tag = SummaryTag(held, count),
                      .size_bytes = count,
                      .is_orderly = !turn.meets_strong_write};
@@ -63,7 +64,8 @@ Flag* FlagAt(Turn& turn, const Pointer& pointer, uint64_t count, const Data& hel
 
 bool HasPolledAll(const Turn& turn, int lane, const Flag* flag) {
   const PollCursor& cursor = turn.warp.cursors[lane];
-  return flag && flag->is_orderly && cursor.flag == flag && cursor.writes == flag->writes.size();
+  return flag && flag->is_orderly && cursor.flag == flag->number &&
+         cursor.writes == flag->writes.size();
 }
 
 void AcquireWrite(Turn& turn, int lane, const Flag::Write& write, const MemoryOrder& order) {
@@ -119,7 +121,7 @@ bool Poll(Turn& turn, int lane, Flag& flag, const MemoryOrder& order, const Data
   Warp& warp = turn.warp;
   PollCursor& cursor = warp.cursors[lane];
   const Instant now = turn.Now(OneLane(lane), Track::kExecuted);
-  const bool turns_again = cursor.pc == turn.pc && cursor.flag == &flag &&
+  const bool turns_again = cursor.pc == turn.pc && cursor.flag == flag.number &&
                            cursor.writes <= flag.writes.size() && (warp.busy & OneLane(lane)) == 0;
   if (const auto hasty = turn.run.hasty_polls.find(ThreadOf(now));
       hasty != turn.run.hasty_polls.end()) {
@@ -131,8 +133,9 @@ bool Poll(Turn& turn, int lane, Flag& flag, const MemoryOrder& order, const Data
   const auto is_known = [&](const Flag::Write& write) {
     return view.Unseen(write.instant, Track::kThreads) == 0;
   };
-  const size_t seen_before = cursor.flag == &flag ? std::min(cursor.writes, flag.writes.size()) : 0;
-  cursor = {turn.pc, &flag,
+  const size_t seen_before =
+      cursor.flag == flag.number ? std::min(cursor.writes, flag.writes.size()) : 0;
+  cursor = {turn.pc, flag.number,
             turns_again
                 ? cursor.writes + 1
                 : std::max<size_t>(seen_before, std::ranges::count_if(flag.writes, is_known))};
@@ -183,6 +186,7 @@ void Apply(Turn& turn, const action::Atomic& atomic, const Accessor& accessor,
                         flushes ? NumberFormat::kF32Ftz : atomic.format, atomic.element_bytes);
   }
   const Data memory = UpdateMemory(turn, accessor, pointer, count);
+  if (pointer.window == Window::kGlobal) CheckWritten(turn, accessor, pointer, count, operand.tags);
   Lineage choice;
   bool swaps = true;
   if (atomic.kind == action::Atomic::Kind::kCompareAndSwap) {

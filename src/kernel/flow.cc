@@ -188,6 +188,8 @@ std::optional<BranchRegion> Flow::FindRegion(Pc branch) {
     const Operation& operation = code_.operations[pc];
     const bool waits = operation.As<action::MbarrierWait>() != nullptr;
     if ((!operation.IsPure() && !waits) || body.size() > kLargestRegion) return std::nullopt;
+    // From there no way leads out.
+    if (!JoinOf(pc)) return std::nullopt;
     region.has_waits = region.has_waits || waits;
     writes.insert(operation.writes.begin(), operation.writes.end());
     for (const Pc next : Successors(pc)) open.push_back(next);
@@ -280,13 +282,21 @@ std::optional<PollingLoop> Flow::FindLoop(Pc poll) const {
   std::map<Pc, Regs> written =
       SurelyWritten(code_, poll, body, [&](Pc pc) { return Successors(pc); });
   const Regs exposed = ReadBeforeWritten(code_, body, written);
+  const auto leaves = [&](Pc next) {
+    return next != poll && !body.contains(next) && !LeadsToTrap(next);
+  };
+  const auto may_outlive_turn = [&](Reg reg) {
+    return exposed.contains(reg) || std::ranges::any_of(written, [&](const auto& place) {
+             return leaves(place.first) && !place.second.contains(reg);
+           });
+  };
   Regs counters;
   for (const Pc pc : body) {
     const Operation& operation = code_.operations[pc];
     const auto* const compute = operation.As<action::Compute>();
     for (const Reg reg : operation.writes) {
       const bool is_carried =
-          code_.registers[reg].definitions > 1 && (is_wait || exposed.contains(reg));
+          code_.registers[reg].definitions > 1 && (is_wait || may_outlive_turn(reg));
       if (is_carried || (compute && compute->reads_clock)) counters.insert(reg);
     }
   }
@@ -299,9 +309,6 @@ std::optional<PollingLoop> Flow::FindLoop(Pc poll) const {
   AddDependents(code_, body, loaded);
   if (AnyIn(InputsOf(polling), loaded)) return std::nullopt;
   for (const Pc pc : body) {
-    const auto leaves = [&](Pc next) {
-      return next != poll && !body.contains(next) && !LeadsToTrap(next);
-    };
     if (std::ranges::any_of(Successors(pc), leaves) &&
         AnyIn(InputsOf(code_.operations[pc]), counters))
       return std::nullopt;

@@ -60,10 +60,9 @@ enum class ThreadStream : uint8_t { kBulkReads, kBulkWrites, kMapReads, kTensorP
 inline constexpr uint32_t kThreadStreams = 4;
 
 // How far a polling thread has read in a flag's writes.
-struct Flag;
 struct PollCursor {
   Pc pc = kNoPc;
-  const Flag* flag = nullptr;  // Only to be compared.
+  uint64_t flag = 0;  // Its number.
   size_t writes = 0;
 };
 
@@ -87,8 +86,10 @@ struct WarpState {
   LaneMask at_warp_barrier = 0, past_arrival = 0, released = 0;
   std::array<LaneMask, kLanes> warp_barrier_masks{};
   std::array<const Operation*, kLanes> barrier_operations{};
+  LaneMask at_cluster_arrive = 0, at_cluster_wait = 0;
   LaneMask in_cluster_barrier = 0, through_cluster_barrier = 0;
   int64_t register_quota = 0;
+  Clock executed_at_exit;  // A barrier that does without the warp comes after this.
 
   GroupQueue copy_groups, bulk_groups, wgmma_groups;
   std::array<uint32_t, kLanes> first_stream{};  // 0 until the lane needs any.
@@ -117,6 +118,7 @@ struct NamedBarrier {
   int64_t expected_threads = 0;  // 0 for all that are alive.
   bool is_voting = false;
   std::vector<Instant> arrivals, last_arrivals;
+  std::vector<Instant> lone_arrivals;  // With a count of one warp, since the last with a larger.
   std::vector<std::pair<Warp*, LaneMask>> waiters;
   Clock gathered;
   int64_t votes = 0, voters = 0;
@@ -143,8 +145,9 @@ struct Cta {
   std::map<uint64_t, AcquiredMap> acquired_maps;
   int64_t spare_registers = 0;
   std::vector<TensorColumnsHeld> columns;
-  int64_t most_columns = 0;  // That it may still ask for.
-  int64_t pair_calls = 0;    // To allocate or free, with its peer.
+  int64_t most_columns = 0;                 // That it may still ask for.
+  std::vector<TensorColumnsHeld> requests;  // Each warp's last of each size.
+  int64_t pair_calls = 0;                   // To allocate or free, with its peer.
   bool awaits_peer = false;
   // What must be over when its last thread leaves, and what those that have left knew.
   std::vector<ChunkFootprint> visits;
@@ -162,6 +165,7 @@ struct Flag {
     std::optional<uint64_t> addend;
     std::array<Clock, 3> released;  // To each scope.
   };
+  uint64_t number = 0;  // A location gets a new one after a plain write.
   uint64_t first_value = 0;
   Tag first_tag;
   uint64_t size_bytes = 0;
@@ -208,6 +212,7 @@ struct Run {
   Dim3 PlaceOf(uint32_t cluster, int64_t rank) const;
   // "threads 32-63 of block (1,0)".
   std::string Who(const Instant& instant) const;
+  void NoteMapFence(SyncScope scope) { narrowest_map_fence = std::min(narrowest_map_fence, scope); }
 
   const KernelLaunch& launch;
   const RunOptions& options;
@@ -227,6 +232,8 @@ struct Run {
   std::map<std::pair<uint32_t, uint32_t>, Pc> hasty_polls;
   std::vector<bool> is_checked;  // By operation.
   uint32_t peeks = 0;
+  uint64_t flags_made = 0;
+  SyncScope narrowest_map_fence = SyncScope::kGpu;
   uint64_t clock = 0;
   bool has_reused_mbarrier = false, has_mbarrier = false, has_approximated = false;
 };

@@ -81,7 +81,9 @@ void Signal(Turn& turn, const Pointer& pointer, int lane, const MbarrierChange& 
             const Instant& done, const Clock& released) {
   Mbarrier& barrier = MbarrierAt(turn, pointer, lane);
   const Viewpoint view = turn.warp.order.ViewOf(lane);
-  ReadMemory(turn, {view, done, kUse}, pointer, kMbarrierBytes, nullptr);
+  AccessManner use = kUse;
+  if (turn.operation.As<action::TensorCommit>()) use.completion = Completion::kTensorCommit;
+  ReadMemory(turn, {view, done, use}, pointer, kMbarrierBytes, nullptr);
   barrier.Signal(change, view, done, released);
   KernelObserver* const observer = turn.run.options.observer;
   if (const SharedVariable* const variable =
@@ -160,6 +162,14 @@ void NotePeek(Turn& turn, const action::MbarrierWait& wait, const Mbarrier& barr
 
 }  // namespace
 
+void CheckLastPhase(Run& run, const Mbarrier& barrier) {
+  if (!barrier.CouldHaveEnded() || !barrier.last_with_bytes()) return;
+  run.findings.Error(
+      Rule::kExpectTx, barrier.last_with_bytes()->place, kNoPc,
+      Cat("the schedule decides whether this mbarrier's last phase ends: it expects ",
+          barrier.expected_bytes(), " bytes, and copies bring ", barrier.landed_bytes()));
+}
+
 Mbarrier& MbarrierAt(Turn& turn, const Pointer& pointer, int lane) {
   RequireShared(turn, pointer, lane);
   std::map<uint64_t, Mbarrier>& barriers = turn.cluster.ctas[pointer.cta].mbarriers;
@@ -199,9 +209,12 @@ LaneMask Execute(const action::MbarrierInit& init, Turn& turn) {
     RequireShared(turn, pointer, lane);
     if (pointer.cta != turn.cta.rank)
       turn.Misuse(OneLane(lane), "cannot init or invalidate another CTA's mbarrier");
-    const Data memory =
-        UpdateMemory(turn, AccessorOf(turn, lane, {Effect::kWrite, Channel::kMbarrier}), pointer,
-                     kMbarrierBytes);
+    const Data memory = UpdateMemory(turn,
+                                     AccessorOf(turn, lane,
+                                                {.effect = Effect::kWrite,
+                                                 .channel = Channel::kMbarrier,
+                                                 .invalidates = !init.arrivals}),
+                                     pointer, kMbarrierBytes);
     memory.Set(
         0, init.arrivals ? kLiveMbarrier : Birthplace{Birthplace::Kind::kOperation, turn.pc}.tag(),
         kMbarrierBytes);
@@ -214,6 +227,7 @@ LaneMask Execute(const action::MbarrierInit& init, Turn& turn) {
     const auto [found, is_new] =
         turn.cta.mbarriers.try_emplace(pointer.address, turn.cluster.next_slot);
     turn.cluster.next_slot += is_new;
+    CheckLastPhase(turn.run, found->second);
     found->second.Init(arrivals, turn.Now(OneLane(lane)));
     turn.run.has_mbarrier = true;
     turn.warp.has_late_init = turn.warp.has_fenced_inits;
@@ -308,6 +322,7 @@ LaneMask Execute(const action::MbarrierWait& wait, Turn& turn) {
 }
 
 LaneMask Execute(const action::TensorCommit& commit, Turn& turn) {
+  turn.run.findings.Assume("the arrival of a tcgen05.commit releases all that its thread has seen");
   for (const int lane : LanesOf(turn.lanes)) {
     Pointer pointer = Resolve(turn, commit.mbarrier, lane);
     const uint64_t mask =

@@ -88,7 +88,7 @@ void CheckFenced(Turn& turn, const action::WarpgroupMma& mma) {
            is_first ? Cat("no wgmma.fence comes before the first wgmma of ", turn.Who(turn.lanes))
                     : Cat("for ", turn.Who(turn.lanes),
                           ", no wgmma.fence lies between this wgmma and line ",
-                          findings.LineOf(last.writer), ", which writes one of its registers"))
+                          findings.LineOf(last.writer), ", which uses one of its registers"))
       .missing = MissingOrder::kWgmmaFence;
 }
 
@@ -99,13 +99,14 @@ void HoldRegisters(Turn& turn, const action::WarpgroupMma& mma) {
     CheckNotHeld(turn, reg, Effect::kRead);
     file.use(reg) = {file.use(reg).writer, 0, now, turn.pc, Effect::kRead};
   }
+  uint16_t index = 0;
   for (const Reg reg : turn.operation.writes) {
     const RegisterUse& use = file.use(reg);
     const bool accumulates =
-        use.held_for == Effect::kReduce &&
+        use.held_for == Effect::kReduce && use.held_as == index &&
         turn.run.code.operations[use.holder].writes.size() == turn.operation.writes.size();
     if (!accumulates) CheckNotHeld(turn, reg, Effect::kWrite);
-    file.use(reg) = {turn.pc, 0, now, turn.pc, Effect::kReduce};
+    file.use(reg) = {turn.pc, 0, now, turn.pc, Effect::kReduce, index++};
   }
 }
 

@@ -57,6 +57,7 @@ struct RegisterUse {
   Time held_until = 0;
   Pc holder = kNoPc;
   Effect held_for = Effect::kRead;
+  uint16_t held_as = 0;  // Which of the accumulator's registers it is.
 };
 
 class RegisterFile {

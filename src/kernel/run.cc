@@ -105,6 +105,7 @@ class Scheduler {
     if (cta.has_exited || std::ranges::any_of(cta.warps, &Warp::live)) return;
     cta.has_exited = true;
     CheckVisitsAreOver(run_, cluster, cta);
+    for (const auto& [address, barrier] : cta.mbarriers) CheckLastPhase(run_, barrier);
     if (cta.columns.empty()) return;
     run_.findings.Error(
         Rule::kInvalidUse, cta.last_exit, cta.columns[0].allocation.place,

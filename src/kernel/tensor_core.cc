@@ -166,6 +166,19 @@ std::optional<int64_t> FirstFreeColumn(const Cta& cta, int64_t count) {
   return std::nullopt;
 }
 
+// No larger request may follow this one, so all that are must come before it under every schedule.
+void LowerMostColumns(Turn& turn, int64_t count) {
+  turn.cta.most_columns = count;
+  const Viewpoint view = turn.warp.order.ViewOfAll(turn.lanes);
+  for (const auto& [first, asked, allocation] : turn.cta.requests) {
+    if (asked <= count || allocation.warp == turn.warp.number || view.Knows(allocation)) continue;
+    turn.run.findings.Error(Rule::kInvalidUse, turn.pc, allocation.place,
+                            Cat(turn.Who(turn.lanes), " may come here before line ",
+                                turn.run.findings.LineOf(allocation.place), " asks for ", asked,
+                                " columns, which it then may not: no barrier lies between them"));
+  }
+}
+
 bool Allocate(Turn& turn, const action::TensorColumns& action, int64_t count) {
   Cta& cta = turn.cta;
   if (count > cta.most_columns) {
@@ -178,8 +191,12 @@ bool Allocate(Turn& turn, const action::TensorColumns& action, int64_t count) {
   if (!first || (action.ctas > 1 && !HasPeerCome(turn))) return false;
   turn.run.findings.Assume(
       "tcgen05.alloc gives the lowest free columns, as it does when no other block holds any");
-  cta.most_columns = count;
+  LowerMostColumns(turn, count);
   cta.columns.push_back({*first, count, turn.Now(OneLane(0), Track::kExecuted)});
+  std::erase_if(cta.requests, [&](const TensorColumnsHeld& earlier) {
+    return earlier.allocation.warp == turn.warp.number && earlier.count == count;
+  });
+  cta.requests.push_back(cta.columns.back());
   for (int64_t lane = 0; lane < kTmemLanes; ++lane)
     turn.cluster.tensor.Spoil(cta.rank, lane * kBytesOfLane + *first * kColumnBytes,
                               count * kColumnBytes, Birthplace::Kind::kTensorMemory);
@@ -266,7 +283,7 @@ LaneMask Execute(const action::TensorColumns& columns, Turn& turn) {
     turn.run.findings.RestOn(Evidence::kManual);
   }
   if (columns.kind == kRelinquish) {
-    turn.cta.most_columns = 0;
+    LowerMostColumns(turn, 0);
     return turn.lanes;
   }
   const int64_t count = static_cast<uint32_t>(turn.Uniform(columns.columns, "a number of columns"));

@@ -286,6 +286,7 @@ LaneMask Execute(const action::PublishMap& publish, Turn& turn) {
              kTensorMapBytes, &data);
   WriteMemory(turn, {view, turn.Now(OneLane(lane)), {Effect::kWrite}},
               MapPointer(turn, publish.to, lane), kTensorMapBytes, data);
+  turn.run.NoteMapFence(publish.scope);
   Clock fenced;
   fenced[Track::kThreadsFencedMaps] = known[Track::kThreads];
   turn.warp.order.Acquire(turn.lanes, fenced);
@@ -303,6 +304,13 @@ LaneMask Execute(const action::AcquireMap& acquire, Turn& turn) {
                                                                : write.track) == 0;
     };
     if (!std::ranges::all_of(writes, is_released)) continue;
+    for (const Instant& write : writes) {
+      if (turn.run.detector.ScopeBetween(write, turn.Now(OneLane(lane))) >
+          std::min(acquire.scope, turn.run.narrowest_map_fence))
+        turn.run.findings.Doubt(turn.pc,
+                                "another block wrote this tensor map, and some "
+                                "fence.proxy.tensormap has too narrow a scope for that");
+    }
     const auto [found, is_new] =
         turn.cta.acquired_maps.try_emplace(pointer.address, turn.cluster.next_slot);
     turn.cluster.next_slot += is_new;

@@ -144,6 +144,7 @@ class PathRunner {
         for (const Reg reg : *registers) mixes[lane].Add(warp_.registers.LineageOf(reg, lane));
       }
     }
+    if (opaque != 0) CheckOperandsNotHeld(turn);
     turn.lanes = TrueLanes(operation, turn.lanes);
     if (const auto* const compute = operation.As<action::Compute>(); compute && turn.lanes != 0)
       Execute(*compute, turn);
@@ -210,6 +211,7 @@ class PathRunner {
   }
 
   void NoteDone(const Turn& turn, LaneMask done) {
+    NoteReadsOfAccumulators(turn);
     for (const Reg reg : turn.operation.writes)
       warp_.registers.use(reg) = {turn.pc, warp_.order.now()};
     if (turn.operation.IsPure()) return;
@@ -268,6 +270,7 @@ class PathRunner {
   }
 
   bool Act(const action::Call& call, Turn& turn) {
+    warp_.busy |= turn.lanes;
     const LaneMask staying = path_.lanes & ~turn.lanes;
     for (LaneMask left = turn.lanes; left != 0;) {
       const LaneMask lanes = Alike(turn, call.function, left, "a call");
@@ -305,6 +308,7 @@ class PathRunner {
   bool Act(const action::Exit& /*exit*/, Turn& turn) {
     if (!cta_.visits.empty() || cluster_.ctas.size() > 1)
       cta_.at_exit.Join(warp_.order.Release(turn.lanes));
+    warp_.executed_at_exit.Join(warp_.order.ReleaseExecution(turn.lanes));
     cta_.last_exit = turn.pc;
     warp_.live &= ~turn.lanes;
     path_.lanes &= ~turn.lanes;

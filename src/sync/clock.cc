@@ -49,6 +49,13 @@ void Ticks::Join(const Ticks& other) {
   }
 }
 
+std::pair<Ticks, Ticks> Ticks::Parted(size_t first, size_t end) const {
+  Ticks within, outside = *this;
+  for (size_t slot = first; times_ && slot < std::min(end, times_->size()); ++slot)
+    within.Own(end)[slot] = std::exchange(outside.Own(0)[slot], 0);
+  return {within, outside};
+}
+
 const Ticks* Clock::Of(uint32_t cluster, Track track) const {
   const auto found =
       std::ranges::lower_bound(others_, cluster, {}, &std::pair<uint32_t, Tracks>::first);

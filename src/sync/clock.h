@@ -52,11 +52,13 @@ enum class Track : uint8_t {
   kThreadsFencedGlobal,
   kCopiesFencedGlobal,
   kThreadsFencedMaps,
+  kThreadsFencedRemote,  // For accesses to another CTA's shared memory.
+  kStreamsFenced,        // For st.async.
 };
-inline constexpr size_t kTracks = 10;
+inline constexpr size_t kTracks = 12;
 
 constexpr bool IsByThread(Track track) {
-  return track != Track::kPhases && track != Track::kStreams;
+  return track != Track::kPhases && track != Track::kStreams && track != Track::kStreamsFenced;
 }
 
 // One track's times. Copies share them until one changes, so most joins compare two pointers.
@@ -68,6 +70,8 @@ class Ticks {
   void Raise(size_t slot, Time time);
   void RaiseLanes(size_t first_slot, LaneMask lanes, Time time);
   void Join(const Ticks& other);
+  // Those of the slots from `first` up to `end`, and those of the others.
+  std::pair<Ticks, Ticks> Parted(size_t first, size_t end) const;
   // Whether they share their times.
   bool operator==(const Ticks&) const = default;
 

@@ -44,6 +44,9 @@ std::optional<Hazard> HazardOfUnordered(const ChunkFootprint& earlier, const Acc
     if (are_pipelined && IsIssuedBefore(earlier.instant, later.view))
       return Hazard::kAcrossTensorThreads;
   }
+  if (later.manner.invalidates && earlier.manner.channel == Channel::kMbarrier &&
+      IsInTensorPipe(earlier.manner) && IsIssuedBefore(earlier.instant, later.view))
+    return Hazard::kInvalidatedUnderCommit;
   return IsCoveredByWarpgroup(earlier, later.view) ? Hazard::kCoveredByWarpgroup
                                                    : Hazard::kUnordered;
 }
@@ -52,25 +55,34 @@ bool IsGenericRead(const ChunkFootprint& footprint) {
   return !footprint.manner.writes() && footprint.manner.channel == Channel::kGeneric;
 }
 
+// The track that shows a generic access to have crossed a proxy fence, if it needs one.
+std::optional<Track> FencedTrackOf(const ChunkFootprint& earlier, Space space) {
+  const bool is_global = space == Space::kGlobal;
+  if (earlier.manner.completion == Completion::kMbarrier) return Track::kStreamsFenced;
+  if (!IsByThread(earlier.instant.track)) return std::nullopt;
+  if (earlier.instant.track == Track::kCopies)
+    return is_global ? Track::kCopiesFencedGlobal : Track::kCopiesFencedShared;
+  if (is_global) return Track::kThreadsFencedGlobal;
+  return earlier.manner.is_remote ? Track::kThreadsFencedRemote : Track::kThreadsFencedShared;
+}
+
 // A copy's completion carries its own fence, so only a generic access before an asynchronous one
 // needs any.
 std::optional<Hazard> HazardOfProxies(std::span<const ChunkFootprint> since, Space space,
                                       const Accessor& later) {
   const ChunkFootprint& earlier = since.front();
-  if (later.manner.channel != Channel::kAsync || earlier.manner.channel != Channel::kGeneric ||
-      !IsByThread(earlier.instant.track)) {
+  if (later.manner.channel != Channel::kAsync || earlier.manner.channel != Channel::kGeneric)
     return std::nullopt;
-  }
-  const bool is_copy = earlier.instant.track == Track::kCopies;
-  const Track fenced = space == Space::kGlobal
-                           ? (is_copy ? Track::kCopiesFencedGlobal : Track::kThreadsFencedGlobal)
-                           : (is_copy ? Track::kCopiesFencedShared : Track::kThreadsFencedShared);
-  if (later.view.Unseen(earlier.instant, fenced) == 0) return std::nullopt;
+  const std::optional<Track> fenced = FencedTrackOf(earlier, space);
+  if (!fenced || later.view.Unseen(earlier.instant, *fenced) == 0) return std::nullopt;
   if (!earlier.manner.writes()) return Hazard::kUnfencedRead;
   // A write that has been read since is no more likely to be overtaken than that read.
   if (later.manner.effect == Effect::kWrite && std::ranges::any_of(since, IsGenericRead))
     return Hazard::kUnfencedRead;
-  return is_copy ? Hazard::kUnfencedCopy : Hazard::kUnfencedWrite;
+  const bool feeds_mma =
+      earlier.instant.track == Track::kCopies &&
+      (IsInTensorPipe(later.manner) || later.manner.completion == Completion::kWarpgroupMma);
+  return feeds_mma ? Hazard::kUnfencedCopy : Hazard::kUnfencedWrite;
 }
 
 bool Conflict(const AccessManner& earlier, const AccessManner& later) {
@@ -81,7 +93,13 @@ bool Conflict(const AccessManner& earlier, const AccessManner& later) {
 }
 
 bool IsPlainWrite(const AccessManner& manner) {
-  return manner.writes() && manner.scope == SyncScope::kWeak;
+  return manner.writes() && manner.scope == SyncScope::kWeak && !manner.invalidates;
+}
+
+// What an unordered strong access means depends on its instruction: whether it polls, or commutes.
+bool IsAlike(const ChunkFootprint& earlier, const Accessor& later) {
+  return earlier.manner == later.manner &&
+         (later.manner.scope == SyncScope::kWeak || earlier.instant.place == later.instant.place);
 }
 
 // Operations of one queue end in order, so the later one stands for both.
@@ -127,8 +145,10 @@ void RaceDetector::Judge(std::span<const ChunkFootprint> since, Space space, con
     return note(repeats ? std::nullopt : std::optional(Hazard::kUnorderedStrong));
   if (unseen != 0) {
     const std::optional<Hazard> hazard = HazardOfUnordered(earlier, later);
+    // A strong write supersedes nothing, so the bytes may have had another value since.
+    const bool is_harmless = repeats && IsPlainWrite(earlier.manner) && IsPlainWrite(later.manner);
     if (hazard == Hazard::kUnordered)
-      return note(repeats ? Hazard::kSameValue : Hazard::kUnordered);
+      return note(is_harmless ? Hazard::kSameValue : Hazard::kUnordered);
     note(hazard);
   }
   note(HazardOfProxies(since, space, later));
@@ -139,7 +159,7 @@ void RaceDetector::Visit(Footprints& chunk, Space space, const Accessor& accesso
   const AccessManner& manner = accessor.manner;
   const Instant& instant = accessor.instant;
   // The last footprint was held to all before it, so one that only continues it need not be.
-  if (!chunk.empty() && manner.effect != Effect::kWrite && chunk.back().manner == manner &&
+  if (!chunk.empty() && manner.effect != Effect::kWrite && IsAlike(chunk.back(), accessor) &&
       chunk.back().bytes == bytes && IsNextInQueue(chunk.back().instant, instant)) {
     chunk.back().instant = instant;
     return;
@@ -160,8 +180,12 @@ void RaceDetector::Visit(Footprints& chunk, Space space, const Accessor& accesso
     if (is_plain_write) {
       earlier.superseded = (earlier.superseded & ~changed) | (common & changed);
       earlier.bytes &= ~changed;
+      // A write that comes after the one it repeats stands for both.
+      if ((earlier.bytes & bytes) != 0 && IsPlainWrite(earlier.manner) &&
+          accessor.view.Knows(earlier.instant))
+        earlier.bytes &= ~bytes;
     }
-    if (earlier.manner == manner && (earlier.bytes & bytes) != 0) {
+    if (IsAlike(earlier, accessor) && (earlier.bytes & bytes) != 0) {
       if (!clusters_communicate_ && earlier.instant.cluster != instant.cluster) {
         is_stood_for = is_stood_for || (bytes & ~earlier.bytes) == 0;
       } else if (IsNextInQueue(earlier.instant, instant)) {

@@ -23,6 +23,9 @@ struct AccessManner {
   Completion completion = Completion::kAtOnce;
   bool is_dealt = false;  // Each lane has a part of the bytes, in the order of the lanes.
 
+  bool is_remote = false;    // The bytes are another CTA's.
+  bool invalidates = false;  // An mbarrier. Whoever reuses its bytes must still follow its uses.
+
   bool writes() const { return effect != Effect::kRead; }
   bool operator==(const AccessManner&) const = default;
 };
@@ -51,6 +54,7 @@ enum class Hazard : uint8_t {
   kCoveredByWarpgroup,
   kInIssueOrder,
   kAcrossTensorThreads,
+  kInvalidatedUnderCommit,
 };
 
 struct Clash {

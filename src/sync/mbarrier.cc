@@ -65,7 +65,9 @@ void Mbarrier::Signal(const MbarrierChange& change, const Viewpoint& view, const
     std::erase_if(loose_raises_, [&](const Instant& raise) { return view.Knows(raise); });
   } else if (change.expected_bytes > 0 || change.added_arrivals > 0) {
     Remember(loose_raises_, done);
+    loose_bytes_ += change.expected_bytes;
   }
+  if (loose_raises_.empty()) loose_bytes_ = 0;
   Remember(signals_, done);
   gathered_.Join(released);
 
@@ -95,7 +97,7 @@ void Mbarrier::EndPhase() {
   signals_.clear();
   ++phase_;
   pending_ = expected_;
-  expected_bytes_ = landed_bytes_ = 0;
+  expected_bytes_ = landed_bytes_ = loose_bytes_ = 0;
   last_with_bytes_.reset();
 }
 

@@ -70,6 +70,11 @@ class Mbarrier {
   // The latest that expected or brought bytes in this phase.
   std::optional<Instant> last_with_bytes() const { return last_with_bytes_; }
 
+  // Whether the present phase, which has not ended, would have under another schedule.
+  bool CouldHaveEnded() const {
+    return expected_ > 0 && pending_ == 0 && landed_bytes_ >= expected_bytes_ - loose_bytes_;
+  }
+
   // The caller empties it.
   std::vector<PairingFault> faults;
 
@@ -85,6 +90,7 @@ class Mbarrier {
   Time init_time_ = 0;
   Instant init_;
   int64_t phase_ = 0, expected_ = 0, pending_ = 0, expected_bytes_ = 0, landed_bytes_ = 0;
+  int64_t loose_bytes_ = 0;  // No fewer than `loose_raises_` expect.
   Clock gathered_, ended_;
   std::vector<Instant> signals_, last_signals_, older_signals_;
   std::vector<Instant> loose_raises_, loose_waits_;

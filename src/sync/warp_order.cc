@@ -88,6 +88,15 @@ Clock WarpOrder::Release(LaneMask lanes) const {
   return released;
 }
 
+Clock WarpOrder::ReleaseExecution(LaneMask lanes) const {
+  Clock released;
+  for (const Group& group : groups_) {
+    if ((group.lanes & lanes) != 0) released.Join(group.clock.ExecutionOnly());
+  }
+  AddOwn(released[Track::kExecuted], Track::kExecuted, lanes);
+  return released;
+}
+
 void WarpOrder::Acquire(LaneMask lanes, const Clock& released) {
   ForGroups(lanes, [&](Group& group) { group.clock.Join(released); });
   // After a barrier the lanes know the same again.
@@ -114,7 +123,7 @@ Clock& WarpOrder::ClockAt(std::vector<Scoped>& clocks, SyncScope scope) {
 }
 
 Clock WarpOrder::ReleaseRelaxed(LaneMask lanes, SyncScope scope) const {
-  Clock released = Release(lanes).ExecutionOnly();
+  Clock released = ReleaseExecution(lanes);
   for (const ReleaseFence& fence : fences_) {
     if ((fence.lanes & lanes) == 0 || fence.scope < scope) continue;
     released.Join(fence.clock);
@@ -156,7 +165,20 @@ void WarpOrder::FenceRelease(LaneMask lanes, SyncScope scope) {
 void WarpOrder::CrossProxy(LaneMask lanes, Track known, Track fenced) {
   ForGroups(lanes, [&](Group& group) {
     group.clock.Carry(known, fenced);
-    AddOwn(group.clock[fenced], known, group.lanes);
+    if (IsByThread(known)) AddOwn(group.clock[fenced], known, group.lanes);
+  });
+}
+
+void WarpOrder::CrossProxyInCta(LaneMask lanes, size_t first_slot, size_t end_slot) {
+  ForGroups(lanes, [&](Group& group) {
+    Clock& clock = group.clock;
+    const auto [own, visitors] = clock[Track::kThreads].Parted(first_slot, end_slot);
+    clock[Track::kThreadsFencedShared].Join(own);
+    clock[Track::kThreadsFencedRemote].Join(visitors);
+    clock[Track::kCopiesFencedShared].Join(
+        clock[Track::kCopies].Parted(first_slot, end_slot).first);
+    AddOwn(clock[Track::kThreadsFencedShared], Track::kThreads, group.lanes);
+    AddOwn(clock[Track::kCopiesFencedShared], Track::kCopies, group.lanes);
   });
 }
 

@@ -54,6 +54,7 @@ class WarpOrder {
 
   // All that these lanes know and have done.
   Clock Release(LaneMask lanes) const;
+  Clock ReleaseExecution(LaneMask lanes) const;
   void Acquire(LaneMask lanes, const Clock& released);
   void Learn(LaneMask lanes, Track track, uint32_t slot, Time time);
 
@@ -65,6 +66,8 @@ class WarpOrder {
 
   // What the lanes know on track `known` has now crossed the fence of track `fenced`.
   void CrossProxy(LaneMask lanes, Track known, Track fenced);
+  // For a fence that names only the shared memory of its own CTA, whose threads have these slots.
+  void CrossProxyInCta(LaneMask lanes, size_t first_slot, size_t end_slot);
 
   void CompleteCopies(const std::array<Time, kLanes>& times);
   Time copies_done(int lane) const { return copies_done_[lane]; }
