@@ -214,6 +214,7 @@ CLI::App* AddRun(CLI::App& app, RunFlags& flags) {
       ->transform(AsInC())
       ->check(CLI::Range(1, 1024));
   AddStrict(*command, flags.is_strict);
+  command->add_flag("--deny-warnings", flags.deny_warnings, "Treat a warning as a refutation");
   command->add_option("--report", flags.report_file, "Write the report as JSON")->type_name("FILE");
   command->add_flag("--no-fixes", flags.skips_fixes, "Do not look for fixes, which is quicker");
   AddTimeLimit(*command, flags.time_limit_seconds, "How long each launch may take");

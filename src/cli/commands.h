@@ -64,6 +64,7 @@ struct RunFlags {
   ImportOptions input;
   std::string report_file;
   std::optional<int64_t> multiprocessors;
+  bool deny_warnings = false;
   bool is_strict = false;
   bool skips_fixes = false;
   int time_limit_seconds = 600;

@@ -57,7 +57,9 @@ int RunRun(const RunFlags& flags, const Console& console) {
   options.on_progress = [&](const std::string& activity, int64_t done, int64_t total) {
     progress->Set(activity, done, total);
   };
-  const ProgramReport result = RunProgram(options);
+  ProgramReport result = RunProgram(options);
+  if (flags.deny_warnings && result.report.CountOf(Severity::kWarning) > 0)
+    result.report.verdict = std::max(result.report.verdict, Verdict::kRefuted);
   progress.reset();
   console.err(SummaryText(flags, result, console.colour));
   if (!flags.report_file.empty())

@@ -73,14 +73,9 @@ void GiveDriversWords(CudaRuntime& runtime, int code, Remote<uint64_t> words) {
   Demand(is_known);
 }
 
-cudaError_t PeekAtLastError(CudaRuntime& runtime) {
-  return runtime.is_fault_seen ? runtime.fault : runtime.thread->last_error;
-}
-
+cudaError_t PeekAtLastError(CudaRuntime& runtime) { return runtime.thread->last_error; }
 cudaError_t GetLastError(CudaRuntime& runtime) {
-  const cudaError_t error = PeekAtLastError(runtime);
-  runtime.thread->last_error = cudaSuccess;
-  return error;
+  return std::exchange(runtime.thread->last_error, cudaSuccess);
 }
 
 }  // namespace

@@ -210,6 +210,7 @@ cudaError_t FaultOf(const KernelOutcome& outcome) {
 
 void Launch(CudaRuntime& runtime, uint64_t function, const LaunchRequest& request,
             Remote<uint64_t> arguments) {
+  Demand(runtime.modules.kernels.contains(function), cudaErrorInvalidResourceHandle);
   const RegisteredKernel& kernel = KernelAt(runtime, function);
   const DeviceModule& module = *kernel.module;
   runtime.UseStream(request.stream);

@@ -17,7 +17,8 @@ int LineOf(const std::optional<CodePlace>& place) { return place ? place->locati
 bool AreAlike(const Finding& a, const Finding& b) {
   if (a.rule != b.rule || a.severity != b.severity || a.code.has_value() != b.code.has_value())
     return false;
-  if (!a.code) return a.message == b.message;
+  // A refused launch has only its kernel for a place.
+  if (!a.code || a.witness.empty()) return a.message == b.message;
   return a.subject == b.subject && std::minmax({LineOf(a.code), LineOf(a.other)}) ==
                                        std::minmax({LineOf(b.code), LineOf(b.other)});
 }
@@ -83,6 +84,8 @@ KernelOutcome ProgramChecks::Launch(const PtxFile& ptx, const KernelLaunch& laun
   run.keeps_results = [&](KernelOutcome& outcome) {
     WarnOfBankConflicts(census, *launch.architecture, outcome);
     AddOutcome(outcome, ptx, launch, {}, part);
+    for (Finding& finding : part.findings)
+      finding.witness.insert(finding.witness.begin(), {"launch", number});
     const auto is_new_error = [&](const Finding& finding) {
       return finding.severity == Severity::kError && IsNew(finding);
     };
@@ -100,8 +103,6 @@ KernelOutcome ProgramChecks::Launch(const PtxFile& ptx, const KernelLaunch& laun
     return true;
   };
   KernelOutcome outcome = RunPtx(ptx, launch, run);
-  for (Finding& finding : part.findings)
-    finding.witness.insert(finding.witness.begin(), {"launch", number});
   if (listed_kernels_.insert(Subject::OfKernel(launch.entry->name)).second)
     part.copies = ListCopies(census, ptx, launch);
   Summarize(launch, part.verdict);

@@ -147,6 +147,21 @@ void VerifyKernels(benchmark::State& state) {
 }
 BENCHMARK(VerifyKernels)->Iterations(1)->Apply(Usual);
 
+// The first run compiles too, and the second takes the program from the cache.
+void RunCutlassGemm(benchmark::State& state) {
+  const TemporaryFolder cache;
+  setenv("ATOMCHECK_CACHE", cache.path().c_str(), 1);
+  const std::vector<std::string> run = {"src/cli/atomcheck", "run", "-DNDEBUG",
+                                        "tests/data/programs/cutlass_gemm.cu"};
+  const double first_seconds = Spawn(run, 0).seconds;
+  double seconds = 0;
+  while (state.KeepRunning()) seconds = Spawn(run, 0).seconds;
+  state.counters["compile_s"] = first_seconds - seconds;
+  state.counters["share_of_compile"] = seconds / (first_seconds - seconds);
+  unsetenv("ATOMCHECK_CACHE");
+}
+BENCHMARK(RunCutlassGemm)->Iterations(1)->Apply(Usual);
+
 void VerifyCutlassAtoms(benchmark::State& state) {
   std::vector<std::string> names;
   for (const CutlassAtom& atom : CutlassAtoms()) names.push_back(atom.name);

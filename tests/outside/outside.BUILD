@@ -12,6 +12,11 @@ atomcheck_test(
     tags = ["manual"],
 )
 
+atomcheck_test(
+    name = "program_test",
+    program = "stage_rows.cu",
+)
+
 cc_test(
     name = "library_test",
     srcs = ["use_library.cc"],

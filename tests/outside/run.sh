@@ -26,6 +26,7 @@ for prefix in "$work/a tarball" "$work/conda"; do
     [[ $status -eq $expected ]] || { echo "$example gave $status, not $expected" && exit 1; }
   done
   for example in fragment_load lds_transpose tma_two_boxes tmem_epilogue; do run sim "$examples/$example.toml"; done
+  env -i PATH="$env/bin:/usr/bin:/bin" ATOMCHECK_CACHE="$work/compiled" "$prefix/bin/atomcheck" run "$examples/programs/stage_rows.cu" | grep -qx PASS
 done
 
 # With no build system, and as C++17.
@@ -36,7 +37,7 @@ done
 # A workspace that may download nothing needs a compiler, and takes it the way that this one does.
 mkdir -p workspace/third_party
 cp "$checkout"/third_party/* workspace/third_party
-cp "$checkout"/{workspace.bzl,.bazelrc,tests/outside/use_library.cc} "$examples"/{gemm,padded_rows}.toml workspace
+cp "$checkout"/{workspace.bzl,.bazelrc,tests/outside/use_library.cc} "$examples"/{{gemm,padded_rows}.toml,programs/stage_rows.cu} workspace
 cp "$checkout/tests/outside/outside.BUILD" workspace/BUILD
 sed 's/"atomcheck"/"outside"/' "$checkout/WORKSPACE" >workspace/WORKSPACE
 echo "local_repository(name = 'atomcheck', path = '$work/a tarball/share/atomcheck/bazel')" >>workspace/WORKSPACE

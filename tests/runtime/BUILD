@@ -1,0 +1,7 @@
+load("//tools:rules.bzl", "folder_test")
+
+# These run nvcc.
+folder_test(
+    name = "runtime_test",
+    deps = ["@conda//:prefix"],
+)
