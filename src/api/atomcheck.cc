@@ -30,11 +30,12 @@ std::string NameToRead(const std::string& name, const std::string& text) {
   throw InputError(Cat(name, " exists and holds other text; save it first, or give another name"));
 }
 
-ReviewOptions ReviewOptionsOf(const VerifyOptions& options) {
-  ReviewOptions review{.verify = {.read = {options.architecture, options.symbols},
-                                  .deny_warnings = options.deny_warnings},
-                       .finds_fixes = options.finds_fixes,
-                       .kernel = {.document_path = options.name, .is_strict = options.is_strict}};
+ReviewOptions ReviewOptionsOf(const KernelOptions& options) {
+  ReviewOptions review{
+      .verify = {.read = {options.architecture, options.symbols},
+                 .deny_warnings = options.deny_warnings},
+      .finds_fixes = options.finds_fixes,
+      .kernel = {.document_path = options.document_path, .is_strict = options.is_strict}};
   for (const auto& load : options.loads) {
     review.kernel.loads.emplace_back(
         load.first, [&load] { return Reader::OfContents("the data given", load.second); });
@@ -46,20 +47,46 @@ Finding PublicFinding(const atomcheck::Finding& finding) {
   Finding result{ToString(finding.rule), finding.severity == Severity::kError,
                  finding.location.line, finding.location.column, finding.message};
   for (const atomcheck::Fix& fix : finding.fixes)
-    result.fixes.push_back({fix.summary, fix.document, fix.ptx});
-  if (!finding.code) return result;
-  const SourceLine source = finding.code->source.value_or(SourceLine{});
-  result.ptx_file = finding.code->file;
-  result.source_file = source.file;
-  result.source_line = source.line;
+    result.fixes.push_back({fix.summary, fix.document});
   return result;
+}
+
+KernelPlace PublicPlace(const std::optional<CodePlace>& place) {
+  if (!place) return {};
+  const SourceLine source = place->source.value_or(SourceLine{});
+  return {place->file, source.file, place->location.line, source.line};
+}
+
+KernelReport PublicReport(const std::string& text, const KernelOptions& options,
+                          const std::vector<std::string>& include_folders) {
+  const std::string& name = options.document_path;
+  Solver solver;
+  atomcheck::Report found;
+  try {
+    found = ReviewInput(NameToRead(name, text), text,
+                        {.architecture = options.architecture, .include_folders = include_folders},
+                        ReviewOptionsOf(options), solver);
+  } catch (const InputError& error) {
+    found = atomcheck::Report::Invalid(error);
+  }
+  KernelReport report{
+      .verdict = PublicVerdict(found.verdict),
+      .evidence = found.verdict == atomcheck::Verdict::kInvalid ? "" : ToString(found.evidence),
+      .text = ReportText({name, text}, found, false),
+      .json = ReportJson(name, found)};
+  for (const atomcheck::Finding& finding : found.findings) {
+    report.findings.push_back({PublicFinding(finding), PublicPlace(finding.code),
+                               PublicPlace(finding.other),
+                               finding.fixes.empty() ? "" : finding.fixes[0].ptx});
+  }
+  return report;
 }
 
 // `run` is a Simulation or a PreparedLaunch.
 template <typename Run>
-Simulated SavedFrom(const Run& run, const SimulateOptions& options) {
+Simulated SavedFrom(const Run& run, const std::vector<std::string>& saves) {
   Simulated result;
-  for (const std::string& name : options.saves) {
+  for (const std::string& name : saves) {
     std::string& saved = result.saved[name] = {};
     run.Save(name, false, [&](std::string_view bytes) { saved += bytes; });
   }
@@ -67,56 +94,60 @@ Simulated SavedFrom(const Run& run, const SimulateOptions& options) {
 }
 
 Simulated SimulateLaunch(const Document& document, const std::vector<Input>& inputs,
-                         const SimulateOptions& options) {
-  PreparedLaunch prepared(document, PtxFile::Of(*document.kernel, options.name));
-  for (const std::string& name : options.saves) prepared.BufferNamed(name);
+                         const std::vector<std::string>& saves, const KernelOptions& options) {
+  PreparedLaunch prepared(document, PtxFile::Of(*document.kernel, options.document_path));
+  for (const std::string& name : saves) prepared.BufferNamed(name);
   for (const Input& input : inputs) prepared.Load(input);
-  const KernelSimulation run = SimulateKernel(prepared, {});
-  if (run.end == RunEnd::kFinished) return SavedFrom(prepared, options);
+  const KernelSimulation run =
+      atomcheck::SimulateKernel(prepared, {.is_strict = options.is_strict});
+  if (run.end == RunEnd::kFinished) return SavedFrom(prepared, saves);
   return {run.end == RunEnd::kFaulted ? run.findings.at(0).message : run.doubts.at(0).reason};
 }
 
 }  // namespace
 
-Report Verify(const std::string& text, const VerifyOptions& options) {
-  Solver solver;
-  atomcheck::Report found;
-  try {
-    found = ReviewInput(
-        NameToRead(options.name, text), text,
-        {.architecture = options.architecture, .include_folders = options.include_folders},
-        ReviewOptionsOf(options), solver);
-  } catch (const InputError& error) {
-    found = atomcheck::Report::Invalid(error);
-  }
-  Report report{
-      .verdict = PublicVerdict(found.verdict),
-      .evidence = found.verdict == atomcheck::Verdict::kInvalid ? "" : ToString(found.evidence),
-      .text = ReportText({options.name, text}, found, false),
-      .json = ReportJson(options.name, found)};
-  for (const atomcheck::Finding& finding : found.findings)
-    report.findings.push_back(PublicFinding(finding));
-  return report;
+KernelReport VerifyKernel(const std::string& document, const KernelOptions& options) {
+  return PublicReport(document, options, {});
 }
 
-Simulated Simulate(const std::string& document, const SimulateOptions& options) {
+Report Verify(const std::string& text, const VerifyOptions& options) {
+  const KernelReport report = PublicReport(text,
+                                           {.document_path = options.name,
+                                            .architecture = options.architecture,
+                                            .deny_warnings = options.deny_warnings,
+                                            .finds_fixes = options.finds_fixes},
+                                           options.include_folders);
+  return {.verdict = report.verdict,
+          .evidence = report.evidence,
+          .findings = {report.findings.begin(), report.findings.end()},
+          .text = report.text,
+          .json = report.json};
+}
+
+Simulated SimulateKernel(const std::string& document, const std::vector<std::string>& saves,
+                         const KernelOptions& options) {
   try {
     std::vector<Input> inputs;
     for (const auto& [name, contents] : options.loads)
       inputs.push_back({name, Reader::OfContents(name, contents)});
-    const Document read = ReadConcrete(document, "", options.symbols);
-    if (read.kernel) return SimulateLaunch(read, inputs, options);
+    const Document read = ReadConcrete(document, options.architecture, options.symbols);
+    if (read.kernel) return SimulateLaunch(read, inputs, saves, options);
     Simulation simulation(read, options.symbols, std::move(inputs));
-    for (const std::string& name : options.saves) simulation.CheckName(name);
+    for (const std::string& name : saves) simulation.CheckName(name);
     if (!simulation.faults().empty()) return {simulation.faults()[0].finding.message};
     simulation.Run();
-    return SavedFrom(simulation, options);
+    return SavedFrom(simulation, saves);
   } catch (const CodeError& error) {
     return {Cat(error.place().file, ':', error.location().line, ": ", error.what())};
   } catch (const InputError& error) {
     return {Cat(error.location().line == 0 ? "" : Cat("line ", error.location().line, ": "),
                 error.what())};
   }
+}
+
+Simulated Simulate(const std::string& document, const SimulateOptions& options) {
+  return SimulateKernel(document, options.saves,
+                        {.symbols = options.symbols, .loads = options.loads});
 }
 
 }  // namespace atomcheck::api

@@ -16,8 +16,6 @@ enum class Verdict : std::uint8_t { kProved, kUndecided, kRefuted, kInvalid };
 struct Fix {
   std::string summary;
   std::string document;  // The whole corrected document, which is proved.
-  std::string
-      ptx;  // If it is a kernel's PTX that changes, all of that; the document then does not.
 };
 
 struct Finding {
@@ -26,9 +24,6 @@ struct Finding {
   int line = 0, column = 0;  // From 1; 0 if it has no place.
   std::string message;
   std::vector<Fix> fixes;
-  // In a kernel, `line` is in this PTX. The source is from its .loc, if it has any.
-  std::string ptx_file, source_file;
-  int source_line = 0;
 };
 
 struct Report {
@@ -39,17 +34,12 @@ struct Report {
 };
 
 struct VerifyOptions {
-  std::string name = "-";    // For messages. Its ending tells a header from a document, as a file's
-                             // does, and a kernel's PTX lies relative to it.
+  std::string name =
+      "-";  // For messages. Its ending tells a header from a document, as a file's does.
   std::string architecture;  // Overrides the document's.
   bool deny_warnings = false;
   bool finds_fixes = true;
   std::vector<std::string> include_folders;  // For C++.
-  std::map<std::string, std::int64_t> symbols;
-  // For a kernel, as --strict and --load are. A tensor's data is raw bytes or a .npy file's
-  // contents.
-  bool is_strict = false;
-  std::map<std::string, std::string> loads;
 };
 
 // `text` is a document, pasted text or a C++ header.
@@ -60,7 +50,6 @@ struct SimulateOptions {
   // By tensor or space: raw bytes or a .npy file's contents, as `atomcheck sim --load` takes them.
   std::map<std::string, std::string> loads;
   std::vector<std::string> saves;
-  std::string name = "-";  // A kernel's PTX lies relative to it.
 };
 
 struct Simulated {
@@ -69,5 +58,41 @@ struct Simulated {
 };
 
 Simulated Simulate(const std::string& document, const SimulateOptions& options = {});
+
+// For a document with a [kernel]. Verify and Simulate take one too, but these have its options and
+// its places.
+
+struct KernelOptions {
+  std::string document_path = "-";  // The PTX lies relative to it.
+  std::string architecture;         // Overrides the document's.
+  std::map<std::string, std::int64_t> symbols;
+  std::map<std::string, std::string> loads;  // By tensor: raw bytes or a .npy file's contents.
+  bool is_strict = false;
+  bool deny_warnings = false;
+  bool finds_fixes = true;
+};
+
+// A line is 0 where there is none. The source is the user's own line, from .loc.
+struct KernelPlace {
+  std::string ptx_file, source_file;
+  int ptx_line = 0, source_line = 0;
+};
+
+struct KernelFinding : Finding {
+  KernelPlace place, other;  // `other` is a race's second access.
+  std::string mended_ptx;    // All of it, if the fix changes the PTX and not the document.
+};
+
+struct KernelReport {
+  Verdict verdict = Verdict::kInvalid;
+  std::string evidence;
+  std::vector<KernelFinding> findings;
+  std::string text, json;
+};
+
+KernelReport VerifyKernel(const std::string& document, const KernelOptions& options = {});
+
+Simulated SimulateKernel(const std::string& document, const std::vector<std::string>& saves,
+                         const KernelOptions& options = {});
 
 }  // namespace atomcheck::api

@@ -288,7 +288,9 @@ void RequireAligned(Turn& turn, const Pointer& pointer, int64_t align_bytes, int
   turn.run.findings.Fault(
       Rule::kMisaligned, Consequence::kMisalignedAddress, turn.pc,
       Cat(turn.Who(OneLane(lane)), " gives the address of ", DescribePlace(turn.run, pointer, 1),
-          ", which is not a multiple of ", align_bytes));
+          ", which is not a multiple of ", align_bytes,
+          pointer.window == Window::kShared ? Cat(": it is shared address ", pointer.address)
+                                            : ""));
 }
 
 void CopyDataBits(const Data& to, int64_t to_bit, const Data& from, int64_t from_bit,

@@ -42,7 +42,10 @@ Remedy WaitFor(const ChunkFootprint& earlier) {
       return {MissingOrder::kTensorCommitWait,
               "no wait on the mbarrier of a tcgen05.commit lies between them"};
     default:
-      return {MissingOrder::kMbarrierWait, "no wait on that copy's mbarrier lies between them"};
+      return {MissingOrder::kMbarrierWait,
+              earlier.manner.channel == Channel::kMbarrier
+                  ? "no wait for that phase lies between them"
+                  : "no wait on that copy's mbarrier lies between them"};
   }
 }
 
@@ -57,9 +60,9 @@ Remedy RemedyFor(const Turn& turn, const Clash& clash) {
   if (scope == SyncScope::kCluster)
     return {MissingOrder::kClusterBarrier, "no cluster barrier or mbarrier lies between them"};
   if (earlier.warp != later.warp)
-    return {MissingOrder::kBlockBarrier, is_at_once
-                                             ? "no barrier lies between them"
-                                             : "no barrier follows the wait that completes it"};
+    return {MissingOrder::kBlockBarrier,
+            is_at_once ? "no barrier lies between them"
+                       : "that has been waited for, but no barrier or mbarrier tells this thread"};
   if (earlier.place == later.place && earlier.time == later.time)
     return {MissingOrder::kNothingKnown, "they are lanes of one instruction"};
   return {MissingOrder::kWarpBarrier,
@@ -68,8 +71,16 @@ Remedy RemedyFor(const Turn& turn, const Clash& clash) {
 
 const char* NounOf(const AccessManner& manner) {
   if (manner.channel == Channel::kMbarrier)
-    return manner.writes() ? "mbarrier's init or inval" : "use as an mbarrier";
+    return manner.writes() ? "mbarrier.init or inval" : "use as an mbarrier";
   return manner.writes() ? "write" : "read";
+}
+
+// The block is left out where it is that of `named`.
+std::string WhoBeside(const Run& run, const Instant& instant, const Instant& named) {
+  const std::string who = run.Who(instant);
+  const bool is_same_block = instant.cluster == named.cluster &&
+                             instant.warp / run.warps_per_cta == named.warp / run.warps_per_cta;
+  return is_same_block ? who.substr(0, who.find(" of block ")) : who;
 }
 
 // Each is what the liberty of that hazard takes for granted.
@@ -92,7 +103,9 @@ void AddFinding(Turn& turn, const Clash& clash, const Pointer& chunk, Rule rule,
                 const Remedy& remedy) {
   Run& run = turn.run;
   const ChunkFootprint &earlier = clash.earlier, &later = clash.later;
-  if (!run.findings.IsNew(rule, severity, later.instant.place, earlier.instant.place)) return;
+  if (!run.findings.IsNewOrWider(rule, severity, later.instant.place, earlier.instant.place,
+                                 remedy.missing))
+    return;
   const Pointer first = chunk + std::countr_zero(later.bytes);
   const int count =
       std::countr_one(static_cast<unsigned>(later.bytes >> std::countr_zero(later.bytes)));
@@ -102,7 +115,7 @@ void AddFinding(Turn& turn, const Clash& clash, const Pointer& chunk, Rule rule,
       Cat("the ", NounOf(later.manner), " of ", DescribePlace(run, first, count), " by ",
           run.Who(later.instant), is_race ? " races with the " : " follows the ",
           NounOf(earlier.manner), " at line ", run.findings.LineOf(earlier.instant.place), " by ",
-          run.Who(earlier.instant), is_race ? ": " : ", but ", remedy.words));
+          WhoBeside(run, earlier.instant, later.instant), is_race ? ": " : ", but ", remedy.words));
   const auto thread_of = [&](const Instant& instant) {
     return instant.warp % run.warps_per_cta * kLanes + FirstLane(instant.lanes);
   };
@@ -117,9 +130,9 @@ void AddFinding(Turn& turn, const Clash& clash, const Pointer& chunk, Rule rule,
 }
 
 void Report(Turn& turn, const Clash& clash, const Pointer& chunk) {
-  constexpr Remedy kProxyFence{
+  const Remedy proxy_fence{
       MissingOrder::kProxyFence,
-      "it is in the async proxy, and no fence.proxy.async lies between them"};
+      "only the later one is in the async proxy, and no fence.proxy.async lies between them"};
   const bool is_strict = turn.run.options.is_strict;
   const Rule race = clash.earlier.manner.writes() && clash.later.manner.writes() ? Rule::kWriteRace
                                                                                  : Rule::kDataRace;
@@ -127,10 +140,10 @@ void Report(Turn& turn, const Clash& clash, const Pointer& chunk) {
     case Hazard::kUnordered:
       return AddFinding(turn, clash, chunk, race, Severity::kError, RemedyFor(turn, clash));
     case Hazard::kUnfencedWrite:
-      return AddFinding(turn, clash, chunk, Rule::kProxyFence, Severity::kError, kProxyFence);
+      return AddFinding(turn, clash, chunk, Rule::kProxyFence, Severity::kError, proxy_fence);
     case Hazard::kUnfencedRead:
       return AddFinding(turn, clash, chunk, Rule::kProxyFence,
-                        is_strict ? Severity::kError : Severity::kWarning, kProxyFence);
+                        is_strict ? Severity::kError : Severity::kWarning, proxy_fence);
     case Hazard::kInvalidatedUnderCommit:
       return AddFinding(turn, clash, chunk, race, is_strict ? Severity::kError : Severity::kWarning,
                         WaitFor(clash.earlier));
@@ -146,7 +159,7 @@ void Report(Turn& turn, const Clash& clash, const Pointer& chunk) {
   }
   if (!is_strict) return turn.run.findings.Assume(AssumptionOf(clash.hazard));
   if (clash.hazard == Hazard::kUnfencedCopy)
-    return AddFinding(turn, clash, chunk, Rule::kProxyFence, Severity::kError, kProxyFence);
+    return AddFinding(turn, clash, chunk, Rule::kProxyFence, Severity::kError, proxy_fence);
   const std::string words = Cat("the manual does not promise that ", AssumptionOf(clash.hazard));
   AddFinding(turn, clash, chunk, race, Severity::kError,
              {RemedyFor(turn, clash).missing, words.c_str()});

@@ -26,7 +26,24 @@ bool IsBroken(const Holds& claim, Assignment& values) {
 }  // namespace
 
 bool Findings::IsNew(Rule rule, Severity severity, Pc place, Pc other) {
-  return made_.emplace(rule, severity, std::min(place, other), std::max(place, other)).second;
+  return IsNewOrWider(rule, severity, place, other, MissingOrder::kNothingKnown);
+}
+
+bool Findings::IsNewOrWider(Rule rule, Severity severity, Pc place, Pc other,
+                            MissingOrder missing) {
+  const auto [entry, is_new] =
+      made_.try_emplace({rule, severity, std::min(place, other), std::max(place, other)}, missing);
+  MissingOrder& told = entry->second;
+  const bool is_wider = MissingOrder::kWarpBarrier <= told && told < missing &&
+                        missing <= MissingOrder::kClusterBarrier;
+  if (!is_wider) return is_new;
+  told = missing;
+  const std::array places = {TextAt(place), TextAt(other)};
+  std::erase_if(outcome.findings, [&](const KernelFinding& finding) {
+    return finding.rule == rule && finding.severity == severity &&
+           std::ranges::is_permutation(std::array{finding.place, finding.other}, places);
+  });
+  return true;
 }
 
 KernelFinding& Findings::Add(Rule rule, Pc place, Pc other, std::string message) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <set>
+#include <map>
 #include <string>
 #include <tuple>
 
@@ -26,6 +26,9 @@ class Findings {
 
   // Whether a finding of this rule at these places would be new. It then counts as made.
   bool IsNew(Rule rule, Severity severity, Pc place, Pc other = kNoPc);
+  // The same for a race. Where its places first met within a warp and now meet across warps or
+  // CTAs, the earlier finding is withdrawn, since it asks for too narrow a barrier.
+  bool IsNewOrWider(Rule rule, Severity severity, Pc place, Pc other, MissingOrder missing);
   // For one that IsNew has let through.
   KernelFinding& Add(Rule rule, Pc place, Pc other, std::string message);
   void Error(Rule rule, Pc place, Pc other, const std::string& message);
@@ -44,7 +47,7 @@ class Findings {
 
  private:
   const Code& code_;
-  std::set<std::tuple<Rule, Severity, Pc, Pc>> made_;
+  std::map<std::tuple<Rule, Severity, Pc, Pc>, MissingOrder> made_;
 };
 
 }  // namespace atomcheck

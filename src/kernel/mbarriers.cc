@@ -47,15 +47,16 @@ void ReportFault(Turn& turn, const Pointer& pointer, LaneMask lanes, const Mbarr
       return add(brings_bytes ? Rule::kExpectTx : Rule::kDataRace,
                  Cat(brings_bytes ? "the bytes of " : "the arrival of ", who,
                      " may count for the wrong phase of ", name,
-                     ": nothing shows that the phase before has ended, which needs ", there));
+                     ": the phase before may still be waiting for ", there),
+                 MissingOrder::kMbarrierWait);
     case kLooseRaise:
       return add(Rule::kExpectTx,
                  Cat("a phase of ", name, " may end before its count is raised at ", there,
                      ", since none of its arrivals comes after that"));
     case kStaleWait:
       return add(Rule::kDataRace, Cat("the wait of ", who, " on ", name,
-                                      " may pass two phases early: nothing shows that the phase "
-                                      "before the one it means has ended, which needs ",
+                                      " may pass two phases early: the phase before the one that "
+                                      "it means may still be waiting for ",
                                       there));
     case kLappedWait:
       return add(Rule::kDeadlock,

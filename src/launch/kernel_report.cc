@@ -1,6 +1,7 @@
 #include "src/launch/kernel_report.h"
 
 #include <algorithm>
+#include <set>
 
 namespace atomcheck {
 namespace {
@@ -34,7 +35,29 @@ Check CheckOf(Rule rule, const KernelOutcome& outcome, const Subject& subject) {
   return check;
 }
 
+using SourceChain = std::vector<std::tuple<std::string, int, int>>;
+
+// Empty with no .loc.
+SourceChain ChainOf(const std::optional<CodePlace>& place) {
+  if (!place || !place->source) return {};
+  SourceChain chain;
+  for (const SourceLine& line : Concat({*place->source}, place->inlined))
+    chain.emplace_back(line.file, line.line, line.column);
+  return chain;
+}
+
 }  // namespace
+
+void DropRepeats(std::vector<Finding>& findings) {
+  std::set<std::tuple<Rule, Severity, SourceChain, SourceChain>> seen;
+  std::erase_if(findings, [&](const Finding& finding) {
+    const SourceChain here = ChainOf(finding.code), there = ChainOf(finding.other);
+    if (here.empty() || there.empty()) return false;
+    return !seen.emplace(finding.rule, finding.severity, std::min(here, there),
+                         std::max(here, there))
+                .second;
+  });
+}
 
 KernelOutcome RunPtx(const PtxFile& ptx, const KernelLaunch& launch, const RunOptions& options) {
   return ptx.Within([&] { return RunKernel(launch, options); });
@@ -83,7 +106,9 @@ void AddOutcome(const KernelOutcome& outcome, const PtxFile& ptx, const KernelLa
   }
   for (const KernelDoubt& doubt : outcome.doubts) {
     if (doubt.rule) list(*doubt.rule);
-    if (!doubt.rule || !is_waived(*doubt.rule)) report.doubts.push_back(DoubtOf(doubt, ptx));
+    const bool is_told = std::ranges::contains(report.doubts, doubt.reason, &Doubt::reason);
+    if (!is_told && (!doubt.rule || !is_waived(*doubt.rule)))
+      report.doubts.push_back(DoubtOf(doubt, ptx));
   }
   for (const Rule rule : rules) {
     Check check = CheckOf(rule, outcome, Subject::OfKernel(launch.entry->name));

@@ -13,6 +13,10 @@ KernelOutcome RunPtx(const PtxFile& ptx, const KernelLaunch& launch, const RunOp
 Finding FindingOf(const KernelFinding& found, const PtxFile& ptx, const KernelLaunch& launch);
 Doubt DoubtOf(const KernelDoubt& doubt, const PtxFile& ptx);
 
+// Unrolled code gives many pairs of instructions for one pair of places in the source. The first
+// stays.
+void DropRepeats(std::vector<Finding>& findings);
+
 // Adds the run's findings, doubts, checks and assumptions, and lets them bear on the verdict. A
 // rule that is `allowed` gives neither a finding nor a doubt, but a run that it cut short is no
 // proof.

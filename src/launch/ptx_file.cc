@@ -25,6 +25,14 @@ bool IsInLibrary(const SourceLine& line) {
   return std::ranges::any_of(kFolders, [&](const char* folder) { return path.contains(folder); });
 }
 
+// Where a kernel is all CUTLASS's, its loops say more than the instructions' wrappers do.
+bool IsInLibrarysKernel(const SourceLine& line) {
+  constexpr std::array kFolders = {"/cutlass/gemm/", "/cutlass/conv/", "/cutlass/epilogue/",
+                                   "/cutlass/transform/"};
+  return std::ranges::any_of(kFolders,
+                             [&](const char* folder) { return line.file.contains(folder); });
+}
+
 std::string_view WithoutCarriageReturn(std::string_view line) {
   return line.ends_with('\r') ? line.substr(0, line.size() - 1) : line;
 }
@@ -117,7 +125,8 @@ CodePlace PtxFile::PlaceOf(const PtxInstruction& instruction) const {
     next = source.inlined_at;
   }
   if (chain.empty()) return place;
-  const auto own = std::ranges::find_if_not(chain, IsInLibrary);
+  auto own = std::ranges::find_if_not(chain, IsInLibrary);
+  if (own == chain.end()) own = std::ranges::find_if(chain, IsInLibrarysKernel);
   place.source = own == chain.end() ? chain.back() : *own;
   if (chain.size() > 1) place.inlined = std::move(chain);
   return place;

@@ -28,6 +28,7 @@ KernelSimulation SimulateKernel(PreparedLaunch& prepared, RunOptions options) {
         !std::ranges::contains(prepared.document().allowed, found.rule))
       result.findings.push_back(FindingOf(found, prepared.ptx(), launch));
   }
+  DropRepeats(result.findings);
   std::ranges::stable_sort(result.findings, {}, &Finding::severity);
   if (outcome.is_finished || result.end == RunEnd::kFaulted) return result;
   for (const KernelDoubt& doubt : outcome.doubts) {

@@ -27,11 +27,25 @@ MbarrierRings::Places MbarrierRings::JoinedWithOthers(Places places) const {
   return places;
 }
 
-std::optional<MbarrierRing> MbarrierRings::SignalledBy(const PtxInstruction* instruction) {
-  if (!options_.observer) {
-    options_.observer = this;
-    RunKernel(launch_, options_);
+void MbarrierRings::RunOnce() {
+  if (options_.observer) return;
+  options_.observer = this;
+  RunKernel(launch_, options_);
+}
+
+std::vector<MbarrierRing> MbarrierRings::OfArrivals() {
+  RunOnce();
+  std::vector<MbarrierRing> rings;
+  for (const auto& [instruction, places] : signalled_) {
+    if (instruction->mnemonic.contains("_tx")) continue;
+    const std::optional<MbarrierRing> ring = SignalledBy(instruction);
+    if (ring && !std::ranges::contains(rings, *ring)) rings.push_back(*ring);
   }
+  return rings;
+}
+
+std::optional<MbarrierRing> MbarrierRings::SignalledBy(const PtxInstruction* instruction) {
+  RunOnce();
   if (!signalled_.contains(instruction)) return std::nullopt;
   const Places places = JoinedWithOthers(signalled_.at(instruction));
   MbarrierRing ring{.variable = places.begin()->first,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "src/kernel/launch.h"
 
@@ -31,12 +32,15 @@ class MbarrierRings : private KernelObserver {
   // A prologue's copy signals only one stage, so instructions that share an mbarrier are taken
   // together. The first call runs the kernel.
   std::optional<MbarrierRing> SignalledBy(const PtxInstruction* instruction);
+  // Those that count arrivals and no bytes, by which consumers free a stage.
+  std::vector<MbarrierRing> OfArrivals();
 
  private:
   using Places = std::set<std::pair<const PtxVariable*, int64_t>>;
 
   void OnMbarrierSignal(const Executed& executed, const PtxVariable& variable,
                         int64_t offset_bytes) override;
+  void RunOnce();
   Places JoinedWithOthers(Places places) const;
 
   const KernelLaunch& launch_;

@@ -331,6 +331,10 @@ class Remedies {
 
   // Either access may be the one that was meant to wait.
   void MbarrierWaits() {
+    // A producer that runs into its own last lap has not waited for a consumer, whichever that is.
+    if (Signals(earlier_) && Signals(later_)) {
+      for (const MbarrierRing& ring : rings_.OfArrivals()) WaitsOnRing(StartOf(later_), ring);
+    }
     const std::array sides = {std::pair(earlier_, later_), std::pair(later_, earlier_)};
     for (const auto& [signaller, waiter] : sides) {
       for (const MbarrierRing& ring : RingsAfter(signaller)) {

@@ -58,6 +58,7 @@ class KernelReview {
     }
     if (options_.verify.deny_warnings && report_.CountOf(Severity::kWarning) > 0)
       report_.verdict = Verdict::kRefuted;
+    DropRepeats(report_.findings);
     std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
     return std::move(report_);
   }

@@ -69,8 +69,25 @@ TEST(VerifyKernel, TellsOneSlipOnce) {
   const std::string text = Atomcheck({"verify", "--no-fixes", document}).out;
   EXPECT_EQ(text.find("error["), text.rfind("error["));
   EXPECT_THAT(text, AllOf(HasSubstr(Cat(findings - 1, " more like this, at PTX lines 549, 555")),
-                          HasSubstr("with lines 481, 486, 491, 496\n"),
+                          HasSubstr("with lines 481, 486, 491, 496, 500"),
                           testing::ContainsRegex("wgmma.mma_async[^ ]* .%r[0-9]+, [.]{3}, %r")));
+}
+
+// Its 21 pairs of instructions are all of one line, and some are within a warp.
+TEST(VerifyKernel, GivesOneFindingForAPairOfSourceLines) {
+  const std::string stem = "tests/data/kernels/transpose_sm80";
+  Scratch("transpose_sm80.ptx", Changed(Contents(stem + ".ptx"), "bar.sync", "//"));
+  const Json findings = JsonOf({Scratch("line.toml", Contents(stem + ".toml"))})["findings"];
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_THAT(findings[0]["message"].get<std::string>(),
+              testing::EndsWith(": no barrier lies between them"));
+}
+
+TEST(VerifyKernel, PrefersALibrarysKernelToItsPrimitives) {
+  std::string ptx = Changed(FaultyPtx(), "transpose.cu", "/x/include/cutlass/device_kernel.h");
+  ptx = Changed(ptx, "cuda/include/cuda_pipeline_primitives.h", "/x/include/cutlass/gemm/loop.hpp");
+  EXPECT_EQ(JsonOf({"--no-fixes", Launching(ptx)})["findings"].at(0)["other"]["file"],
+            "/x/include/cutlass/gemm/loop.hpp");
 }
 
 TEST(VerifyKernel, AsksForSharedBytes) {
@@ -82,8 +99,8 @@ TEST(VerifyKernel, AsksForSharedBytes) {
 }
 
 TEST(VerifyKernel, StopsAtTheTimeLimit) {
-  const std::string loop = "again: st.global.u32 [%rd1], %r1; add.u32 %r1, %r1, 1; bra again;";
-  const std::string document = Launching(Changed(SoundPtx(), "cp.async.commit_group;", loop));
+  const std::string loop = "again: ld.global.f32 %f1, [%rd1]; add.u32 %r1, %r1, 1; bra again;";
+  const std::string document = Launching(Changed(SoundPtx(), "bar.sync", loop + "bar.sync"));
   const Json report = JsonOf({"--time-limit=1", document});
   EXPECT_EQ(report["verdict"], "undecided");
   EXPECT_THAT(report["doubts"].at(0)["reason"].get<std::string>(), HasSubstr("time limit"));
@@ -239,13 +256,15 @@ TEST(ShowKernel, DrawsItsTensors) {
 }
 
 TEST(Library, VerifiesAndRunsAKernel) {
-  const api::Report report = api::Verify(Contents(kExample), {.name = kExample});
-  EXPECT_EQ(report.findings.at(0).source_line, 11);
-  EXPECT_EQ(report.findings[0].ptx_file, "examples/kernels/transpose.ptx");
-  const std::string document = Launching(report.findings[0].fixes.at(0).ptx);
+  const api::KernelFinding finding =
+      api::VerifyKernel(Contents(kExample), {.document_path = kExample}).findings.at(0);
+  EXPECT_EQ(finding.place.ptx_file, "examples/kernels/transpose.ptx");
+  EXPECT_EQ(finding.place.source_line, 11);
+  EXPECT_EQ(finding.other.source_line, 8);
+  const std::string document = Launching(finding.mended_ptx);
   EXPECT_EQ(api::Verify(Contents(document), {.name = document}).verdict, api::Verdict::kProved);
-  api::Simulated run = api::Simulate(
-      Contents(document), {.loads = {{"A", Counting(false)}}, .saves = {"B"}, .name = document});
+  api::Simulated run = api::SimulateKernel(
+      Contents(document), {"B"}, {.document_path = document, .loads = {{"A", Counting(false)}}});
   EXPECT_EQ(run.saved["B"], Counting(true)) << run.error;
 }
 

@@ -13,6 +13,7 @@ using testing::IsEmpty;
 std::string Kernel(const std::string& body, int distance = 32,
                    const std::string& launch = "grid = 1") {
   return Cat(R"(type = "u32"
+allow = ["bank-conflict"]
 global.In = "512:1"
 global.Out = "512:1"
 [kernel]
