@@ -41,7 +41,8 @@ using SourceChain = std::vector<std::tuple<std::string, int, int>>;
 SourceChain ChainOf(const std::optional<CodePlace>& place) {
   if (!place || !place->source) return {};
   SourceChain chain;
-  for (const SourceLine& line : Concat({*place->source}, place->inlined))
+  const std::vector<SourceLine>& lines = place->inlined;
+  for (const SourceLine& line : lines.empty() ? std::span(&*place->source, 1) : std::span(lines))
     chain.emplace_back(line.file, line.line, line.column);
   return chain;
 }
@@ -60,7 +61,11 @@ void DropRepeats(std::vector<Finding>& findings) {
 }
 
 KernelOutcome RunPtx(const PtxFile& ptx, const KernelLaunch& launch, const RunOptions& options) {
-  return ptx.Within([&] { return RunKernel(launch, options); });
+  KernelOutcome outcome = ptx.Within([&] { return RunKernel(launch, options); });
+  std::ranges::stable_partition(outcome.findings, [](const KernelFinding& found) {
+    return found.missing != MissingOrder::kNothingKnown;
+  });
+  return outcome;
 }
 
 Finding FindingOf(const KernelFinding& found, const PtxFile& ptx, const KernelLaunch& launch) {

@@ -7,7 +7,8 @@
 
 namespace atomcheck {
 
-// RunKernel, whose errors then name the PTX.
+// RunKernel, whose errors then name the PTX. A lack of order comes first among the findings, since
+// wrong and unwritten values often follow from it.
 KernelOutcome RunPtx(const PtxFile& ptx, const KernelLaunch& launch, const RunOptions& options);
 
 Finding FindingOf(const KernelFinding& found, const PtxFile& ptx, const KernelLaunch& launch);

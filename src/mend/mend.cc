@@ -9,6 +9,8 @@ namespace atomcheck {
 namespace {
 
 constexpr int kMostRuns = 80;
+// Runs that lack no order and are still wrong. After these few, order is not what is wrong.
+constexpr int kMostFruitlessRuns = 3;
 constexpr int kMostRemedies = 4;  // In one fix.
 constexpr size_t kMostBranches = 2;
 constexpr int64_t kMostPendingGroups = 7;
@@ -26,7 +28,8 @@ bool IsSameLack(const KernelFinding& a, const KernelFinding& b) {
 struct EditedRun {
   PtxEdits edits;
   std::vector<KernelFinding> lacks;  // At the original's instructions.
-  size_t other_faults = 0;           // Findings that no order would mend, and doubts.
+  bool is_finished = false;
+  size_t other_faults = 0;  // Findings that no order would mend, and doubts.
 
   bool is_proved() const { return lacks.empty() && other_faults == 0; }
 };
@@ -71,7 +74,8 @@ class MendSearch {
   bool IsAllowed(Rule rule) const { return std::ranges::contains(faulty_.allowed, rule); }
 
   EditedRun Judged(const KernelOutcome& outcome) const {
-    EditedRun run{.other_faults = outcome.is_finished ? 0U : 1U};
+    EditedRun run{.is_finished = outcome.is_finished,
+                  .other_faults = outcome.is_finished ? 0U : 1U};
     for (const KernelFinding& finding : outcome.findings) {
       if (IsAllowed(finding.rule) || finding.severity > severity_) continue;
       if (LacksOrder(finding)) {
@@ -128,12 +132,14 @@ class MendSearch {
     if (from.lacks.empty() || remedies_left == 0) return std::nullopt;
     std::vector<EditedRun> steps;
     for (const PtxEdits& remedy : RemediesFor(from.lacks, faulty_.ptx.module(), flow_, rings_)) {
+      if (fruitless_runs_ == kMostFruitlessRuns) return std::nullopt;
       if (Clashes(from.edits, remedy)) continue;
       PtxEdits edits = from.edits;
       edits.append_range(remedy);
       const std::optional<EditedRun> run = Try(edits);
       if (!run) continue;
       if (run->is_proved()) return edits;
+      fruitless_runs_ += run->is_finished && run->lacks.empty();
       const auto is_first_lack = [&](const KernelFinding& lack) {
         return IsSameLack(lack, from.lacks[0]);
       };
@@ -181,7 +187,7 @@ class MendSearch {
   FlowGraph flow_;
   MbarrierRings rings_;
   Severity severity_ = Severity::kError;  // Of the lightest findings that must go.
-  int runs_ = 0;
+  int runs_ = 0, fruitless_runs_ = 0;
   bool is_out_of_time_ = false;
 };
 

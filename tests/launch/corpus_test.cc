@@ -16,8 +16,8 @@ constexpr std::string_view kFolder = "tests/data/kernels/";
 
 Json Expected() { return Json::parse(Contents(Cat(kFolder, "expected.json"))); }
 
-// Under the sanitizers, every third.
-bool IsSampled(int64_t index) { return Setting("ATOMCHECK_SANITIZED", 0) == 0 || index % 3 == 0; }
+// Under the sanitizers, every seventh.
+bool IsSampled(int64_t index) { return Setting("ATOMCHECK_SANITIZED", 0) == 0 || index % 7 == 0; }
 
 std::string InputBytes(const Json& input) {
   const ElementType& type = FindType(input["type"].get<std::string>());

@@ -181,8 +181,9 @@ TEST(Mend, OrdersACluster) {
 }
 
 TEST(Mend, OffersNothingThatLeavesAFault) {
-  EXPECT_THAT(EditsFor(Kernel(Cat(kStore, kLoad, "ld.global.u32 %v, [%in+2];"))), IsEmpty());
-  EXPECT_THAT(EditsFor(Kernel(Cat(kStore, kLoad, "frobnicate.b32 %v;"))), IsEmpty());
+  EXPECT_THAT(EditsFor(Kernel(Cat(kStore, kLoad, "bar.sync 1; ld.global.u32 %v, [%in+2];"))),
+              IsEmpty());
+  EXPECT_THAT(EditsFor(Kernel(Cat(kStore, kLoad, "bar.sync 1; frobnicate.b32 %v;"))), IsEmpty());
   // No barrier stands between two blocks, or within one instruction.
   EXPECT_THAT(EditsFor(Kernel("mov.u32 %v, %ctaid.x; st.global.u32 [%out], %v;", 32, "grid = 2")),
               IsEmpty());
