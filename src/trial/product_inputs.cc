@@ -1,6 +1,7 @@
 #include "src/trial/product_inputs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "src/number/float_format.h"
@@ -21,6 +22,7 @@ constexpr auto kProductDistributions = std::to_array<ProductDistribution>({
     {.name = "subnormal inputs", .spread_binades = 5, .zeros = 16, .subnormals = 40},
     {.name = "underflow", .region = Region::kLeast, .spread_binades = 4, .zeros = 24},
     {.name = "vanishing products", .region = Region::kVanishing, .spread_binades = 1},
+    {.name = "a least step and a crumb", .region = Region::kVanishing, .has_two_products = true},
     {.name = "overflow", .region = Region::kLargest, .spread_binades = 1, .zeros = 16},
     {.name = "zeros", .region = Region::kLeast, .spread_binades = 9, .zeros = 56},
     {.name = "infinities and NaNs", .zeros = 12, .specials = 3},
@@ -44,6 +46,16 @@ class NumberDrawer {
     const uint64_t padding =
         format.padding_bits == 0 ? 0 : LowBits(random_.Next(), format.padding_bits);
     return (is_negative ? format.sign_mask() : 0) | Magnitude(format, style.exponent) | padding;
+  }
+
+  // The first product lies where the result's rounding turns, and the second tips it unless it is
+  // cut.
+  uint64_t PowerOfTwo(const FloatFormat& format, const RowStyle& style, int64_t k) {
+    constexpr int64_t kMostCrumbBinades = 12;
+    if (k > 1) return 0;
+    const double sign = k == 1 && random_.OneIn(2) ? -1 : 1;
+    const int64_t exponent = style.exponent - k * random_.Between(0, kMostCrumbBinades);
+    return DoubleToFloat(format, std::ldexp(sign, static_cast<int>(exponent)));
   }
 
   // Factors of the largest size, and a C at either end of its range, make the sum overflow.
@@ -140,8 +152,10 @@ ProductInputs DrawProductInputs(const MmaForm& form, const ProductDistribution& 
       const RowStyle style =
           result ? drawer.Style(*result, operand == MmaOperand::kC ? 1 : 2) : RowStyle{};
       for (int64_t column = 0; column < columns; ++column) {
-        elements[row + rows * column] =
-            format ? drawer.Float(*format, style) : drawer.Integer(type.bits);
+        elements[row + rows * column] = !format ? drawer.Integer(type.bits)
+                                        : distribution.has_two_products
+                                            ? drawer.PowerOfTwo(*format, style, column)
+                                            : drawer.Float(*format, style);
       }
     }
   }

@@ -21,7 +21,8 @@ struct ProductDistribution {
   Fractions fractions = Fractions::kAny;
   // Of 64 elements.
   int zeros = 0, subnormals = 0, specials = 0;
-  bool cancels = false;  // C is the products' sum, rounded and negated.
+  bool cancels = false;           // C is the products' sum, rounded and negated.
+  bool has_two_products = false;  // Each is a power of two.
 };
 
 std::span<const ProductDistribution> ProductDistributions();
