@@ -11,7 +11,10 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(Kernels, AgreeWithEveryRecording) { ExpectAllReplay("kernels"); }
+TEST(Kernels, AgreeWithEveryRecording) {
+  ExpectAllReplay("kernels");
+  ExpectAllReplay("mma_kernels");
+}
 
 TEST(Kernels, AnEditedRecordingFails) {
   const Recording recorded = RecordedRun("kernels", "gather_sm90");
