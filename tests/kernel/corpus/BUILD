@@ -1,0 +1,9 @@
+load("//tools:rules.bzl", "folder_test")
+
+folder_test(
+    name = "corpus_test",
+    deps = [
+        "//src/api:library",
+        "//src/toml",
+    ],
+)
