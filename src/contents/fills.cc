@@ -22,8 +22,19 @@ std::vector<std::vector<Int>> Samples(const std::vector<Expr>& place) {
   return {Assignment()(place), second(place), highest(place)};
 }
 
+// Stages come round within a few values of their symbols.
 bool LookAlikeSomewhere(const std::vector<Expr>& one, const std::vector<Expr>& other) {
-  return std::ranges::contains(Samples({AllEqual(one, other)}), std::vector<Int>{1});
+  constexpr int64_t kValues = 16;
+  const Expr are_equal = AllEqual(one, other);
+  for (const Expr& variable : VariablesIn({are_equal})) {
+    const Bounds& bounds = variable.bounds();
+    for (int64_t i = 1; i < kValues; ++i) {
+      Assignment at;
+      at.Set(variable, std::min(bounds.low + i * variable.variable().step, bounds.high));
+      if (at(are_equal) != 0) return true;
+    }
+  }
+  return std::ranges::contains(Samples({are_equal}), std::vector<Int>{1});
 }
 
 bool IsOneTile(const View& one, const View& other) {

@@ -9,6 +9,18 @@
 namespace atomcheck {
 namespace {
 
+std::vector<Transfer> TransfersOf(const TileFill& fill, const Expr& condition) {
+  const View& tile = fill.first().to.view;
+  std::vector<Transfer> transfers;
+  for (const PlacedTransfer& placed : fill.parts) {
+    // Stages that look alike may still differ for some values of the symbols.
+    Transfer& transfer = transfers.emplace_back(placed.transfer);
+    transfer.guard =
+        transfer.guard && condition && Folded(AllEqual(transfer.to.view.origin, tile.origin));
+  }
+  return transfers;
+}
+
 // Whether the two copy one tile to one place, in one manner.
 Expr AreOneCopy(const TileFill& one, const TileFill& other) {
   const auto kind = [](const TileFill& fill) {
@@ -37,22 +49,47 @@ Expr IsUndisturbed(const History& history, const TileFill& earlier, const TileFi
         use.step() <= earlier.first_step() || use.step() >= later.last_step() || !is_at_an_end(use))
       continue;
     const Tensor& tensor = earlier.tensor();
-    if (!use.IsOf(tensor) || tensor.space != Space::kShared || !IsPlainlyInjective(tensor.layout))
-      return false;
+    const bool is_in_some_stage = use.IsOf(tensor) && &tensor != earlier.first().from.view.tensor &&
+                                  tensor.space == Space::kShared &&
+                                  IsPlainlyInjective(tensor.layout);
+    if (!is_in_some_stage) return false;
     is_kept = is_kept && !use.fill->Replaces(earlier);
   }
   return is_kept;
 }
 
-// At some values of the symbols a fill may only repeat an earlier one, and then owes nothing.
-Expr IsARepeat(const History& history, const TileFill& fill) {
-  if (fill.parts.front().contribution.manner == Manner::kWhole) return false;
-  for (const TileFill& earlier : history.fills | std::views::reverse) {
-    if (earlier.last_step() >= fill.first_step()) continue;
-    if (const Expr is_same = Folded(AreOneCopy(earlier, fill)); !is_same.Is(0))
-      return is_same && IsUndisturbed(history, earlier, fill);
-  }
-  return false;
+bool IsReadBetween(const History& history, const TileFill& earlier, const TileFill& later) {
+  const Region& region = WritesOf(history, earlier, 0, SIZE_MAX).at(0)->region;
+  return std::ranges::any_of(history.uses, [&](const Use& use) {
+    return !use.access.writes() && use.region == region && use.step() > earlier.last_step() &&
+           use.step() <= later.last_step();
+  });
+}
+
+// At some values of the symbols a fill may be one with a neighbour. These are the neighbours'
+// transfers, at those values.
+std::vector<Transfer> TransfersOfNeighbours(const History& history, const TileFill& fill) {
+  std::vector<Transfer> transfers;
+  if (fill.parts.front().contribution.manner == Manner::kWhole || fill.first().has_stand_in)
+    return transfers;
+  const auto add_nearest = [&](auto&& others) {
+    for (const TileFill& other : others) {
+      Expr is_one = Folded(AreOneCopy(other, fill));
+      if (is_one.Is(0)) continue;
+      is_one = is_one && (other.first_step() < fill.first_step()
+                              ? IsUndisturbed(history, other, fill)
+                              : Expr(!IsReadBetween(history, fill, other)) &&
+                                    IsUndisturbed(history, fill, other));
+      if (!is_one.Is(0))
+        std::ranges::move(TransfersOf(other, is_one), std::back_inserter(transfers));
+      return;
+    }
+  };
+  const auto place =
+      std::ranges::find(history.fills, &fill, [](const TileFill& one) { return &one; });
+  add_nearest(std::ranges::subrange(history.fills.begin(), place) | std::views::reverse);
+  add_nearest(std::ranges::subrange(place + 1, history.fills.end()));
+  return transfers;
 }
 
 // Another fill of the tile ends this one. Sorting has seen to that unless a stage has symbols.
@@ -92,15 +129,10 @@ void RequireOneSource(const History& history, const TileFill& fill, std::vector<
 void RequireTileCovered(const History& history, const TileFill& fill, Part& part) {
   // Matrix instructions are laid over the whole of a tile in memory.
   if (fill.tensor().space == Space::kOperand && fill.first().from.view.tensor->in_memory()) return;
-  const View& tile = fill.first().to.view;
-  std::vector<Transfer> transfers;
-  for (const PlacedTransfer& placed : fill.parts) {
-    // Stages that look alike may still differ for some values of the symbols.
-    Transfer& transfer = transfers.emplace_back(placed.transfer);
-    transfer.guard = transfer.guard && Folded(AllEqual(transfer.to.view.origin, tile.origin));
-  }
-  Expr& is_owed = transfers.front().block_exists;
-  is_owed = is_owed && !IsARepeat(history, fill);
+  std::vector<Transfer> transfers = TransfersOf(fill, true);
+  // A finding stands at the last transfer, and should be at this fill.
+  for (Transfer& transfer : TransfersOfNeighbours(history, fill))
+    transfers.emplace_back(std::move(transfer)).location = fill.parts.back().transfer.location;
   RequireCovered(transfers, part);
 }
 
@@ -137,12 +169,17 @@ void RequireFilledInTime(const History& history, const Use& read, const Pieces& 
 
 // One tile may span what are stages to the steps that fill it.
 void RequireAllOrNoStages(const History& history, const Use& read, const Pieces& pieces,
-                          const Expr& is_filled, Part& part) {
-  if (read.access.space == Space::kGlobal || Mentioned(pieces.variables, {is_filled}).empty())
+                          std::vector<Source> sources, Part& part) {
+  const Expr is_filled = IsAnyLast(sources);
+  // A view that reaches beyond what was written gets a warning instead.
+  std::erase_if(sources,
+                [&](const Source& source) { return source.spot.tensor != pieces.spot.tensor; });
+  if (read.access.space == Space::kGlobal || sources.empty() ||
+      Mentioned(pieces.variables, {is_filled}).empty())
     return;
   const std::vector<Expr> others = Twins(pieces.variables);
   const Expr another_is_filled =
-      Substitute(pieces.guard && is_filled, Pair(pieces.variables, others));
+      Substitute(pieces.guard && IsAnyLast(sources), Pair(pieces.variables, others));
   part.requirements.push_back(
       {.rule = Rule::kNotCovered,
        .location = read.location,
@@ -174,10 +211,7 @@ void RequireFillsComplete(const History& history, std::vector<Part>& parts) {
       if (source.fill->last_step() >= read.step())
         RequireFilledInTime(history, read, pieces, source, part);
     }
-    // A view that reaches beyond what was written gets a warning instead.
-    const bool has_view = std::ranges::any_of(
-        sources, [&](const Source& source) { return source.spot.tensor != pieces.spot.tensor; });
-    if (!has_view) RequireAllOrNoStages(history, read, pieces, IsAnyLast(sources), part);
+    RequireAllOrNoStages(history, read, pieces, std::move(sources), part);
   }
 }
 

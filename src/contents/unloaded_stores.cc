@@ -94,14 +94,11 @@ class StoreCheck {
       const std::vector<Source> older = SourcesOf(history_, before, trail.spot);
       if (older.empty()) break;
       const auto& [fill, spot, has_spot] = older.front();
-      Expr writes = true;
-      Expr clears = !fill->RelaysGlobalOtherThan(nullptr);
-      if (fill->first().from.view.tensor->space == Space::kGlobal) {
-        const Expr delivers = fill->Delivers(spot.element);
-        writes = fill->FillsEdges() ? fill->first().block_exists : delivers;
-        if (fill->FillsEdges())
-          clears = !delivers && IsSurelyWritten(history_, *fill, spot, before.step);
-      }
+      const Expr delivers = fill->Delivers(spot.element);
+      Expr clears = fill->RelaysGlobalOtherThan(nullptr) ? Expr(false) : delivers;
+      if (fill->FillsEdges() && fill->first().from.view.tensor->space == Space::kGlobal)
+        clears = !delivers && IsSurelyWritten(history_, *fill, spot, before.step);
+      const Expr writes = fill->FillsEdges() ? fill->first().block_exists : delivers;
       is_cleared = is_cleared || (is_open && has_spot && clears);
       is_open = Folded(is_open && !(has_spot && writes));
       before.step = fill->first_step();

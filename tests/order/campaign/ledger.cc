@@ -28,6 +28,7 @@ struct Fill {
   Tile source;
   size_t first_step = 0, last_step = 0;
   std::set<Element> owed;
+  std::set<Element> excused;  // Beyond the source's edge, and not yet written either.
 };
 
 // One element on its way.
@@ -288,6 +289,7 @@ class Ledger {
         fill.owed.insert(element);
       } else {
         Skip(element);
+        fill.excused.insert(element);
       }
     }
     return fill;
@@ -334,10 +336,17 @@ class Ledger {
     Fill& fill = entry->second;
     if (is_first || !Continues(fill, pass)) {
       if (!fill.owed.empty()) Note(Harm::kUnfilled, fill.last_step);
+      // Where boxes have not reached all of a tile, the next from that tensor is taken as one of
+      // them.
+      if (!fill.excused.empty() && IsBox(step_) && fill.source.tensor == pass.from.tensor)
+        Note(Harm::kUnfilled, step_, true);
       fill = NewFill(pass);
     }
     fill.last_step = step_;
-    for (const Piece& piece : pass.pieces) fill.owed.erase(piece.to);
+    for (const Piece& piece : pass.pieces) {
+      fill.owed.erase(piece.to);
+      fill.excused.erase(piece.to);
+    }
   }
 
   void Finish() {
