@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kLeastN = 8;
 constexpr int64_t kLastFineN = 32;
 
-const Node& File() {
+const Node& MmaSpecs() {
   static const Node kFile = ParseSpecs("mma.toml").at(0);
   return kFile;
 }
@@ -40,7 +40,7 @@ MmaForm ReadForm(const Node& entry) {
   }
   form.item_bits = entry.IntegerOr("item_bits", form.type(MmaOperand::kA).bits);
   if (form.no_fragments.empty())
-    form.fragments = &File().Get("fragments").Get(entry.Get("fragments").String());
+    form.fragments = &MmaSpecs().Get("fragments").Get(entry.Get("fragments").String());
   return form;
 }
 
@@ -81,7 +81,7 @@ Layout MmaForm::FragmentOf(MmaOperand operand) const {
 const std::vector<MmaForm>& AllMmaForms() {
   static const std::vector<MmaForm> kForms = [] {
     std::vector<MmaForm> forms;
-    for (const Node& family : File().EntriesOf("mma")) {
+    for (const Node& family : MmaSpecs().EntriesOf("mma")) {
       for (const FamilyMember& member : FamilyMember::Of(family))
         AddForms(member.Instantiate(), forms);
     }
@@ -91,7 +91,7 @@ const std::vector<MmaForm>& AllMmaForms() {
 }
 
 std::string UsualMmaName(const std::string& name) {
-  for (const Node& other : File().EntriesOf("same_as")) {
+  for (const Node& other : MmaSpecs().EntriesOf("same_as")) {
     if (Lowercase(other.key) == name) return Lowercase(other.String());
   }
   return name;

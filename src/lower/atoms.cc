@@ -12,7 +12,6 @@
 namespace atomcheck {
 namespace {
 
-constexpr std::array kSides = {Side::kSrc, Side::kDst};
 // One thread, or a pair of CTAs, may start a whole copy, so that neither side is registers.
 constexpr int64_t kMostUniformThreads = 2;
 

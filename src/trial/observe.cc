@@ -12,7 +12,7 @@ namespace {
 using Kind = BitSource::Kind;
 constexpr int kFreshRounds = 8;
 // Between the lanes' operands, where a stray access would show.
-constexpr int64_t kGuardBytes = 32;
+constexpr int64_t kGapBytes = 32;
 
 // Where each lane's operands lie. Registers are stood in for by global memory.
 class Arena {
@@ -20,8 +20,8 @@ class Arena {
   Arena(const TracedOperation& operation, bool in_place)
       : in_place_(in_place),
         pitch_bytes_(
-            RoundUp(std::max(operation.source_bytes, operation.destination_bytes), kGuardBytes) +
-            kGuardBytes),
+            RoundUp(std::max(operation.source_bytes, operation.destination_bytes), kGapBytes) +
+            kGapBytes),
         slots_(2 * kWarpLanes) {
     const auto space_for = [](const Operand& operand) {
       return operand.space == Space::kShared ? Space::kShared : Space::kGlobal;

@@ -17,10 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 using testing::HasSubstr;
 
-auto Complains(const std::string& cause) {
-  return testing::ThrowsMessage<InputError>(HasSubstr(cause));
-}
-
 class Files : public testing::Test {
  protected:
   Files() { WriteFileAtomically(file_, "old"); }

@@ -9,10 +9,6 @@ namespace {
 
 using testing::ElementsAre;
 
-auto Complains(const std::string& cause) {
-  return testing::ThrowsMessage<InputError>(testing::HasSubstr(cause));
-}
-
 std::string Literal(std::string_view text) {
   Scanner scanner(text);
   const Int value = scanner.Literal();

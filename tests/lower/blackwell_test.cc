@@ -21,7 +21,7 @@ step = [{ from = "s", to = "t", atom = "SM100_UTCCP_128dp256bit_1cta" }]
 )toml";
 
 // What `sim` prints of one thread.
-std::string Printed(std::string_view text, const char* thread) {
+std::string PrintedFor(std::string_view text, const char* thread) {
   const Ran ran = Atomcheck({"sim", Scratch("run.toml", text), "--thread", thread});
   EXPECT_EQ(ran.status, 0) << ran.out << ran.err;
   return ran.out;
@@ -37,7 +37,7 @@ TEST(TensorMemory, AWarpReachesOnlyItsOwnLanes) {
   const Report refuted = Verified(astray);
   EXPECT_THAT(FindingFor(refuted, Rule::kOutOfBounds).message, HasSubstr("only lanes 32 to 63"));
   EXPECT_EQ(WitnessOf(FindingFor(refuted, Rule::kOutOfBounds), "thread"), 32);
-  EXPECT_THAT(Printed(astray, "32"), HasSubstr("undefined"));
+  EXPECT_THAT(PrintedFor(astray, "32"), HasSubstr("undefined"));
   // The second warpgroup starts at lane 0 again.
   EXPECT_EQ(Summary("step = [{ instruction = 'tcgen05.ld.32x32b.x1.b32', launched_threads = 256, "
                     "addresses = 'warp % 4 << 21' }]"),
@@ -62,7 +62,7 @@ TEST(TensorMemory, HasItsLimits) {
 
 TEST(TensorMemory, EachShapeGivesTheManualsCells) {
   const auto held = [](const char* shape) {
-    return Printed(
+    return PrintedFor(
         Cat("type = 'u32'\ntmem.t = '(32,64):(65536,1)'\nregisters.r = { atom = 'tcgen05.ld.",
             shape, ".b32', tensor = 't' }\nstep = [{ from = 't', to = 'r', atom = 'tcgen05.ld.",
             shape, ".b32' }]"),

@@ -8,8 +8,8 @@ namespace {
 using testing::HasSubstr;
 
 constexpr const char* kMap = "tensor_map.m = { tensor = 'A', tile = [2, 64] }";
-constexpr const char* kLoad = "tma_load = 'm', at = [0, 0], to = 's'";
-constexpr const char* kStore = "tma_store = 'm', at = [0, 0], from = 's'";
+constexpr const char* kBoxLoad = "tma_load = 'm', at = [0, 0], to = 's'";
+constexpr const char* kBoxStore = "tma_store = 'm', at = [0, 0], from = 's'";
 
 std::string Replace(const std::string& fields) { return "tensormap_replace = 'm', " + fields; }
 
@@ -32,13 +32,13 @@ TEST(Replace, HoldsTheResultToTheDriversRules) {
 }
 
 TEST(Replace, ChangesWhatLaterTransfersDo) {
-  EXPECT_EQ(WithMap({Replace("tensor = 'X'"), kLoad, kWaitStep}), "proved");
-  EXPECT_EQ(WithMap({Replace("tile = [1, 64]"), kLoad, kWaitStep}),
+  EXPECT_EQ(WithMap({Replace("tensor = 'X'"), kBoxLoad, kWaitStep}), "proved");
+  EXPECT_EQ(WithMap({Replace("tile = [1, 64]"), kBoxLoad, kWaitStep}),
             "refuted expect-tx not-covered");
-  EXPECT_EQ(WithMap({kLoad, Replace("tile = [1, 64]"), kWaitStep}), "proved");
+  EXPECT_EQ(WithMap({kBoxLoad, Replace("tile = [1, 64]"), kWaitStep}), "proved");
   const std::string fill = CopyOf("r", "B");
-  EXPECT_EQ(WithMap({fill, Replace("tensor = 'X'"), kStore}), "proved");
-  EXPECT_EQ(WithMap({fill, Replace("tensor = 'B'"), kStore}), "refuted missing-barrier");
+  EXPECT_EQ(WithMap({fill, Replace("tensor = 'X'"), kBoxStore}), "proved");
+  EXPECT_EQ(WithMap({fill, Replace("tensor = 'B'"), kBoxStore}), "refuted missing-barrier");
 }
 
 TEST(Replace, MayPassThroughAMapThatIsNotUsed) {

@@ -125,7 +125,7 @@ step = [
       HasSubstr("step 1 has cta_group::1"));
 }
 
-std::string Raw(const std::string& mnemonic) {
+std::string RawStepWith(const std::string& mnemonic) {
   return Cat("step = [{ instruction = '", mnemonic, "', addresses = '32 * lane' }]");
 }
 
@@ -140,7 +140,7 @@ TEST(Qualifiers, ARefusalNamesItsCause) {
         {"ld.shared.l2::128b.b32", ".L2::128B is only for global memory"},
         {"ld.global.L2::evict_last.b32", ".L2::evict_last is only for accesses of 256 bits"}}) {
     for (const std::string& text :
-         {Raw(mnemonic),
+         {RawStepWith(mnemonic),
           Cat("atom.A = { src = '(1,8)', dst = '(1,8)', instruction = '", mnemonic, "' }"),
           Cat("instruction.A.sequence = [{ instruction = '", mnemonic, "' }]"),
           Cat("type = 'f32'\nglobal.a = '1:1'\nshared.b = '1:1'\nstep = "
@@ -156,7 +156,7 @@ TEST(Qualifiers, ARefusalNamesItsCause) {
 }
 
 TEST(Qualifiers, MayNeedALaterTargetThanTheirEntry) {
-  const std::string text = Raw("ld.global.acquire.cluster.L2::256B.b32");
+  const std::string text = RawStepWith("ld.global.acquire.cluster.L2::256B.b32");
   EXPECT_EQ(Summary(text), "proved");
   EXPECT_EQ(MessageOf(On("sm_75", text), Rule::kUnsupportedArch),
             "ld.global.b32 with .cluster needs sm_90 or later, and the target is sm_75");

@@ -1,4 +1,6 @@
-cc_library(
+load("//tools:rules.bzl", "unit_library")
+
+unit_library(
     name = "support",
     testonly = True,
     srcs = glob(["*.cc"]),

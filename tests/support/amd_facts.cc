@@ -12,8 +12,6 @@ using Fate = PieceFacts::Fate;
 constexpr const char* kCdna = "gfx942, gfx950";
 constexpr int64_t kAllOnes = 0xFFFFFFFF;
 
-int64_t Number(const std::string& word) { return word.empty() ? 1 : std::stoll(word); }
-
 int64_t BitsOf(const std::string& unit, const std::string& count) {
   return unit == "byte" ? 8 : unit == "short" ? 16 : 32 * Number(count);
 }

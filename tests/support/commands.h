@@ -32,6 +32,11 @@ std::string Summary(std::string_view text);
 const Finding& FindingFor(const Report& report, Rule rule);
 Int WitnessOf(const Finding& finding, std::string_view name);
 
+// Matches a function that throws an InputError with these words.
+inline auto Complains(const std::string& cause) {
+  return testing::ThrowsMessage<InputError>(testing::HasSubstr(cause));
+}
+
 // An environment variable's number, by which a campaign is made larger.
 int64_t Setting(const char* name, int64_t otherwise);
 

@@ -15,8 +15,6 @@ constexpr const char* kTensorMemory = "sm_100a, sm_100f, sm_103a, sm_103f, sm_11
 constexpr const char* kByteMatrices =
     "sm_100a, sm_100f, sm_103a, sm_103f, sm_110a, sm_110f, sm_120a, sm_120f, sm_121a, sm_121f";
 
-int64_t Number(const std::string& word) { return word.empty() ? 1 : std::stoll(word); }
-
 Operand MakeOperand(Space space, int64_t bits, int64_t lanes = 1) {
   return {.space = space,
           .bits = bits,

@@ -12,7 +12,6 @@ namespace atomcheck {
 namespace {
 
 using Tokens = std::span<const Token>;
-using Kind = Override::Kind;
 
 size_t IndexOf(Tokens tokens, std::string_view text) {
   return std::ranges::find(tokens, text, &Token::text) - tokens.begin();
@@ -110,14 +109,15 @@ bool Specialises(Tokens declaration, std::string_view type) {
   return IsAt(declaration, name - 1, "struct") || IsAt(declaration, name - 1, "class");
 }
 
-std::optional<Kind> KindOfOverride(Tokens declaration) {
+std::optional<Override::Kind> KindOfOverride(Tokens declaration) {
   if (Has(declaration, "copy_unpack"))
-    return IsForAllTensors(declaration) ? Kind::kUnpackForAllTensors : Kind::kUnpackForSomeTensors;
+    return IsForAllTensors(declaration) ? Override::Kind::kUnpackForAllTensors
+                                        : Override::Kind::kUnpackForSomeTensors;
   if (Overloads(declaration, "copy", 3) || Overloads(declaration, "copy_if", 4) ||
       (Has(declaration, "explode") && Has(declaration, "CallCOPY")))
-    return Kind::kCopy;
+    return Override::Kind::kCopy;
   if (Specialises(declaration, "Copy_Atom") || Specialises(declaration, "TiledCopy"))
-    return Kind::kAtom;
+    return Override::Kind::kAtom;
   return std::nullopt;
 }
 
@@ -148,7 +148,7 @@ std::vector<Tokens> FreeDeclarations(Tokens tokens) {
 std::optional<std::string> CauseOfDetour(const Dispatch& dispatch,
                                          const std::vector<Override>& overrides) {
   const bool can_only_be_cutes =
-      !std::ranges::contains(overrides, Kind::kUnpackForAllTensors, &Override::kind) &&
+      !std::ranges::contains(overrides, Override::Kind::kUnpackForAllTensors, &Override::kind) &&
       (dispatch.is_unpacked_by_cute || dispatch.all_have_special_unpack);
   if (dispatch.has_special_unpack && !can_only_be_cutes)
     return "its traits have a copy_unpack of their own";
@@ -157,13 +157,13 @@ std::optional<std::string> CauseOfDetour(const Dispatch& dispatch,
   if (dispatch.has_copy_for_const) return "a const source is given to another copy()";
   for (const auto& [kind, place] : overrides) {
     switch (kind) {
-      case Kind::kUnpackForAllTensors:
+      case Override::Kind::kUnpackForAllTensors:
         continue;  // The compiler has said that it is not chosen.
-      case Kind::kUnpackForSomeTensors:
+      case Override::Kind::kUnpackForSomeTensors:
         return Cat(place, " declares a copy_unpack that may be chosen for some tensors");
-      case Kind::kCopy:
+      case Override::Kind::kCopy:
         return Cat(place, " overloads CuTe's copy");
-      case Kind::kAtom:
+      case Override::Kind::kAtom:
         return Cat(place, " specialises Copy_Atom or TiledCopy");
     }
   }
@@ -184,7 +184,7 @@ std::vector<Override> FindOverrides(const TranslationUnit& unit) {
   for (const auto& [path, lines] : unit.own_files) {
     const std::vector<Token> tokens = Tokenize(lines);
     for (const Tokens declaration : FreeDeclarations(tokens)) {
-      if (const std::optional<Kind> kind = KindOfOverride(declaration))
+      if (const std::optional<Override::Kind> kind = KindOfOverride(declaration))
         overrides.push_back(
             {*kind, Cat(path.substr(path.rfind('/') + 1), ':', declaration[0].line)});
     }

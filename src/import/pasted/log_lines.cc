@@ -9,21 +9,20 @@
 namespace atomcheck {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr int kMostPrefixParts = 16;
 constexpr size_t kLongestPartBytes = 128;
 
 bool IsDigit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
 
 bool IsMadeOf(std::string_view word, std::string_view characters) {
-  return !word.empty() && word.find_first_not_of(characters) == kNowhere;
+  return !word.empty() && word.find_first_not_of(characters) == std::string_view::npos;
 }
 
 // "2026-03-01", "12-03", "10:00:07.123" or "2026-03-01T10:00:07Z"; not the layout "8:1".
 bool IsDateOrTime(std::string_view word) {
   if (!IsMadeOf(word, "0123456789-/:.,+TZ") || !IsDigit(word[0])) return false;
   const auto colons = std::ranges::count(word, ':');
-  return colons >= 2 || (colons == 0 && word.find_first_of("-/") != kNowhere);
+  return colons >= 2 || (colons == 0 && word.find_first_of("-/") != std::string_view::npos);
 }
 
 bool IsLevel(std::string_view word) {
@@ -59,7 +58,7 @@ struct PrefixPart {
 // "[rank0]:", "[1,0]<stdout>:" or "(Worker pid=7)".
 PrefixPart BracketedPart(std::string_view text) {
   const size_t close = text.find(text[0] == '[' ? ']' : ')');
-  if (close == kNowhere) return {};
+  if (close == std::string_view::npos) return {};
   PrefixPart part{text.substr(1, close - 1), close + 1};
   if (text[0] == '(' && !part.words.contains("pid=")) return {};
   for (const std::string_view tail : {"<stdout>", "<stderr>", ":"}) {
@@ -99,10 +98,11 @@ std::string PlainText(std::string_view text) {
   constexpr std::string_view kEscape = "\x1b[";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string plain;
-  for (size_t escape = text.find(kEscape); escape != kNowhere; escape = text.find(kEscape)) {
+  for (size_t escape = text.find(kEscape); escape != std::string_view::npos;
+       escape = text.find(kEscape)) {
     plain += text.substr(0, escape);
     const size_t letter = text.find_first_not_of("0123456789;?", escape + kEscape.size());
-    text.remove_prefix(letter == kNowhere ? text.size() : letter + 1);
+    text.remove_prefix(letter == std::string_view::npos ? text.size() : letter + 1);
   }
   plain += text;
   std::ranges::replace(plain, '\t', ' ');
@@ -119,7 +119,7 @@ void ForEachLine(std::string_view text,
   for (int number = 1; !text.empty(); ++number) {
     for (std::string_view redraws = take_until(text, '\n'); !redraws.empty();) {
       const std::string_view line = take_until(redraws, '\r');
-      if (line.find_first_not_of(' ') != kNowhere) visit(line, number);
+      if (line.find_first_not_of(' ') != std::string_view::npos) visit(line, number);
     }
   }
 }

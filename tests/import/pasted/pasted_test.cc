@@ -4,6 +4,7 @@
 #include "src/expr/sweep.h"
 #include "src/review/review.h"
 #include "src/toml/quoted.h"
+#include "tests/import/pasted/pastes.h"
 #include "tests/support/commands.h"
 
 namespace atomcheck {
@@ -12,19 +13,6 @@ namespace {
 using testing::HasSubstr;
 
 using testing::Not;
-
-std::string Pasted(const std::string& name) {
-  return Contents("tests/data/pasted/" + name + ".txt");
-}
-
-Report Checked(const std::string& text, const ImportOptions& options = {}) {
-  static Solver solver;
-  return ReviewInput("-", text, options, {.verify = {.read = {options.architecture}}}, solver);
-}
-
-std::string Document(const std::string& text, const ImportOptions& options = {}) {
-  return Import("-", text, options).document;
-}
 
 // Every element's address, where a document has this text for its layout.
 std::vector<Int> Addresses(const std::string& layout, const std::string& more = "") {
@@ -46,19 +34,19 @@ TEST(Pasted, EveryFormImportsHoweverItWasSaved) {
     const Ran imported = Atomcheck({"import", entry.path()});
     ASSERT_EQ(imported.status, 0) << imported.err;
     EXPECT_THAT(imported.out, HasSubstr("# TODO: "));
-    const Report report = Checked(Contents(entry.path()));
+    const Report report = ReportOnPaste(Contents(entry.path()));
     EXPECT_EQ(Summary(report),
               entry.path().string().contains("256_bytes") ? "refuted tma-swizzle-span" : "proved");
     EXPECT_EQ(Summary(imported.out), Summary(report));
     EXPECT_FALSE(report.unchecked.empty());
     EXPECT_EQ(Atomcheck({"show", entry.path()}).status, 0);
-    EXPECT_EQ(
-        Document("\xEF\xBB\xBF" +
-                 ReplaceAll(ReplaceAll(Contents(entry.path()), "\n", " \r\n"), " ", "\xC2\xA0")),
-        Document(Contents(entry.path())));
-    EXPECT_EQ(
-        Document("\x1b[31m" + ReplaceAll(Contents(entry.path()), "\n", "\x1b[0m\n") + "\n```"),
-        Document(Contents(entry.path())));
+    EXPECT_EQ(DocumentOfPaste(
+                  "\xEF\xBB\xBF" +
+                  ReplaceAll(ReplaceAll(Contents(entry.path()), "\n", " \r\n"), " ", "\xC2\xA0")),
+              DocumentOfPaste(Contents(entry.path())));
+    EXPECT_EQ(DocumentOfPaste("\x1b[31m" + ReplaceAll(Contents(entry.path()), "\n", "\x1b[0m\n") +
+                              "\n```"),
+              DocumentOfPaste(Contents(entry.path())));
     ++files;
   }
   EXPECT_EQ(files, 33);
@@ -99,10 +87,10 @@ TEST(Pasted, EveryDialectGivesTheSameAddresses) {
 
 TEST(Pasted, ASwizzlesUnitIsAskedForWhereTheTextDoesNotTell) {
   const std::string text = "S<3,4,3> o 0 o (128,64):(64,1)";
-  EXPECT_THAT(Checked(text).unchecked, testing::Contains(HasSubstr("--swizzle-unit")));
-  EXPECT_THAT(Document(text, {.swizzle_unit = SwizzleUnit::kBytes}),
+  EXPECT_THAT(ReportOnPaste(text).unchecked, testing::Contains(HasSubstr("--swizzle-unit")));
+  EXPECT_THAT(DocumentOfPaste(text, {.swizzle_unit = SwizzleUnit::kBytes}),
               testing::AllOf(HasSubstr("smem_ptr[16b]"), Not(HasSubstr("--swizzle-unit"))));
-  EXPECT_THAT(Document(Pasted("cute_composed_swizzle")), Not(HasSubstr("--swizzle-unit")));
+  EXPECT_THAT(DocumentOfPaste(Pasted("cute_composed_swizzle")), Not(HasSubstr("--swizzle-unit")));
   EXPECT_TRUE(Addresses(text, ", swizzle_unit = 'bytes'") ==
               Addresses("Sw<3,3,3> o (128,64):(64,1)"));
   EXPECT_THAT(Verified("type = 'f16'\nshared.s = " + Quoted(text)).assumptions,
@@ -122,13 +110,14 @@ TEST(Pasted, TritonsFragmentsAreCutes) {
   EXPECT_EQ(fragment(mma), "proved");
   EXPECT_EQ(fragment(Changed(mma, "[4, 1]", "[2, 2]")), "refuted wrong-element");
   EXPECT_THAT(
-      Document("#b = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 8], warpsPerCTA = "
-               "[4, 1], order = [1, 0]}>\n%0 = tt.load %p : tensor<32x64xbf16, #b>"),
+      DocumentOfPaste(
+          "#b = #ttg.blocked<{sizePerThread = [1, 8], threadsPerWarp = [4, 8], warpsPerCTA = "
+          "[4, 1], order = [1, 0]}>\n%0 = tt.load %p : tensor<32x64xbf16, #b>"),
       HasSubstr("type = \"bf16\"\ntv = \"((8,16),(8,2)):((256,1),(32,16))\"\ntiler = [32, 64]"));
-  EXPECT_EQ(Summary(Checked(Pasted("triton_ttgir_layouts") +
-                            "#d = #ttg.dot_op<{opIdx = 0, parent = #mma}>")),
+  EXPECT_EQ(Summary(ReportOnPaste(Pasted("triton_ttgir_layouts") +
+                                  "#d = #ttg.dot_op<{opIdx = 0, parent = #mma}>")),
             "undecided");
-  EXPECT_THAT(Summary(Checked(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 24]"))),
+  EXPECT_THAT(Summary(ReportOnPaste(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 24]"))),
               HasSubstr("shares a bit"));
 }
 
@@ -142,18 +131,20 @@ step = [{ from = "g", to = "s", atom = "cp.async.cg.shared.global", threads = "(
       Join(FindingFor(Verified(Changed(text, "div=4", "div=2")), Rule::kMisaligned).conditions, ""),
       "g_stride0 % 4 == 0");
   EXPECT_EQ(Summary(Changed(text, "align<16>", "align<8>")), "refuted misaligned");
-  EXPECT_EQ(Summary(Checked("ArithTuple(_0,_0) o (_4,_4):(_1@0,_2@0)")), "refuted not-bijective");
+  EXPECT_EQ(Summary(ReportOnPaste("ArithTuple(_0,_0) o (_4,_4):(_1@0,_2@0)")),
+            "refuted not-bijective");
 }
 
 TEST(Pasted, AnAtomIsInElementsAndNamesNoInstruction) {
   const std::string text = Pasted("cute_copy_atom_trans");
-  EXPECT_THAT(Checked(text).unchecked,
+  EXPECT_THAT(ReportOnPaste(text).unchecked,
               testing::Contains(
                   HasSubstr("These match: ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16. ")));
-  EXPECT_EQ(Summary(Checked(text, {.instruction = "ldmatrix.x4.trans.m8n8.shared.b16"})), "proved");
-  EXPECT_EQ(Summary(Checked(text, {.instruction = "ldmatrix.x4.m8n8.shared.b16"})),
+  EXPECT_EQ(Summary(ReportOnPaste(text, {.instruction = "ldmatrix.x4.trans.m8n8.shared.b16"})),
+            "proved");
+  EXPECT_EQ(Summary(ReportOnPaste(text, {.instruction = "ldmatrix.x4.m8n8.shared.b16"})),
             "refuted wrong-route");
-  EXPECT_THAT(Checked(Changed(text, "(_1,_8,_64)", "(_1,_64,_8)")).unchecked,
+  EXPECT_THAT(ReportOnPaste(Changed(text, "(_1,_8,_64)", "(_1,_64,_8)")).unchecked,
               testing::Contains(HasSubstr("No bare instruction")));
 }
 
@@ -161,9 +152,9 @@ TEST(Pasted, ATiledCopyAndItsTensorMakeAStep) {
   const std::string text =
       Pasted("cute_tiled_copy") + "sA: " + Pasted("cute_smem_tensor_swizzled_layout");
   const ImportOptions options{.instruction = "ldmatrix.x4.m8n8.shared.b16"};
-  EXPECT_EQ(Checked(text, options).steps.at(0).traffic.banks->wavefronts, 4);
-  const Report report =
-      Checked(Changed(Changed(text, "Sw<3,3,3> o _0 o ", ""), "(_64,_512)", "(_68,_544)"), options);
+  EXPECT_EQ(ReportOnPaste(text, options).steps.at(0).traffic.banks->wavefronts, 4);
+  const Report report = ReportOnPaste(
+      Changed(Changed(text, "Sw<3,3,3> o _0 o ", ""), "(_64,_512)", "(_68,_544)"), options);
   EXPECT_EQ(FindingFor(report, Rule::kMisaligned).location.line, 11);
   EXPECT_EQ(Summary(Cat("type = 'f16'\nshared.s = ", Quoted(Pasted("cute_composed_swizzle")),
                         "\nregisters.r = { operand = 'A', mma = ", Quoted(Pasted("cute_tiled_mma")),
@@ -196,25 +187,27 @@ TEST(Pasted, ALogsPrefixChangesNothing) {
     for (const char* name : {"cute_tiled_copy", "cute_tiled_mma", "cute_print_layout", "cute_dsl",
                              "triton_linear_layout", "gcc_type_composed", "mlir_tensormap_type"}) {
       const std::string text = Pasted(name);
-      EXPECT_EQ(Document(Logged({text, text}, prefix)), Document(text)) << prefix << name;
+      EXPECT_EQ(DocumentOfPaste(Logged({text, text}, prefix)), DocumentOfPaste(text))
+          << prefix << name;
     }
   }
   const std::string copy = Pasted("cute_tiled_copy");
-  EXPECT_EQ(Document(Logged({copy}, "I1203 10:23:$.5 77 gemm.cu:$] ")), Document(copy));
+  EXPECT_EQ(DocumentOfPaste(Logged({copy}, "I1203 10:23:$.5 77 gemm.cu:$] ")),
+            DocumentOfPaste(copy));
   const std::string bases = Pasted("gluon_linear_layout");
-  EXPECT_EQ(Document(ReplaceAll(bases, "], ", "],\n")), Document(bases));
-  EXPECT_EQ(Document(Logged({Changed(bases, "[0, 16], ", "\n[0, 16],\n")}, "[rank@] ")),
-            Document(bases));
-  EXPECT_EQ(Document("[rank0]: tiled_copy: " + copy), Document(copy));
-  EXPECT_EQ(Document(Logged({copy, copy}, "")), Document(copy));
+  EXPECT_EQ(DocumentOfPaste(ReplaceAll(bases, "], ", "],\n")), DocumentOfPaste(bases));
+  EXPECT_EQ(DocumentOfPaste(Logged({Changed(bases, "[0, 16], ", "\n[0, 16],\n")}, "[rank@] ")),
+            DocumentOfPaste(bases));
+  EXPECT_EQ(DocumentOfPaste("[rank0]: tiled_copy: " + copy), DocumentOfPaste(copy));
+  EXPECT_EQ(DocumentOfPaste(Logged({copy, copy}, "")), DocumentOfPaste(copy));
 }
 
 TEST(Pasted, RanksBlocksAreNeverMixed) {
   const std::string right = Pasted("cute_tiled_copy");
   const std::string wrong = Changed(right, "(_128,_1,_16)", "(_128,_1,_8)");
-  EXPECT_EQ(Document(Logged({right, wrong}, "[rank@]: ")), Document(right + wrong));
-  EXPECT_EQ(Summary(Checked(Logged({right, wrong}, "[rank@]: "))), "refuted not-bijective");
-  EXPECT_THAT(Summary(Checked(Logged({right, wrong}, ""))),
+  EXPECT_EQ(DocumentOfPaste(Logged({right, wrong}, "[rank@]: ")), DocumentOfPaste(right + wrong));
+  EXPECT_EQ(Summary(ReportOnPaste(Logged({right, wrong}, "[rank@]: "))), "refuted not-bijective");
+  EXPECT_THAT(Summary(ReportOnPaste(Logged({right, wrong}, ""))),
               HasSubstr("two different `TiledLayout_TV` lines"));
 }
 
@@ -223,8 +216,8 @@ TEST(Pasted, SettingsDoNotMakeADocument) {
   for (const char* setting :
        {"type = 'bf16'\n", "arch = sm_90\n", "step = [3/100]\n", "[step 3] ok\n",
         "cluster = (2,1,1)\n", "name = \"gemm\"\n", "making the tiled copy\n"}) {
-    EXPECT_EQ(Summary(Checked(setting + layout)), "proved") << setting;
-    EXPECT_EQ(Summary(Checked(Changed(layout, "(_64,", "(_8,") + setting)),
+    EXPECT_EQ(Summary(ReportOnPaste(setting + layout)), "proved") << setting;
+    EXPECT_EQ(Summary(ReportOnPaste(Changed(layout, "(_64,", "(_8,") + setting)),
               "refuted not-bijective");
   }
   for (const char* document : {"typ = 'f16'", "shared.s = (8,64):(64,1)", "[[step]]\n(8,8):(8,1)",
@@ -244,28 +237,30 @@ Copy_Atom
   ValLayoutDst: ((_4,_8),(_2,_2)):((_2,_8),(_1,_64))
   ValLayoutRef: (_32,_128):(_0,_1)
   ValueType:    32b)";
-  EXPECT_THAT(Document(text),
+  EXPECT_THAT(DocumentOfPaste(text),
               HasSubstr("tv = \"((32,4),((8,16),2)):((0,32),((128,1),16))\"\ntiler = [128, 8]"));
-  EXPECT_EQ(Summary(Checked(text)), "proved");
-  EXPECT_EQ(Summary(Checked(Changed(text, "((_0,_1),(_64", "((_0,_0),(_64"))),
+  EXPECT_EQ(Summary(ReportOnPaste(text)), "proved");
+  EXPECT_EQ(Summary(ReportOnPaste(Changed(text, "((_0,_1),(_64", "((_0,_0),(_64"))),
             "refuted not-bijective");
-  EXPECT_THAT(Summary(Checked(Changed(text, "(_32,_1),_8", "(_0,_1),_8"))), HasSubstr("twice"));
-  EXPECT_THAT(Summary(Checked(Changed(text, "(_64,_4))", "(_64,_1))"))), HasSubstr("does not fit"));
+  EXPECT_THAT(Summary(ReportOnPaste(Changed(text, "(_32,_1),_8", "(_0,_1),_8"))),
+              HasSubstr("twice"));
+  EXPECT_THAT(Summary(ReportOnPaste(Changed(text, "(_64,_4))", "(_64,_1))"))),
+              HasSubstr("does not fit"));
 }
 
 TEST(Pasted, AStrideOfZeroIsABroadcastAndHidesNoOverlap) {
   for (const char* text : {"((_4,_8),_64):((_64,_0),_1)", "(?,64):(0,1)", "(?,?,4):(?,1,0)",
                            "Sw<3,3,3> o (_8,_2,_64):(_64,_0,_1)"}) {
-    const Report report = Checked(text);
+    const Report report = ReportOnPaste(text);
     EXPECT_EQ(Summary(report), "proved") << text;
     EXPECT_THAT(report.assumptions, testing::Contains(HasSubstr("only read")));
   }
-  EXPECT_EQ(FindingFor(Checked("((_4,_2),_9):((_0,_8),_1)"), Rule::kNotBijective).message,
+  EXPECT_EQ(FindingFor(ReportOnPaste("((_4,_2),_9):((_0,_8),_1)"), Rule::kNotBijective).message,
             "tensor(0,8) and tensor(4,0) share an address");
 }
 
 TEST(Pasted, LabelsNameTensorsAndOtherLinesAreOwnedUpTo) {
-  const std::string text = Document(
+  const std::string text = DocumentOfPaste(
       "[rank 3] tile sA: (_4,_8):(_8,_1)\nlaunching\ngB=(4,8):(1,4)\n8 : 1\n[0] (2,2):(1,2)");
   for (const char* part : {"[global.sA]", "[global.gB]", "[global.tensor]", "[global.tensor_2]",
                            "1 line, the first being line 2"})
