@@ -46,6 +46,7 @@ struct Pass {
 // Where the elements came from that a step reads of one tensor.
 struct Provenance {
   bool own = false, untouched = false, other_name = false, bare = false;
+  bool left_over_of_another = false;  // Which overlaps this tensor only in part.
 };
 
 Harm HarmOfLosing(const Element& element) {
@@ -172,6 +173,12 @@ class Ledger {
        : !held.writer        ? provenance.untouched
        : held.writer->tensor ? provenance.other_name
                              : provenance.bare) = true;
+      // Whatever such a tensor has put there is not this one's data, loaded or not.
+      if (!is_skipped && held.value.kind == Value::Kind::kNeverLoaded && held.writer->tensor &&
+          !Spans(*element.tensor, *held.writer->tensor)) {
+        provenance.left_over_of_another = true;
+        return {.origin = element.cell};
+      }
       return ThroughView(is_skipped ? LeftOver(held) : held.value);
     }
     provenance.own = meant->second.is_read = true;
@@ -367,7 +374,8 @@ class Ledger {
     const bool is_on_chip = tensor.space != Space::kGlobal;
     // Where another name has written the rest, that is older data, for which a warning will do.
     if (found.own && is_on_chip) Note(Harm::kUnfilled, step, !found.untouched);
-    const bool is_overlapped_in_part = found.other_name && found.untouched;
+    const bool is_overlapped_in_part =
+        (found.other_name && found.untouched) || found.left_over_of_another;
     const bool is_filled_otherwise = is_on_chip && found.untouched &&
                                      is_written_back_.contains(&tensor) &&
                                      !is_written_back_[&tensor];
