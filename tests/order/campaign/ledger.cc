@@ -13,6 +13,7 @@ struct Held {
   size_t version = 0;
   size_t replaced_version = 0;         // The last that a plain write made.
   const Tensor* skipped_in = nullptr;  // A load into this tensor has passed it by since.
+  bool is_cleared = false;
 };
 
 struct Meant {
@@ -62,13 +63,16 @@ Value ThroughView(Value value) {
   return value;
 }
 
-// What a load leaves where it does not reach. A tile is cleared by writing it with data that does
-// not come from global memory.
+// A tile is cleared by filling it with data that does not come from global memory. A step that
+// names no tensor fills none, so it can only leave it so.
+bool IsClearedAfter(const Held& held, const Element& to, const Value& value) {
+  return !value.has_been_loaded && value.kind != Value::Kind::kNeverLoaded &&
+         (to.tensor || held.is_cleared);
+}
+
+// What a load leaves where it does not reach.
 Value LeftOver(const Held& held) {
-  const bool is_cleared =
-      held.value.kind == Value::Kind::kZero ||
-      (held.value.kind == Value::Kind::kInitial && held.value.origin.space != Space::kGlobal);
-  return held.writer && is_cleared ? held.value : Value{Value::Kind::kNeverLoaded};
+  return held.is_cleared ? held.value : Value{Value::Kind::kNeverLoaded};
 }
 
 class Ledger {
@@ -148,6 +152,7 @@ class Ledger {
     if (run.move.from == Space::kGlobal) {
       piece.write.value.loaded_at.reset();
       piece.write.value.has_crossed_view = false;
+      piece.write.value.has_been_loaded = true;
       if (piece.from.tensor && !DeliveryOf(step()))
         piece.write.value.loaded_at = piece.from.coordinate;
     }
@@ -246,11 +251,13 @@ class Ledger {
     if (to.cell.space == Space::kGlobal) CheckStored(to, value);
     Held& held = HeldAt(to.cell);
     const bool reduces = piece.write.effect == Effect::kReduce;
+    const bool is_cleared = !reduces && IsClearedAfter(held, to, value);
     if (reduces) {
       if (meant_.contains(to)) CheckIntact(to, meant_[to], step_);
       value = {Value::Kind::kReduced, to.cell, held.version};
     }
     held = {value, to, held.version + 1, reduces ? held.replaced_version : held.version + 1};
+    held.is_cleared = is_cleared;
     touches_[to.cell].push_back(piece.write);
     if (!to.tensor) return;
     meant_[to] = {value, step_, held.version};

@@ -22,6 +22,7 @@ struct Value {
 
   // The way that it came, which is no part of the value.
   bool has_crossed_view = false;
+  bool has_been_loaded = false;         // From global memory.
   std::optional<Coordinate> loaded_at;  // If threads took it from global memory.
 
   bool operator==(const Value& other) const {
