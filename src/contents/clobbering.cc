@@ -18,6 +18,14 @@ Expr Writes(const TileFill& fill, const std::vector<Expr>& element) {
                                   : fill.Delivers(element));
 }
 
+// A fill that repeats an earlier one at some values of the symbols need not cover its tile there.
+bool MayLeanOnEarlier(const History& history, const TileFill& fill) {
+  return fill.parts.front().contribution.manner != Manner::kWhole &&
+         std::ranges::any_of(history.fills, [&](const TileFill& other) {
+           return other.first_step() < fill.first_step() && !Folded(AreOneCopy(other, fill)).Is(0);
+         });
+}
+
 // The pieces of a use are needed in `needed_step`, which may be the end of the program.
 class Need {
  public:
@@ -42,8 +50,7 @@ class Need {
     for (const Use& write : history_.uses | std::views::reverse) {
       if (!MayClobber(write)) continue;
       // Data that a later fill renews is not the data that is needed.
-      const Expr is_at_stake =
-          IsFilledIn(0, write.step()) && !IsFilledIn(write.step() + 1, needed_step_);
+      const Expr is_at_stake = IsFilledBefore(write.step()) && !IsRenewedAfter(write.step());
       if (!is_at_stake.Is(0)) RequireSpared(write, is_at_stake, parts[write.step()]);
       CheckEffort(parts[write.step()], write.location);
     }
@@ -53,7 +60,7 @@ class Need {
   bool MayClobber(const Use& write) const {
     if (!write.access.writes() || write.region != use_.region || write.step() >= needed_step_)
       return false;
-    const bool adds_to_output = needed_step_ == kEnd && write.access.effect == Effect::kReduce;
+    const bool adds_to_output = use_.access.writes() && write.access.effect == Effect::kReduce;
     if (adds_to_output) return false;
     // Register tensors lie apart, so only a step that names none can reach one's registers.
     if (!tensor_.in_memory()) return !write.fill;
@@ -61,14 +68,24 @@ class Need {
     return write.named != &tensor_;
   }
 
-  // By a fill that starts in these steps.
-  Expr IsFilledIn(size_t first_step, size_t end_step) const {
+  Expr IsFilledBefore(size_t step) const {
     Expr is_filled = false;
     for (const auto& [fill, writes] : fills_) {
-      if (fill->first_step() >= first_step && fill->first_step() < end_step)
-        is_filled = is_filled || writes;
+      if (fill->first_step() < step) is_filled = is_filled || writes;
     }
     return is_filled;
+  }
+
+  Expr IsRenewedAfter(size_t step) const {
+    Expr is_renewed = false;
+    for (const auto& [fill, writes] : fills_) {
+      if (fill->first_step() <= step) continue;
+      is_renewed = is_renewed ||
+                   (MayLeanOnEarlier(history_, *fill)
+                        ? writes && IsSurelyWritten(history_, *fill, pieces_.spot, needed_step_)
+                        : writes);
+    }
+    return is_renewed;
   }
 
   // What fills that had begun by `step` write afterwards. What is stored in global memory is the
@@ -143,7 +160,8 @@ bool IsResult(const Use& use) {
 
 void RequireNoClobbering(const History& history, std::vector<Part>& parts) {
   for (const Use& use : history.uses) {
-    if (ReadsATensor(use)) Need(history, use, use.step()).RequireKept(parts);
+    const bool adds_to_a_tensor = use.label && use.access.effect == Effect::kReduce;
+    if (ReadsATensor(use) || adds_to_a_tensor) Need(history, use, use.step()).RequireKept(parts);
     if (IsResult(use)) Need(history, use, kEnd).RequireKept(parts);
   }
 }

@@ -132,6 +132,20 @@ Expr IsAnyLast(const std::vector<Source>& sources) {
   return any;
 }
 
+Expr AreOneCopy(const TileFill& one, const TileFill& other) {
+  const auto kind = [](const TileFill& fill) {
+    const Contribution& first = fill.parts.front().contribution;
+    return std::tuple(first.manner, first.from.tensor, first.to.tensor, first.from_cta,
+                      first.to_cta);
+  };
+  const auto origins = [](const TileFill& fill) {
+    return Concat(fill.first().from.view.origin, fill.first().to.view.origin);
+  };
+  if (kind(one) != kind(other) || one.first().has_stand_in || other.first().has_stand_in)
+    return false;
+  return AllEqual(origins(one), origins(other));
+}
+
 std::vector<const Use*> WritesOf(const History& history, const TileFill& fill, size_t first_step,
                                  size_t end_step) {
   return UsesOf(history, fill, Side::kDst, first_step, end_step);

@@ -46,6 +46,9 @@ Expr IsAnyLast(const std::vector<Source>& sources);
 // Whether the fill has written bytes of which the holder's tensor is just another view.
 bool IsSeenThrough(const History& history, const Holder& holder, const TileFill& fill);
 
+// Whether the two copy one tile to one place, in one manner.
+Expr AreOneCopy(const TileFill& one, const TileFill& other);
+
 // The writes of `fill` from one step up to, but not including, another.
 std::vector<const Use*> WritesOf(const History& history, const TileFill& fill, size_t first_step,
                                  size_t end_step);

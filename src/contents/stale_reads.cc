@@ -11,14 +11,23 @@ void AddOnce(std::vector<std::string>& list, const std::string& entry) {
   if (!std::ranges::contains(list, entry)) list.push_back(entry);
 }
 
+// By a step that names no tensor.
+bool AreRegistersTakenBetween(const History& history, const Use& first, const Use& last) {
+  return std::ranges::any_of(history.uses, [&](const Use& use) {
+    return use.access.writes() && use.access.space == Space::kRegisters && !use.fill &&
+           use.step() > first.step() && use.step() < last.step();
+  });
+}
+
 // Whether the write suggests that the author meant to read what the document writes.
-bool LooksMeantFor(const Use& read, const Use& write) {
+bool LooksMeantFor(const History& history, const Use& read, const Use& write) {
   const Tensor& tensor = *read.label->tensor;
   if (!write.access.writes() || !write.IsOf(tensor)) return false;
   // Updating a global tensor is ordinary. Passing another through it is not.
   if (tensor.space == Space::kGlobal) return write.fill->RelaysGlobalOtherThan(&tensor);
-  const bool is_written_back =
-      write.step() >= read.step() && write.fill->roots == std::set{&tensor};
+  const bool is_written_back = write.step() >= read.step() &&
+                               write.fill->roots == std::set{&tensor} &&
+                               !AreRegistersTakenBetween(history, read, write);
   return !is_written_back;
 }
 
@@ -46,7 +55,7 @@ class StaleRead {
     const Expr is_unwritten = Folded(!IsAnyLast(sources_));
     if (is_unwritten.Is(0)) return true;
     const auto meant = std::ranges::find_if(
-        history_.uses, [&](const Use& write) { return LooksMeantFor(read_, write); });
+        history_.uses, [&](const Use& write) { return LooksMeantFor(history_, read_, write); });
     const std::vector<std::string> viewed = ViewedTensors();
     if (!viewed.empty()) {
       Warn(is_unwritten, {},

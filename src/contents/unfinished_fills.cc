@@ -4,7 +4,6 @@
 
 #include "src/contents/sources.h"
 #include "src/expr/fold.h"
-#include "src/ir/injectivity.h"
 
 namespace atomcheck {
 namespace {
@@ -21,39 +20,32 @@ std::vector<Transfer> TransfersOf(const TileFill& fill, const Expr& condition) {
   return transfers;
 }
 
-// Whether the two copy one tile to one place, in one manner.
-Expr AreOneCopy(const TileFill& one, const TileFill& other) {
-  const auto kind = [](const TileFill& fill) {
-    const Contribution& first = fill.parts.front().contribution;
-    return std::tuple(first.manner, first.from.tensor, first.to.tensor, first.from_cta,
-                      first.to_cta);
-  };
-  const auto origins = [](const TileFill& fill) {
-    return Concat(fill.first().from.view.origin, fill.first().to.view.origin);
-  };
-  if (kind(one) != kind(other) || one.first().has_stand_in || other.first().has_stand_in)
-    return false;
-  return AllEqual(origins(one), origins(other));
+bool MayChangeSource(const History& history, const Use& write, const TileFill& fill) {
+  const Tensor& source = *fill.first().from.view.tensor;
+  // Register tensors lie apart.
+  if (!source.in_memory() && write.fill) return write.IsOf(source);
+  return std::ranges::any_of(ReadsOf(history, fill, SIZE_MAX),
+                             [&](const Use* read) { return read->region == write.region; });
 }
 
-// Whether the steps between two fills leave both ends of the earlier as they were.
+// Whether the steps between two fills neither change the earlier's source nor fill its tile. What
+// they write over its tile under another name is a matter of clobbering.
 Expr IsUndisturbed(const History& history, const TileFill& earlier, const TileFill& later) {
-  const auto is_at_an_end = [&](const Use& write) {
-    return std::ranges::any_of(history.uses, [&](const Use& end) {
-      return end.fill == &earlier && end.region == write.region;
-    });
-  };
+  const Region& region = WritesOf(history, earlier, 0, SIZE_MAX).at(0)->region;
   Expr is_kept = true;
   for (const Use& use : history.uses) {
     if (!use.access.writes() || use.fill == &earlier || use.fill == &later ||
-        use.step() <= earlier.first_step() || use.step() >= later.last_step() || !is_at_an_end(use))
+        use.step() <= earlier.first_step() || use.step() >= later.last_step())
       continue;
-    const Tensor& tensor = earlier.tensor();
-    const bool is_in_some_stage = use.IsOf(tensor) && &tensor != earlier.first().from.view.tensor &&
-                                  tensor.space == Space::kShared &&
-                                  IsPlainlyInjective(tensor.layout);
-    if (!is_in_some_stage) return false;
-    is_kept = is_kept && !use.fill->Replaces(earlier);
+    if (MayChangeSource(history, use, earlier)) return false;
+    if (use.region != region) continue;
+    if (earlier.tensor().space != Space::kShared) {
+      const bool lies_apart =
+          !earlier.tensor().in_memory() && use.fill && !use.IsOf(earlier.tensor());
+      if (!lies_apart) return false;
+    } else if (use.IsOf(earlier.tensor())) {
+      is_kept = is_kept && !use.fill->Replaces(earlier);
+    }
   }
   return is_kept;
 }

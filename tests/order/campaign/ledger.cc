@@ -343,8 +343,20 @@ class Ledger {
            });
   }
 
+  // Boxes that leave one tile for one tensor are taken as one fill until that is complete, since a
+  // box that goes elsewhere cannot be told from one with a wrong coordinate.
+  bool InterruptsAStore(const Pass& pass) const {
+    return pass.to.tensor->space == Space::kGlobal && IsBox(step_) &&
+           std::ranges::any_of(fills_, [&](const auto& entry) {
+             const auto& [tile, fill] = entry;
+             return tile.tensor == pass.to.tensor && tile != pass.to && fill.source == pass.from &&
+                    IsBox(fill.last_step) && !fill.owed.empty();
+           });
+  }
+
   void JoinFill(const Pass& pass) {
     if (IsStrayStore(pass)) return Note(Harm::kUnfilled, step_, true);
+    if (InterruptsAStore(pass)) Note(Harm::kUnfilled, step_, true);
     EndOverlappedFills(pass);
     const auto [entry, is_first] = fills_.try_emplace(pass.to);
     Fill& fill = entry->second;
