@@ -11,7 +11,7 @@
 namespace atomcheck {
 namespace {
 
-constexpr int64_t kMostRows = 128;
+constexpr int64_t kMostHeldRows = 128;
 constexpr int64_t kMostColumns = 16;
 
 // A table whose cells are made on demand, since most of a large one is never shown.
@@ -23,7 +23,7 @@ struct Table {
   std::string Text(std::optional<int64_t> only_row) const {
     if (only_row && *only_row >= rows) return "";
     const int64_t first = only_row.value_or(0);
-    const int64_t shown_rows = only_row ? 1 : std::min(rows, kMostRows);
+    const int64_t shown_rows = only_row ? 1 : std::min(rows, kMostHeldRows);
     const int64_t shown_columns = only_row ? columns : std::min(columns, kMostColumns);
     std::vector<std::string> lines(shown_rows + 1);
     for (int64_t column = -1; column < shown_columns; ++column) {
