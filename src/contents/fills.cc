@@ -102,6 +102,21 @@ bool LooksFull(const TileFill& fill) {
   return missing_bits <= 0;
 }
 
+std::set<const Tensor*> RootsOfSource(const std::deque<TileFill>& fills, const Contribution& next) {
+  const View& source = next.from;
+  std::set<const Tensor*> roots;
+  for (const TileFill& fill : fills | std::views::reverse) {
+    const View& filled = fill.first().to.view;
+    if (filled.tensor != source.tensor || source.tensor->space == Space::kGlobal) continue;
+    if (fill.parts.front().contribution.to_cta != next.from_cta) continue;
+    if (LookAlikeSomewhere(filled.origin, source.origin))
+      roots.insert(fill.roots.begin(), fill.roots.end());
+    if (LookAlike(filled.origin, source.origin)) return roots;
+  }
+  roots.insert(source.tensor);
+  return roots;
+}
+
 }  // namespace
 
 bool LookAlike(const std::vector<Expr>& one, const std::vector<Expr>& other) {
@@ -199,22 +214,9 @@ const TileFill* Fills::Continued(const Contribution& next) const {
   return nullptr;
 }
 
-std::set<const Tensor*> Fills::RootsOf(const View& source) const {
-  std::set<const Tensor*> roots;
-  for (const TileFill& fill : fills_ | std::views::reverse) {
-    const View& filled = fill.first().to.view;
-    if (filled.tensor != source.tensor || source.tensor->space == Space::kGlobal) continue;
-    if (LookAlikeSomewhere(filled.origin, source.origin))
-      roots.insert(fill.roots.begin(), fill.roots.end());
-    if (LookAlike(filled.origin, source.origin)) return roots;
-  }
-  roots.insert(source.tensor);
-  return roots;
-}
-
 void Fills::Add(size_t step, const Contribution& contribution, Transfer transfer) {
   const TileFill* const continued = Continued(contribution);
-  std::set<const Tensor*> roots = RootsOf(contribution.from);
+  std::set<const Tensor*> roots = RootsOfSource(fills_, contribution);
   TileFill* joined = nullptr;
   for (TileFill& fill : fills_) {
     if (&fill == continued) {

@@ -69,7 +69,6 @@ class Fills {
   bool StartsAfresh(const TileFill& fill, const Contribution& contribution) const;
   // Whether a step after `step` has `tensor` on this side.
   bool IsTouchedAfter(size_t step, const Tensor& tensor, Side side) const;
-  std::set<const Tensor*> RootsOf(const View& source) const;
 
   std::deque<TileFill> fills_;
 };
