@@ -1,6 +1,7 @@
 // Registers' numbers, and where variables and parameters lie.
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "src/kernel/decoder.h"
 
@@ -44,14 +45,15 @@ Symbols::Symbols(const KernelLaunch& launch, Code& code) : module_(*launch.modul
 }
 
 void Symbols::FindReachable(const PtxFunction& entry) {
-  const auto visit = [&](this auto& self, const PtxOperand& operand) -> void {
+  // GCC 15 crashes on a lambda that has `this auto` and uses members.
+  const std::function<void(const PtxOperand&)> visit = [&](const PtxOperand& operand) {
     if (operand.kind == Kind::kFunction && !std::ranges::contains(functions_, operand.index))
       functions_.push_back(operand.index);
     if (operand.kind == Kind::kVariable && addresses_.emplace(operand.index, 0).second) {
       for (const PtxRelocation& relocation : module_.variables[operand.index].relocations)
-        self(relocation.target);
+        visit(relocation.target);
     }
-    for (const PtxOperand& part : operand.parts) self(part);
+    for (const PtxOperand& part : operand.parts) visit(part);
   };
   functions_.push_back(static_cast<uint32_t>(&entry - module_.functions.data()));
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows on the way.
