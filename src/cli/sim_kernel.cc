@@ -3,6 +3,7 @@
 #include "src/cli/sim_files.h"
 #include "src/copies/follower.h"
 #include "src/launch/simulate_kernel.h"
+#include "src/report/alike_findings.h"
 #include "src/report/holdings.h"
 
 namespace atomcheck {
@@ -62,7 +63,7 @@ int RunKernelSim(const SimFlags& flags, const SourceFile& source, Document docum
     progress.Interpose(
         [&] { (files.saves_to_standard_output() ? console.err : console.out)(text); });
   };
-  for (const Finding& finding : run.findings)
+  for (const Finding& finding : WithAlikeFolded(run.findings))
     print(FindingText(source, finding, console.colour) + '\n');
   for (const uint64_t element : traced)
     print(Printable(follower.Text(element, prepared.ptx(), prepared.buffers())));
