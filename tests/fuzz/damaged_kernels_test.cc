@@ -1,12 +1,15 @@
 // PTX that the reader takes may still be nonsense. The interpreter must then give a verdict or a
 // located error, and never crash or hang.
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <iostream>
 #include <map>
 
 #include "src/base/random.h"
+#include "src/cli/commands.h"
 #include "src/ptx/module.h"
 #include "tests/support/commands.h"
 
@@ -87,18 +90,19 @@ std::pair<size_t, size_t> CoreOf(const std::string& operand) {
   return {start, std::min(operand.find_first_of(" \t]})+", start), operand.size()) - start};
 }
 
-void Damage(Specimen& specimen, const std::vector<Specimen>& all, Random& random) {
+// Gives the index of the line that it changed.
+size_t Damage(Specimen& specimen, const std::vector<Specimen>& all, Random& random) {
   const auto any_of = [&](const Specimen& from) {
     return random.Among(random.Among(from.statements));
   };
   Statement statement = any_of(specimen);
-  const Statement other = any_of(random.OneIn(2) ? specimen : random.Among(all));
+  const Statement other = any_of(random.OneIn(4) ? random.Among(all) : specimen);
   Words &mnemonic = statement.mnemonic, &operands = statement.operands;
   const auto word = mnemonic.begin() + random.Between(0, std::ssize(mnemonic) - 1);
   const auto operand = operands.begin() + random.Between(0, std::ssize(operands) - 1);
   const auto [start, size] = CoreOf(*operand);
   const std::string& donor = random.Among(other.operands);
-  switch (random.Between(0, 11)) {
+  switch (random.Between(0, 19)) {
     case 0:
       mnemonic.erase(word);
       break;
@@ -122,6 +126,8 @@ void Damage(Specimen& specimen, const std::vector<Specimen>& all, Random& random
       break;
     case 7:
     case 8:
+    case 9:
+    case 10:
       operand->replace(start, size, donor, CoreOf(donor).first, CoreOf(donor).second);
       break;
     default:
@@ -131,29 +137,47 @@ void Damage(Specimen& specimen, const std::vector<Specimen>& all, Random& random
                                                  "_", "%tid.x", "%clock", "1.5"}));
   }
   specimen.lines[statement.line] = statement.Text();
+  return statement.line;
 }
 
 // In a process of its own, so that one crash does not hide the next. A failure leaves its file.
-[[noreturn]] void VerifyAndExit(const std::string& path) {
+[[noreturn]] void RunAndExit(const std::string& path, size_t line) {
   alarm(kHangSeconds);
-  Atomcheck({"verify", "--no-fixes", "--time-limit=1", path});
+  const Ran ran = Atomcheck(
+      {"verify", "--no-fixes", Cat("--time-limit=", Setting("ATOMCHECK_SECONDS", 1)), path});
+  // These have no such limit, so they get only kernels that end.
+  if (ran.status != kExitBadInput && !ran.out.contains("undecided")) {
+    Atomcheck({"sim", path});
+    Atomcheck({"import", Cat("--copy=", line), path});
+  }
   std::filesystem::remove(path);
-  _exit(0);
+  _exit(ran.status);
 }
 
 TEST(DamagedKernels, GetAnAnswer) {
   const std::vector<Specimen> specimens = Specimens();
   // This also reads the catalogue, which each process then starts with.
   ASSERT_EQ(Atomcheck({"verify", Scratch("whole.toml", specimens.back().Text())}).status, 0);
+  std::array<int64_t, 4> by_status{};
+  const auto is_an_answer = [&](int ending) {
+    const bool has_status =
+        WIFEXITED(ending) && std::cmp_less(WEXITSTATUS(ending), by_status.size());
+    if (has_status) ++by_status[WEXITSTATUS(ending)];
+    return has_status;
+  };
   const int64_t first = Setting("ATOMCHECK_FIRST_CASE", 0);
   for (int64_t number = first; number < first + Setting("ATOMCHECK_CASES", 100); ++number) {
     Random random(number);
     // The medley is quick, and has as many kinds of instruction as all the others.
     Specimen specimen = random.OneIn(2) ? specimens.back() : random.Among(specimens);
-    for (int64_t left = random.Between(1, 2); left > 0; --left) Damage(specimen, specimens, random);
+    if (random.OneIn(4)) Damage(specimen, specimens, random);
+    const size_t line =
+        Damage(specimen, specimens, random) + std::ranges::count(specimen.launch, '\n') + 2;
     const std::string path = Scratch(Cat("damaged_", number, ".toml"), specimen.Text());
-    EXPECT_EXIT(VerifyAndExit(path), testing::ExitedWithCode(0), "") << path;
+    EXPECT_EXIT(RunAndExit(path, line), is_an_answer, "") << path;
   }
+  std::cout << "by exit status: " << Join(by_status, ", ") << '\n';
+  EXPECT_GT(by_status[kExitRefuted], 0) << "no damage reached the interpreter";
 }
 
 }  // namespace
