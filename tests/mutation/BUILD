@@ -16,6 +16,7 @@ cc_library(
         "//tests/catalogue:catalogue_test_cases",
         "//tests/cli:cli_test_cases",
         "//tests/contents:contents_test_cases",
+        "//tests/copies:copies_test_cases",
         "//tests/document:document_test_cases",
         "//tests/expr:expr_test_cases",
         "//tests/fix:fix_test_cases",
@@ -23,13 +24,13 @@ cc_library(
         "//tests/launch:launch_test_cases",
         "//tests/layout:layout_test_cases",
         "//tests/lower:lower_test_cases",
-        "//tests/number:number_test_cases",
         "//tests/mend:mend_test_cases",
+        "//tests/number:number_test_cases",
         "//tests/order:order_test_cases",
         "//tests/order/campaign:campaign_test_cases",
         "//tests/picture:picture_test_cases",
-        "//tests/scalar:scalar_test_cases",
         "//tests/ptx:ptx_test_cases",
+        "//tests/scalar:scalar_test_cases",
         "//tests/semantics:semantics_test_cases",
         "//tests/sim:sim_test_cases",
         "//tests/simulate:simulate_test_cases",
@@ -45,6 +46,13 @@ cc_test(
         "rules",
     ],
     env = {"ATOMCHECK_MUTANT_STRIDE": "29"},
+    tags = ["no-sanitizers"],
+    deps = [":mutation"],
+)
+
+cc_test(
+    name = "routes_test",
+    args = ["routes"],
     tags = ["no-sanitizers"],
     deps = [":mutation"],
 )

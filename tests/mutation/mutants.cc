@@ -1,5 +1,5 @@
-// Usage: mutants entries|rules|descriptors|claims...   Breaks the product in one way at a time, and
-// asks that a test notice.
+// Usage: mutants entries|routes|rules|descriptors|claims...   Breaks the product in one way at a
+// time, and asks that a test notice.
 #include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -66,7 +66,8 @@ void RequirePassing(bool passes) {
   if (!passes) throw std::runtime_error("the tests fail with no mutation");
 }
 
-bool CorruptEntries() {
+// Every entry, with its family's values filled in.
+Node WholeCatalogue() {
   Node table{.key = "instruction"};
   for (const Node& file : ParseSpecs("instructions/")) {
     for (const Node& family : file.EntriesOf("instruction")) {
@@ -74,24 +75,59 @@ bool CorruptEntries() {
         table.children.push_back(member.Instantiate());
     }
   }
-  const auto replacing = [&](Node& entry, const Node& replacement) {
-    return [&] {
-      setenv("ATOMCHECK_ENTRY", entry.key.c_str(), 1);
-      entry = Node(replacement);
-      TheHooks().after_parsing = [&](std::string_view prefix, std::vector<Node>& files) {
-        if (prefix == "instructions/") files = {Node{.children = {std::move(table)}}};
-      };
+  return table;
+}
+
+// `entry` is one of `table`.
+std::function<void()> Replacing(Node& table, Node& entry, const Node& replacement) {
+  return [&] {
+    setenv("ATOMCHECK_ENTRY", entry.key.c_str(), 1);
+    entry = Node(replacement);
+    TheHooks().after_parsing = [&](std::string_view prefix, std::vector<Node>& files) {
+      if (prefix == "instructions/") files = {Node{.children = {std::move(table)}}};
     };
   };
+}
+
+bool CorruptEntries() {
+  Node table = WholeCatalogue();
   Tally tally;
   for (Node& entry : table.children) {
     if ((&entry - table.children.data()) % Setting("ATOMCHECK_MUTANT_STRIDE", 1) == 0)
-      RequirePassing(Passes("Catalogue.*", replacing(entry, entry)));
+      RequirePassing(Passes("Catalogue.*", Replacing(table, entry, entry)));
     for (const Corruption& corruption : CorruptionsOf(entry))
       tally.Try(Cat(entry.key, ": ", corruption.field), {"Catalogue.*"},
-                replacing(entry, corruption.entry));
+                Replacing(table, entry, corruption.entry));
   }
   return tally.Finish("fields of the catalogue");
+}
+
+// The interpreter has no copies of its own, so a wrong route must change what a kernel computes.
+bool CorruptRoutesOfKernels() {
+  constexpr std::array<std::pair<std::string_view, const char*>, 6> kKernelsByEntry = {{
+      {"ldmatrix.sync.aligned.m8n8.x4.shared.b16", "matmul_sm80"},
+      {"ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16", "transpose_sm80"},
+      {"stmatrix.sync.aligned.m8n8.x4.shared.b16", "matmul_device_maps_sm90"},
+      {"cp.async.cg.shared.global 16 src_size", "matmul_sm80"},
+      {"shfl.sync.bfly.b32", "softmax_sm80"},
+      {"tcgen05.ld.sync.aligned.32x32b.x64.b32", "matmul_tma_sm100"},
+  }};
+  const std::string filter = "Corpus.ComputesWhatTheGpuDid";
+  Node table = WholeCatalogue();
+  Tally tally;
+  for (const auto& [name, kernel] : kKernelsByEntry) {
+    setenv("ATOMCHECK_KERNEL", kernel, 1);
+    Node& entry = table.children.at(std::ranges::find(table.children, name, &Node::key) -
+                                    table.children.begin());
+    RequirePassing(Passes(filter, Replacing(table, entry, entry)));
+    for (const Corruption& corruption : CorruptionsOf(entry)) {
+      const std::string& field = corruption.field;
+      if (field.starts_with("comes_from") || field == "reads")
+        tally.Try(Cat(name, ": ", field), {filter}, Replacing(table, entry, corruption.entry));
+    }
+  }
+  unsetenv("ATOMCHECK_KERNEL");
+  return tally.Finish("routes that kernels use");
 }
 
 template <typename Test>
@@ -162,6 +198,7 @@ bool DropClaims() {
 
 int RunMutants(int argc, char** argv) {
   const std::map<std::string, bool (*)()> kinds = {{"entries", CorruptEntries},
+                                                   {"routes", CorruptRoutesOfKernels},
                                                    {"rules", SwitchOffRules},
                                                    {"descriptors", DropDescriptorRules},
                                                    {"claims", DropClaims}};
