@@ -198,10 +198,15 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
 CLI::App* AddRun(CLI::App& app, RunFlags& flags) {
   CLI::App* command =
       app.add_subcommand("run", "Run a CUDA program with no GPU, and check every launch");
-  command
-      ->add_option("PROGRAM", flags.program,
-                   "A .cu file, or an executable built with -cudart shared")
-      ->required();
+  command->add_option("PROGRAM", flags.program,
+                      "A .cu file, or an executable built with -cudart shared");
+  // As a test launcher has it: `run -- PROGRAM ARGS`.
+  command->callback([&flags] {
+    if (!flags.program.empty()) return;
+    if (flags.arguments.empty()) throw CLI::RequiredError("PROGRAM");
+    flags.program = flags.arguments.front();
+    flags.arguments.erase(flags.arguments.begin());
+  });
   AddRepeatable(*command, "-I", flags.input.include_folders, "DIR",
                 "For a .cu file: an include folder, such as your CUTLASS");
   AddRepeatable(*command, "-D", flags.input.definitions, "NAME[=VALUE]",

@@ -30,6 +30,7 @@ void Progress::Set(const std::string& activity, int64_t done, int64_t total) {
   if (!console_.shows_progress) return;
   const std::scoped_lock lock(mutex_);
   status_ = Printable(ReplaceAll(activity.substr(0, kLongestActivity), "\n", " "));
+  if (activity.empty()) Clear();
   if (total > 1) status_ += Cat(": ", done, " of ", total);
 }
 
@@ -47,6 +48,7 @@ void Progress::Tick(const std::stop_token& stop) {
   const auto start = std::chrono::steady_clock::now();
   std::unique_lock lock(mutex_);
   while (!wake_.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) {
+    if (status_.empty()) continue;
     const auto seconds =
         std::chrono::round<std::chrono::seconds>(std::chrono::steady_clock::now() - start);
     console_.err(Cat(kClearLine, status_, " (", seconds.count(), " s)"));

@@ -19,7 +19,7 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  // A total of 0 is unknown.
+  // A total of 0 is unknown. With no activity, the line is left to others.
   void Set(const std::string& activity, int64_t done = 0, int64_t total = 0);
 
   // Clears the line, and keeps it clear while `print` runs.

@@ -102,7 +102,9 @@ KernelOutcome ProgramChecks::Launch(const PtxFile& ptx, const KernelLaunch& laun
     if (last_mended >= 0) part.findings[last_mended].fixes = {*mending.fix};
     return true;
   };
+  if (run.on_progress) run.on_progress(0);
   KernelOutcome outcome = RunPtx(ptx, launch, run);
+  if (options_.on_progress) options_.on_progress("", 0, 0);
   if (listed_kernels_.insert(Subject::OfKernel(launch.entry->name)).second)
     part.copies = ListCopies(census, ptx, launch);
   Summarize(launch, part.verdict);

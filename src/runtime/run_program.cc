@@ -35,6 +35,7 @@ void Run(const ProgramOptions& options, ProgramReport& result) {
   arguments.append_range(options.arguments);
   ProgramChecks checks(options, result);
   checks.Assume("each launch has the sizes and the data of this run");
+  if (options.on_progress) options.on_progress("", 0, 0);
   HostProcess process(executable, arguments, folder.path());
   try {
     ServeCalls(process, options, checks, result);

@@ -80,7 +80,7 @@ TEST(Reports, SurviveACrash) {
 }
 
 TEST(Memory, IsTouchedLazilyAndAProofKeepsTheProgramsStatus) {
-  const RanProgram ran = RunOnStandIn({kCalls, "--", "pool"});
+  const RanProgram ran = RunOnStandIn({"--", kCalls, "pool"});
   EXPECT_EQ(ran.report["verdict"], "proved");
   EXPECT_EQ(ran.status, 7);
   rusage usage{};
