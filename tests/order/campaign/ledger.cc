@@ -290,8 +290,8 @@ class Ledger {
     if (fill.owed.empty() && brings_data && IsRewritten(fill, true)) return false;
     // A step that goes over its ground again may as well have begun the next tile.
     const auto is_owed = [&](const Piece& piece) { return fill.owed.contains(piece.to); };
-    if (IsRewritten(fill, false) && std::ranges::none_of(pass.pieces, is_owed))
-      Note(Harm::kUnfilled, step_, true);
+    const bool is_all_new = !pass.pieces.empty() && std::ranges::all_of(pass.pieces, is_owed);
+    if (IsRewritten(fill, false) && !is_all_new) Note(Harm::kUnfilled, step_, true);
     return true;
   }
 
