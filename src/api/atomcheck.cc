@@ -95,7 +95,7 @@ Simulated SavedFrom(const Run& run, const std::vector<std::string>& saves) {
 
 Simulated SimulateLaunch(const Document& document, const std::vector<Input>& inputs,
                          const std::vector<std::string>& saves, const KernelOptions& options) {
-  PreparedLaunch prepared(document, PtxFile::Of(*document.kernel, options.document_path));
+  PreparedLaunch prepared(document, PtxFile::Of(document, options.document_path));
   for (const std::string& name : saves) prepared.BufferNamed(name);
   for (const Input& input : inputs) prepared.Load(input);
   const KernelSimulation run =

@@ -18,6 +18,7 @@ folder_library(
         "//src/picture",
         "//src/report",
         "//src/review",
+        "//src/runtime",
         "//src/simulate",
         "//src/trial",
         "//src/verify",

@@ -84,6 +84,12 @@ void AddInputFlags(CLI::App& command, ImportOptions& input) {
   command.add_option("--arch", input.architecture, "Override the architecture, such as sm_80");
 }
 
+void AddCudaFlags(CLI::App& command, ImportOptions& input) {
+  AddRepeatable(command, "-I", input.include_folders, "DIR",
+                "For a .cu file: an include folder, such as your CUTLASS");
+  AddRepeatable(command, "-D", input.definitions, "NAME[=VALUE]", "For a .cu file: define a macro");
+}
+
 void AddStrict(CLI::App& command, bool& is_strict) {
   command.add_flag("--strict", is_strict,
                    "For a kernel: hold it to the PTX manual, not to common practice");
@@ -207,10 +213,7 @@ CLI::App* AddRun(CLI::App& app, RunFlags& flags) {
     flags.program = flags.arguments.front();
     flags.arguments.erase(flags.arguments.begin());
   });
-  AddRepeatable(*command, "-I", flags.input.include_folders, "DIR",
-                "For a .cu file: an include folder, such as your CUTLASS");
-  AddRepeatable(*command, "-D", flags.input.definitions, "NAME[=VALUE]",
-                "For a .cu file: define a macro");
+  AddCudaFlags(*command, flags.input);
   command->add_option("--arch", flags.input.architecture,
                       "The GPU. By default sm_90a, or that of an executable's PTX");
   command
@@ -221,6 +224,10 @@ CLI::App* AddRun(CLI::App& app, RunFlags& flags) {
   AddStrict(*command, flags.is_strict);
   command->add_flag("--deny-warnings", flags.deny_warnings, "Treat a warning as a refutation");
   command->add_option("--report", flags.report_file, "Write the report as JSON")->type_name("FILE");
+  command
+      ->add_option("--capture", flags.capture_folder,
+                   "Write each launch as a document, with its PTX and data")
+      ->type_name("DIR");
   command->add_flag("--no-fixes", flags.skips_fixes, "Do not look for fixes, which is quicker");
   AddTimeLimit(*command, flags.time_limit_seconds, "How long each launch may take");
   command->footer(
@@ -260,6 +267,7 @@ CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
   command->add_option("--thread", flags.thread, "Print one thread only, in full")
       ->transform(AsInC());
   command->add_option("--arch", flags.architecture, "Override the document's architecture");
+  AddCudaFlags(*command, flags.input);
   AddStrict(*command, flags.is_strict);
   command->footer(
       "Example: atomcheck sim --atom SM75_U32x4_LDSM_N --layout '(16,16):(16,1)' --type f16\n"

@@ -56,13 +56,14 @@ struct SimFlags {
   std::vector<std::string> loads, saves, settings, swept, traces;
   std::optional<int64_t> thread;
   bool is_strict = false;
+  ImportOptions input;  // -I and -D, for a kernel in a .cu file.
 };
 
 struct RunFlags {
   std::string program;
   std::vector<std::string> arguments;
   ImportOptions input;
-  std::string report_file;
+  std::string report_file, capture_folder;
   std::optional<int64_t> multiprocessors;
   bool deny_warnings = false;
   bool is_strict = false;

@@ -187,7 +187,7 @@ GpuCase KernelCase(const std::string& file, const std::string& text, const GpuFl
   if (SymbolValues(settings) != settings)
     throw InputError("--set gives a kernel's symbols only; a tensor's `align` places it");
   Document document = ReadConcrete(text, "", settings);
-  const std::shared_ptr<const PtxFile> ptx = PtxFile::Of(*document.kernel, file);
+  const std::shared_ptr<const PtxFile> ptx = PtxFile::Of(document, file);
   KernelInputs inputs{.ptx_name = ptx->name(), .ptx = ptx->text(), .seed = flags.seed};
   int64_t loaded_bytes = 0;
   for (const NamedFile& load : ParseNamedFiles(flags.loads, "--load")) {

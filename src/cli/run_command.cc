@@ -5,6 +5,7 @@
 #include "src/cli/progress.h"
 #include "src/report/program_json.h"
 #include "src/report/verdicts.h"
+#include "src/runtime/capture.h"
 
 namespace atomcheck {
 namespace {
@@ -57,6 +58,9 @@ int RunRun(const RunFlags& flags, const Console& console) {
   options.on_progress = [&](const std::string& activity, int64_t done, int64_t total) {
     progress->Set(activity, done, total);
   };
+  std::optional<Capture> capture;
+  if (!flags.capture_folder.empty())
+    options.on_launch = std::bind_front(&Capture::Write, &capture.emplace(flags.capture_folder));
   ProgramReport result = RunProgram(options);
   if (flags.deny_warnings && result.report.CountOf(Severity::kWarning) > 0)
     result.report.verdict = std::max(result.report.verdict, Verdict::kRefuted);

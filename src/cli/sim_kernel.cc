@@ -37,7 +37,7 @@ int RunKernelSim(const SimFlags& flags, const SourceFile& source, Document docum
                  const Console& console) {
   RefuseFlagsOfSteps(flags);
   const SimFiles files(flags, PtxPathOf(*document.kernel, flags.file));
-  std::shared_ptr<const PtxFile> ptx = PtxFile::Of(*document.kernel, flags.file);
+  std::shared_ptr<const PtxFile> ptx = PtxFile::Of(document, flags.file, flags.input);
   PreparedLaunch prepared(std::move(document), std::move(ptx));
   for (const NamedFile& save : files.saves) prepared.BufferNamed(save.name);
   std::vector<uint64_t> traced;

@@ -58,7 +58,7 @@ ReviewOptions OptionsOf(const VerifyFlags& flags) {
                  .writes_obligations = !flags.smt_folder.empty(),
                  .time_limit = std::chrono::seconds(flags.time_limit_seconds)},
       .finds_fixes = !flags.skips_fixes,
-      .kernel = {.is_strict = flags.is_strict}};
+      .kernel = {.is_strict = flags.is_strict, .compile = flags.input}};
   const std::vector<NamedFile> loads = ParseNamedFiles(flags.loads, "--load");
   const auto piped_loads = std::ranges::count_if(loads, IsStandardInput, &NamedFile::path);
   if (piped_loads * std::ssize(flags.files) + (piped_loads > 0 && IsStandardInput(flags.files[0])) >

@@ -117,8 +117,8 @@ void RepeatToShape(const Node& shape, TensorLayout& layout) {
 void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor) {
   const bool is_table = entry.kind == Node::Kind::kTable;
   if (is_table)
-    entry.AllowKeys(
-        {"layout", "shape", "type", "align", "address", "swizzle_unit", "regroup", "values"});
+    entry.AllowKeys({"layout", "shape", "type", "align", "address", "swizzle_unit", "regroup",
+                     "values", "data", "written", "variable"});
   const Node& text = is_table ? entry.Get("layout") : entry;
   PrintedLayout printed = PrintedLayoutOf(entry);
   if (!printed.tiler.empty())
@@ -149,10 +149,9 @@ void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor)
   if (!IsPowerOfTwo(tensor.align_bytes)) entry.Get("align").Fail("`align` must be a power of two");
   if (const Node* values = entry.Find("values"))
     tensor.values = ReadValueRange(*values, tensor.type, document);
+  if (!document.source.Find("kernel"))
+    entry.ForbidKeys({"data", "written", "variable"}, "a document that has no [kernel]");
   if (entry.Find("address")) {
-    if (document.source.Find("kernel"))
-      entry.Get("address").Fail(
-          "each tensor of a kernel is an allocation of its own; give its `align`");
     entry.ForbidKeys({"align"}, "a fixed `address`");
     tensor.address_bytes = entry.Get("address").Integer(0, kHighestAddress) *
                            (AddressUnitBits(tensor.space) / kByteBits);

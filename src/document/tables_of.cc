@@ -286,6 +286,9 @@ Node TableOf(const TensorDecl& tensor, const Document& document) {
   Put(table, "layout", ToString(tensor.layout));
   if (const Node* regroup = tensor.source.Find("regroup"); regroup && !regroup->Boolean())
     Put(table, "regroup", *regroup);
+  for (const char* key : {"data", "written", "variable"}) {
+    if (const Node* given = tensor.source.Find(key)) Put(table, key, *given);
+  }
   if (tensor.values) Put(table, "values", Cat(tensor.values->least, "..", tensor.values->most));
   if (tensor.address_bytes) {
     Put(table, "address",

@@ -8,6 +8,8 @@ folder_library(
         "//src/catalogue",
         "//src/document",
         "//src/expr",
+        "//src/import/header",
+        "//src/import/imported",
         "//src/ir",
         "//src/kernel",
         "//src/lower",

@@ -201,8 +201,7 @@ class Binding {
       return {{kPointerBytes, {{0, pointer}}}, kPointerBytes};
     }
     if (const auto* map = std::get_if<ArgumentDecl::Map>(&argument.value)) {
-      return {{kTensorMapBytes, {{0, names_.maps.at(map->name)}}},
-              std::clamp(parameter_.align_bytes, kLeastMapAlignBytes, kTensorMapBytes)};
+      return {{kTensorMapBytes, {{0, names_.maps.at(map->name)}}}, MapAlignBytes(parameter_)};
     }
     if (IsOpenNumber(argument)) return OpenField(argument, PtxType::kB32);
     if (const auto* number = std::get_if<NumberDecl>(&argument.value))
@@ -255,6 +254,10 @@ void CheckCount(const KernelDecl& kernel, const PtxModule& module, const PtxFunc
 }
 
 }  // namespace
+
+int64_t MapAlignBytes(const PtxVariable& parameter) {
+  return std::clamp(parameter.align_bytes, kLeastMapAlignBytes, kTensorMapBytes);
+}
 
 std::vector<KernelArgument> BindArguments(const KernelDecl& kernel, const PtxModule& module,
                                           const PtxFunction& entry, const ArgumentNames& names,

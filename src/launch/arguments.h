@@ -37,6 +37,9 @@ struct KernelArgument {
   std::vector<ArgumentField> fields;
 };
 
+// Of a tensor map among the fields of this parameter.
+int64_t MapAlignBytes(const PtxVariable& parameter);
+
 // What the names in `args` stand for.
 struct ArgumentNames {
   std::map<std::string, BufferPointer> addresses;

@@ -1,6 +1,7 @@
 #include "src/launch/prepared_launch.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "sim/bits.h"
 #include "sim/image_sizes.h"
@@ -14,6 +15,10 @@ namespace {
 
 // A quarter of the distance between two buffers.
 constexpr Int kLargestBufferBytes = Int{1} << 40;
+// The interpreter's own variables and windows lie below.
+constexpr uint64_t kLeastFixedAddress = UsualBufferAddress(0);
+constexpr uint64_t kEndOfFixedAddresses = uint64_t{1} << 56;
+constexpr int64_t kReadAtOnceBytes = 1 << 20;
 // Of what cudaMalloc gives.
 constexpr int64_t kAllocationAlignBytes = 256;
 
@@ -75,6 +80,11 @@ PreparedLaunch::PreparedLaunch(Document document, std::shared_ptr<const PtxFile>
   launch_.statements = kernel.statements;
   ShapeLaunch(kernel, launch_, assumptions_);
   PlaceTensors();
+  CheckApart();
+  for (size_t buffer = 0; buffer < document_.tensors.size(); ++buffer) {
+    ReadWritten(buffer);
+    BindVariable(buffer);
+  }
   for (const MapDecl& decl : document_.maps) names_.maps[decl.map.name] = MapNamed(decl.map.name);
   StoreMapsIn(kernel.arguments);
   arguments_ = BindArguments(kernel, *launch_.module, *launch_.entry, names_, assumptions_);
@@ -105,9 +115,13 @@ void PreparedLaunch::PlaceTensors() {
       if (size_bytes > kLargestBufferBytes)
         throw InputError(Cat(tensor.name, " spans ", size_bytes, " bytes, and the limit is 2^40"));
       const size_t index = launch_.buffers.size();
-      const uint64_t address = UsualBufferAddress(index) + decl.align_bytes;
+      if (decl.address_bytes && pointer_byte != 0)
+        throw InputError(Cat(tensor.name, " has an `address`, so it cannot reach below it"));
+      const uint64_t address = decl.address_bytes ? static_cast<uint64_t>(*decl.address_bytes)
+                                                  : UsualBufferAddress(index) + decl.align_bytes;
       names_.addresses[decl.name] = {index, pointer_byte};
-      placed.values[decl.name + ".address"] = static_cast<int64_t>(address) + pointer_byte;
+      if (!decl.address_bytes)
+        placed.values[decl.name + ".address"] = static_cast<int64_t>(address) + pointer_byte;
       launch_.buffers.push_back({.name = decl.name,
                                  .address = address,
                                  .size_bytes = static_cast<int64_t>(size_bytes),
@@ -118,6 +132,89 @@ void PreparedLaunch::PlaceTensors() {
     });
   }
   program_ = Lower(document_, placed);
+}
+
+void PreparedLaunch::CheckApart() const {
+  std::multimap<uint64_t, const GlobalBuffer*> by_address;
+  for (const GlobalBuffer& buffer : launch_.buffers) by_address.emplace(buffer.address, &buffer);
+  const GlobalBuffer* last = nullptr;
+  for (const auto& [address, buffer] : by_address) {
+    const Location& location = buffer->tensor->location;
+    if (address < kLeastFixedAddress || address + buffer->size_bytes > kEndOfFixedAddresses) {
+      throw InputError(
+          "each tensor of a kernel is an allocation of its own, and its `address` is from 2^45 to "
+          "2^56; `align` may be all that you need",
+          location);
+    }
+    if (last && address < last->address + last->size_bytes)
+      throw InputError(Cat(buffer->name, " overlaps ", last->name,
+                           ", but each tensor of a kernel is an allocation of its own"),
+                       location);
+    last = buffer;
+  }
+}
+
+void PreparedLaunch::ReadWritten(size_t buffer) {
+  const Node* const written = document_.tensors[buffer].source.Find("written");
+  if (!written) return;
+  ByteRanges& ranges = written_[buffer];
+  for (const Node& range : document_.tensors[buffer].source.ItemsOf("written")) {
+    const std::vector<int64_t> ends = range.Integers(0);
+    if (ends.size() != 2 || ends[0] > ends[1])
+      range.Fail("`written` lists ranges of bytes, each as [first, end]");
+    ranges.Add(ends[0], ends[1]);
+  }
+}
+
+void PreparedLaunch::BindVariable(size_t buffer) {
+  const Node* const name = document_.tensors[buffer].source.Find("variable");
+  if (!name) return;
+  const std::vector<PtxVariable>& variables = ptx_->module().variables;
+  const auto variable = std::ranges::find_if(variables, [&](const PtxVariable& declared) {
+    return declared.name == name->String() &&
+           (declared.space == PtxSpace::kGlobal || declared.space == PtxSpace::kConst);
+  });
+  if (variable == variables.end())
+    name->Fail(Cat("the PTX has no .global or .const variable `", name->text, '`'));
+  const GlobalBuffer& place = launch_.buffers[buffer];
+  if (place.size_bytes != variable->size_bytes)
+    name->Fail(Cat(name->text, " has ", Count(variable->size_bytes, "byte"), ", but ", place.name,
+                   " spans ", place.size_bytes));
+  if (!launch_.variable_addresses.emplace(variable - variables.begin(), place.address).second)
+    name->Fail(Cat("another tensor stands for ", name->text));
+}
+
+void PreparedLaunch::LoadData(size_t buffer) {
+  const TensorDecl& decl = document_.tensors[buffer];
+  GlobalBuffer& place = launch_.buffers[buffer];
+  if (place.initial == InitialData::kGiven) return;
+  const Node* const file = decl.source.Find("data");
+  if (written_.contains(buffer)) {
+    launch_.written_bytes[place.address] = &written_.at(buffer);
+    // With no data, only a tensor of which nothing is written has no unknown bytes.
+    if (decl.source.Get("written").children.empty()) place.initial = InitialData::kGiven;
+  }
+  if (!file) {
+    if (const Node* variable = decl.source.Find("variable"))
+      variable->Fail("a tensor that stands for a variable needs `data` or --load");
+    return;
+  }
+  if (!ptx_->document_path())
+    file->Fail("`data` is for verify and sim; here --load gives a tensor's data");
+  const std::filesystem::path path =
+      std::filesystem::path(*ptx_->document_path()).parent_path() / file->String();
+  char* const memory = MemoryOf(buffer).data();
+  At(file->location, [&] {
+    Reader reader(path == "-" ? "./-" : path.string());
+    for (int64_t done = 0; done < place.size_bytes;) {
+      const std::string_view part =
+          reader.Take(std::min(place.size_bytes - done, kReadAtOnceBytes));
+      if (part.empty()) break;
+      done += static_cast<int64_t>(part.copy(memory + done, part.size()));
+    }
+    if (decl.values) CheckValues(buffer);
+  });
+  place.initial = InitialData::kGiven;
 }
 
 MapArgument PreparedLaunch::MapNamed(const std::string& name) const {
@@ -225,6 +322,7 @@ void PreparedLaunch::Save(const std::string& name, bool as_npy, const ByteSink& 
 }
 
 KernelLaunch PreparedLaunch::Launch() {
+  for (size_t buffer = 0; buffer < document_.tensors.size(); ++buffer) LoadData(buffer);
   ArgumentTarget target{.encode_map = EncodeTensorMap};
   for (const GlobalBuffer& buffer : launch_.buffers)
     target.buffer_addresses.push_back(buffer.address);

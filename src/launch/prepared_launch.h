@@ -24,8 +24,8 @@ struct StoredMap {
   MapArgument map;
 };
 
-// Each tensor is a buffer, in the document's order, at an address that has the tensor's alignment
-// and no more. A buffer for each stored map follows them.
+// Each tensor is a buffer, in the document's order, at its `address` or else at one that has its
+// alignment and no more. A buffer for each stored map follows them.
 class PreparedLaunch {
  public:
   // It throws on a launch that the driver would refuse, but leaves tensor maps to their rules.
@@ -53,11 +53,16 @@ class PreparedLaunch {
   void AllocateAll();
   void Save(const std::string& name, bool as_npy, const ByteSink& write) const;
 
-  // It points into this object. The maps must be ones that the driver takes.
+  // It points into this object. The maps must be ones that the driver takes. A tensor that has not
+  // been loaded gets its `data` now.
   KernelLaunch Launch();
 
  private:
   void PlaceTensors();
+  void CheckApart() const;
+  void ReadWritten(size_t buffer);
+  void BindVariable(size_t buffer);
+  void LoadData(size_t buffer);
   MapArgument MapNamed(const std::string& name) const;
   void StoreMapsIn(const std::vector<ArgumentDecl>& arguments);
   Bytes& MemoryOf(size_t buffer);
@@ -70,7 +75,8 @@ class PreparedLaunch {
   ArgumentNames names_;
   std::vector<KernelArgument> arguments_;
   std::vector<StoredMap> stored_maps_;
-  std::vector<Bytes> memory_;  // By buffer.
+  std::vector<Bytes> memory_;             // By buffer.
+  std::map<size_t, ByteRanges> written_;  // By buffer, where only some bytes are.
   std::vector<std::string> assumptions_;
 };
 

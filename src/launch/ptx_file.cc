@@ -6,11 +6,13 @@
 
 #include "src/base/files.h"
 #include "src/base/text.h"
+#include "src/import/header/compiler.h"
 
 namespace atomcheck {
 namespace {
 
 constexpr int64_t kLargestSourceBytes = int64_t{16} << 20;
+constexpr const char* kUsualCudaTarget = "sm_90a";
 constexpr size_t kLongestInlining = 256;
 
 // The folders of CUDA, CUTLASS, Triton and the C++ library.
@@ -50,17 +52,23 @@ std::vector<std::string> LinesIfAtHand(const std::filesystem::path& path) {
   }
 }
 
-void RefuseOtherLanguages(const KernelDecl& kernel, const Node& file) {
-  const std::filesystem::path path = kernel.file;
-  const std::string ending = Lowercase(path.extension().string());
-  if (ending == ".cu" || ending == ".cuh") {
-    const std::string ptx = std::filesystem::path(path).replace_extension(".ptx");
-    file.Fail(
-        Cat("`file` takes PTX, not CUDA source; make it with\nnvcc -ptx -lineinfo -arch=sm_90a ",
-            kernel.file, " -o ", ptx));
+std::string CompiledPtx(const std::string& path, const ImportOptions& options) {
+  const std::string source = ReadFile(path, kLargestSourceBytes);
+  const Compiler compiler(std::filesystem::canonical(path), options);
+  const std::string architecture =
+      options.architecture.empty() ? kUsualCudaTarget : options.architecture;
+  try {
+    return Cached(Cat("kernels\n", compiler.Identity(), architecture),
+                  [&] { return compiler.CompileKernels(architecture); })
+        .result;
+  } catch (const CompileError& error) {
+    const std::vector<std::string_view> lines = Split(source, '\n');
+    const int line = error.location().line;
+    const bool has_line = line >= 1 && line <= std::ssize(lines);
+    throw CodeError(error.what(),
+                    {path, error.location(),
+                     std::string(has_line ? WithoutCarriageReturn(lines[line - 1]) : "")});
   }
-  if (ending == ".py")
-    file.Fail("`file` takes PTX, not Python; a compiled Triton kernel has it in asm[\"ptx\"]");
 }
 
 // A string of several lines ends on the line of its closing quotes.
@@ -85,16 +93,32 @@ PtxFile::PtxFile(std::string name, std::string text)
 }
 
 std::shared_ptr<const PtxFile> PtxFile::Of(const KernelDecl& kernel,
-                                           const std::string& document_path) {
-  if (kernel.file.empty())
-    return std::make_shared<PtxFile>(document_path, AtItsLines(kernel.source.Get("ptx")));
+                                           const std::string& document_path,
+                                           const ImportOptions& compile) {
+  const auto named = [&](std::string name, std::string text) {
+    auto ptx = std::make_shared<PtxFile>(std::move(name), std::move(text));
+    ptx->document_path_ = document_path;
+    return ptx;
+  };
+  if (kernel.file.empty()) return named(document_path, AtItsLines(kernel.source.Get("ptx")));
   const Node& file = kernel.source.Get("file");
-  RefuseOtherLanguages(kernel, file);
   const std::string path = PtxPathOf(kernel, document_path);
+  const std::string ending = Lowercase(std::filesystem::path(path).extension().string());
+  if (ending == ".py")
+    file.Fail("`file` takes PTX, not Python; a compiled Triton kernel has it in asm[\"ptx\"]");
   std::string text = At(file.location, [&] { return ReadFile(path, kLargestPtxBytes); });
+  if (ending == ".cu" || ending == ".cuh")
+    return named(path + " (PTX)", CompiledPtx(path, compile));
   if (text.starts_with("\177ELF"))
     file.Fail(Cat(path, " is a binary, not PTX; `cuobjdump -ptx` prints the PTX that one holds"));
-  return std::make_shared<PtxFile>(path, std::move(text));
+  return named(path, std::move(text));
+}
+
+std::shared_ptr<const PtxFile> PtxFile::Of(const Document& document,
+                                           const std::string& document_path,
+                                           ImportOptions compile) {
+  compile.architecture = document.architecture ? document.architecture->name : "";
+  return Of(document.kernel.value(), document_path, compile);
 }
 
 SourceLine PtxFile::LineOf(const PtxSource& source) const {

@@ -7,7 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "src/document/kernel_decl.h"
+#include "src/document/document.h"
+#include "src/import/imported/imported.h"
 #include "src/ptx/module.h"
 #include "src/verify/code_place.h"
 
@@ -25,8 +26,15 @@ class PtxFile {
 
   // PTX that stands in the document has the document's name, and its lines keep their numbers.
   static std::shared_ptr<const PtxFile> Of(const KernelDecl& kernel,
-                                           const std::string& document_path);
+                                           const std::string& document_path,
+                                           const ImportOptions& compile = {});
+  // A .cu file is compiled for the document's target.
+  static std::shared_ptr<const PtxFile> Of(const Document& document,
+                                           const std::string& document_path,
+                                           ImportOptions compile = {});
 
+  // Of the document that names it, if it came from one.
+  const std::optional<std::string>& document_path() const { return document_path_; }
   const std::string& name() const { return name_; }
   const std::string& text() const { return text_; }
   const PtxModule& module() const { return module_; }
@@ -50,6 +58,7 @@ class PtxFile {
   SourceLine LineOf(const PtxSource& source) const;
 
   std::string name_, text_;
+  std::optional<std::string> document_path_;
   std::vector<std::string_view> lines_;
   PtxModule module_;
   mutable std::map<std::string, std::vector<std::string>> source_lines_;  // By file.

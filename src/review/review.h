@@ -17,6 +17,7 @@ struct KernelOptions {
   // By tensor. A file is opened again for each run of a changed document.
   std::vector<std::pair<std::string, std::function<Reader()>>> loads;
   bool is_strict = false;
+  ImportOptions compile;  // -I and -D, for a .cu file.
   std::function<void(int64_t blocks_done, int64_t blocks)> on_progress;
 };
 

@@ -44,7 +44,7 @@ class KernelReview {
         document_(std::move(document)),
         options_(options),
         solver_(solver),
-        ptx_(PtxFile::Of(*document_.kernel, options.kernel.document_path)) {
+        ptx_(PtxFile::Of(document_, options.kernel.document_path, options.kernel.compile)) {
     document_.architecture = &TargetFor(document_, *ptx_);
     program_ = Lower(document_);
   }
@@ -130,6 +130,11 @@ class KernelReview {
     for (const TensorDecl& tensor : prepared.document().tensors) {
       const size_t index = prepared.BufferNamed(tensor.name);
       const GlobalBuffer& buffer = prepared.buffers()[index];
+      if (buffer.initial != InitialData::kGiven && tensor.source.Find("data")) {
+        report_.assumptions.push_back(
+            Cat(tensor.name, " holds what ", tensor.source.Get("data").String(), " does"));
+        continue;
+      }
       if (!tensor.values || buffer.initial != InitialData::kAny) continue;
       const bool is_made_up = buffer.size_bytes <= kLargestMadeUpTableBytes;
       if (is_made_up) prepared.FillWithItsValues(index);

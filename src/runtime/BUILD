@@ -35,6 +35,7 @@ folder_library(
         "//src/mend",
         "//src/review",
         "//src/semantics",
+        "//src/toml",
         "//src/verify",
     ],
 )

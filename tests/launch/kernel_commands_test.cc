@@ -147,7 +147,7 @@ TEST(VerifyKernel, ShowsBadPtxAtItsOwnLine) {
   };
   EXPECT_THAT(complaint("absent.ptx"),
               AllOf(HasSubstr("absent.ptx"), HasSubstr("transpose.toml:7:")));
-  EXPECT_THAT(complaint("k.cu"), HasSubstr("nvcc -ptx -lineinfo"));
+  EXPECT_THAT(complaint("k.py"), HasSubstr("not Python"));
   EXPECT_THAT(Atomcheck({"verify", InScratch("transpose.ptx")}).err,
               HasSubstr("how it is launched"));
   const Report inline_ptx =

@@ -194,13 +194,20 @@ std::string Compiler::CompileToPtx(const std::string& architecture, const std::s
 
 Compiled Compiler::CompileProgram(const std::string& architecture,
                                   const std::string& library) const {
+  return CompileWhole(architecture, library);
+}
+
+Compiled Compiler::CompileKernels(const std::string& architecture) const {
+  return CompileWhole(architecture, "");
+}
+
+Compiled Compiler::CompileWhole(const std::string& architecture, const std::string& library) const {
   const TemporaryFolder folder;
   std::string flags;
   for (const std::string& include : include_folders_) flags += ResponseLine("-I" + include);
   for (const std::string& definition : given_definitions_) flags += ResponseLine("-D" + definition);
   WriteFileAtomically(folder.path() / "flags", flags);
   WriteFileAtomically(folder.path() / "program.cu", Cat("#include \"", header_, "\"\n"));
-  fs::create_symlink(library, folder.path() / "libstand_in.so");
   const std::string target = "compute" + architecture.substr(architecture.find('_'));
   std::vector<std::string> arguments = {nvcc_,
                                         Cat("-gencode=arch=", target, ",code=", target),
@@ -212,16 +219,16 @@ Compiled Compiler::CompileProgram(const std::string& architecture,
                                         "-w",
                                         "-Xcompiler=@flags,-fno-strict-aliasing",
                                         "--keep",
-                                        "--no-device-link",
-                                        "-cudart=none",
-                                        "-cudadevrt=none",
                                         "program.cu",
-                                        "-L.",
-                                        "-lstand_in",
-                                        "-ldl",
-                                        "-lpthread",
                                         "-o",
                                         "program"};
+  if (library.empty()) {
+    arguments.emplace_back("-ptx");
+  } else {
+    fs::create_symlink(library, folder.path() / "libstand_in.so");
+    arguments.insert(arguments.end(), {"--no-device-link", "-cudart=none", "-cudadevrt=none", "-L.",
+                                       "-lstand_in", "-ldl", "-lpthread"});
+  }
   if (!host_compiler_.empty()) arguments.insert(arguments.end(), {"-ccbin", host_compiler_});
   const ProcessResult result = RunProcess(arguments, folder.path(), kProgramTimeLimit);
   if (!result.succeeded) throw FirstError(result.output, folder.path(), header_);

@@ -29,8 +29,12 @@ class Compiler {
                            const std::string& after) const;
   // An executable that holds only PTX, and takes all of CUDA from `library`.
   Compiled CompileProgram(const std::string& architecture, const std::string& library) const;
+  // The PTX of its kernels, as a program would have them.
+  Compiled CompileKernels(const std::string& architecture) const;
 
  private:
+  // With no library, to PTX.
+  Compiled CompileWhole(const std::string& architecture, const std::string& library) const;
   std::string Run(const char* mode, const std::string& architecture, const std::string& before,
                   const std::string& after) const;
 
