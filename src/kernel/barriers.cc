@@ -69,9 +69,13 @@ void CompleteIfFull(Turn& turn, NamedBarrier& barrier) {
 
 void CheckComesAfter(Turn& turn, uint64_t id, LaneMask lanes,
                      const std::vector<Instant>& arrivals) {
-  const Viewpoint view = turn.warp.order.ViewOfAll(lanes);
+  if (arrivals.empty()) return;
+  // The warp arrives with its last lane, so what any lane knows will do.
+  const Clock known = turn.warp.order.ReleaseExecution(lanes);
+  const Clock* const clock = &known;
+  const Viewpoint view{{&clock, 1}, turn.cluster.number};
   const auto open = std::ranges::find_if(arrivals, [&](const Instant& arrival) {
-    return arrival.warp != turn.warp.number && !view.Knows(arrival);
+    return !view.Knows(arrival) && arrival.warp != turn.warp.number;
   });
   if (open == arrivals.end()) return;
   turn.run.findings.Error(Rule::kDataRace, turn.pc, open->place,
@@ -101,6 +105,7 @@ LaneMask GatherWarp(Turn& turn, LaneMask& waiting) {
   Warp& warp = turn.warp;
   waiting |= turn.lanes & ~warp.released;
   if (waiting == warp.live) {
+    warp.order.Acquire(warp.live, warp.order.ReleaseExecution(warp.live));
     warp.released |= std::exchange(waiting, 0);
     ++turn.cluster.steps;
   }
@@ -139,6 +144,7 @@ void Arrive(Turn& turn, const action::BlockBarrier& action, uint64_t id) {
   barrier.is_voting = action.vote.has_value();
   barrier.arrivals.push_back(turn.Now(lanes, Track::kExecuted));
   barrier.gathered.Join(warp.order.Release(lanes));
+  barrier.gathered.Join(warp.executed_at_exit);
   ++turn.cluster.steps;
   if (action.kind == BarrierKind::kArrive) {
     warp.released |= lanes;

@@ -31,7 +31,7 @@ std::pair<uint32_t, uint32_t> ThreadOf(const Instant& instant) {
 void OvertakePolls(Run& run, Flag& flag, const Viewpoint& view) {
   std::erase_if(flag.polls, [&](const Instant& poll) {
     const bool is_overtaken = !view.Knows(poll);
-    if (is_overtaken) run.hasty_polls[ThreadOf(poll)] = poll.place;
+    if (is_overtaken) run.hasty_polls.emplace(ThreadOf(poll), poll);
     return is_overtaken;
   });
 }
@@ -123,11 +123,15 @@ bool Poll(Turn& turn, int lane, Flag& flag, const MemoryOrder& order, const Data
   const Instant now = turn.Now(OneLane(lane), Track::kExecuted);
   const bool turns_again = cursor.pc == turn.pc && cursor.flag == flag.number &&
                            cursor.writes <= flag.writes.size() && (warp.busy & OneLane(lane)) == 0;
-  if (const auto hasty = turn.run.hasty_polls.find(ThreadOf(now));
-      hasty != turn.run.hasty_polls.end()) {
-    if (!turns_again) DoubtPoll(turn.run, hasty->second);
-    turn.run.hasty_polls.erase(hasty);
+  const Time last_time = cursor.time;
+  const auto has_ended_loop = [&](const Instant& poll) {
+    return !turns_again || poll.time != last_time;
+  };
+  const auto [first, end] = turn.run.hasty_polls.equal_range(ThreadOf(now));
+  for (auto hasty = first; hasty != end; ++hasty) {
+    if (has_ended_loop(hasty->second)) DoubtPoll(turn.run, hasty->second.place);
   }
+  turn.run.hasty_polls.erase(first, end);
   if (turns_again && cursor.writes == flag.writes.size()) return false;
   const Viewpoint view = warp.order.ViewOf(lane);
   const auto is_known = [&](const Flag::Write& write) {
@@ -138,17 +142,34 @@ bool Poll(Turn& turn, int lane, Flag& flag, const MemoryOrder& order, const Data
   cursor = {turn.pc, flag.number,
             turns_again
                 ? cursor.writes + 1
-                : std::max<size_t>(seen_before, std::ranges::count_if(flag.writes, is_known))};
+                : std::max<size_t>(seen_before, std::ranges::count_if(flag.writes, is_known)),
+            now.time};
   if (cursor.writes > 0) AcquireWrite(turn, lane, flag.writes[cursor.writes - 1], order);
   if (cursor.writes < flag.writes.size()) {
-    turn.run.hasty_polls[ThreadOf(now)] = turn.pc;
+    turn.run.hasty_polls.emplace(ThreadOf(now), now);
     const Flag::Write* const shown = cursor.writes == 0 ? nullptr : &flag.writes[cursor.writes - 1];
     data.Set(shown ? shown->value : flag.first_value, shown ? shown->tag : flag.first_tag,
              static_cast<int>(flag.size_bytes));
   }
-  std::erase_if(flag.polls, [&](const Instant& poll) { return ThreadOf(poll) == ThreadOf(now); });
+  // A new loop makes do with the end of the last, and a new turn takes the place of the last.
+  const auto own = [&](const Instant& poll) { return ThreadOf(poll) == ThreadOf(now); };
+  if (turns_again) {
+    std::erase_if(flag.polls,
+                  [&](const Instant& poll) { return own(poll) && !has_ended_loop(poll); });
+  } else if (std::ranges::count_if(flag.polls, own) > 1) {
+    flag.polls.erase(std::ranges::find_if(flag.polls, own));
+  }
   flag.polls.push_back(now);
   return true;
+}
+
+// A polling loop that has not ended on a value never will, so it waits for another.
+bool ReadsSameAgain(Turn& turn, int lane, uint64_t value) {
+  PollCursor& cursor = turn.warp.cursors[lane];
+  const bool turns_again = cursor.pc == turn.pc && (turn.warp.busy & OneLane(lane)) == 0;
+  const bool is_same = turns_again && cursor.value == value;
+  cursor = {.pc = turn.pc, .value = value};
+  return is_same;
 }
 
 struct Combination {
@@ -278,11 +299,13 @@ bool ObserveFlag(Turn& turn, int lane, const Pointer& pointer, uint64_t count,
   Flag* const flag = FlagAt(turn, pointer, count, data);
   const PollingLoop* const loop = turn.run.flow.LoopOf(turn.pc);
   warp.waits_for_flag &= ~OneLane(lane);
-  if (loop && flag && flag->is_orderly) {
-    if (!Poll(turn, lane, *flag, order, data)) {
-      if (pointer.window == Window::kGlobal) warp.waits_for_flag |= OneLane(lane);
-      return false;
-    }
+  const bool is_in_order = loop && flag && flag->is_orderly;
+  if (is_in_order ? !Poll(turn, lane, *flag, order, data)
+                  : loop && flag && ReadsSameAgain(turn, lane, data.Value(count))) {
+    if (pointer.window == Window::kGlobal) warp.waits_for_flag |= OneLane(lane);
+    return false;
+  }
+  if (is_in_order) {
     for (const Reg reg : loop->counters) {
       if (!std::ranges::contains(turn.operation.writes, reg))
         warp.registers.Retag(reg, lane, ScheduledBy(turn.pc));

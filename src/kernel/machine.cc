@@ -1,6 +1,7 @@
 #include "src/kernel/machine.h"
 
 #include "src/ir/tensor_memory.h"
+#include "src/kernel/accesses.h"
 
 namespace atomcheck {
 namespace {
@@ -84,7 +85,11 @@ std::string DescribeUnwritten(Run& run, Tag tag) {
       return Cat(declared ? declared->name : "the carry flag", ", which nothing has written");
     }
     case Birthplace::Kind::kShared:
-      return Cat("shared byte ", number, ", which nothing had written");
+      return Cat(DescribePlace(run,
+                               {Window::kShared, number % kCtaPitchBytes,
+                                static_cast<int64_t>(number / kCtaPitchBytes)},
+                               1),
+                 ", which nothing had written");
     case Birthplace::Kind::kTensorMemory:
       return Cat("tensor memory's ",
                  TmemPlaceText(number * kByteBits / kTmemLaneBits * kTmemLanePitchBits +

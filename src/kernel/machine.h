@@ -39,6 +39,7 @@ struct Peek {
   int64_t parity = 0;
   bool acquires = true;
   Clock known;
+  bool was_true = false;  // In this run.
 };
 
 // Lanes that have taken one way at a branch that could have gone the other.
@@ -64,6 +65,8 @@ struct PollCursor {
   Pc pc = kNoPc;
   uint64_t flag = 0;  // Its number.
   size_t writes = 0;
+  Time time = 0;
+  std::optional<uint64_t> value;  // The last that it read, if the flag is not orderly.
 };
 
 struct IssuedWgmma {
@@ -173,7 +176,7 @@ struct Flag {
   // the last is.
   bool is_orderly = true;
   std::vector<Write> writes;
-  std::vector<Instant> polls;  // Each thread's last.
+  std::vector<Instant> polls;  // Each thread's last, and the one that ended its loop before.
 };
 
 // All of a cluster that starts anew.
@@ -228,8 +231,9 @@ struct Run {
   OriginTracker tracker;
   Findings findings;
   std::map<uint64_t, Flag> flags;  // In global memory.
-  // Polls that may have missed a write, by cluster and thread. Polling again clears one.
-  std::map<std::pair<uint32_t, uint32_t>, Pc> hasty_polls;
+  // Polls that may have missed a write, by cluster and thread. One is cleared if its loop turns
+  // again.
+  std::multimap<std::pair<uint32_t, uint32_t>, Instant> hasty_polls;
   std::vector<bool> is_checked;  // By operation.
   uint32_t peeks = 0;
   uint64_t flags_made = 0;

@@ -151,13 +151,21 @@ void CheckAgainstPeeks(Turn& turn, Mbarrier& barrier, int64_t parity, LaneMask l
   }
 }
 
+// A wait that blocks, though its peek was in fact true, may be one that no schedule comes to.
+void DoubtTruePeeks(const Turn& turn, LaneMask lanes) {
+  for (const Detour& detour : turn.warp.detours) {
+    if (detour.peek && detour.peek->was_true && (detour.lanes & lanes) != 0)
+      turn.LearnScheduled(detour.peek->pc);
+  }
+}
+
 void NotePeek(Turn& turn, const action::MbarrierWait& wait, const Mbarrier& barrier, int64_t parity,
               LaneMask lanes) {
   Warp& warp = turn.warp;
   turn.run.peeks = turn.run.peeks % kMostPeekIds + 1;
   if (warp.peeks.size() == kMostPeeks) warp.peeks.pop_front();
-  warp.peeks.push_back(
-      {turn.run.peeks, turn.pc, lanes, &barrier, parity, wait.acquires, warp.order.Release(lanes)});
+  warp.peeks.push_back({turn.run.peeks, turn.pc, lanes, &barrier, parity, wait.acquires,
+                        warp.order.Release(lanes), barrier.HasPassed(parity)});
   Answer(turn, lanes, false, PeekTag(turn.run.peeks, 1));
 }
 
@@ -210,6 +218,7 @@ LaneMask Execute(const action::MbarrierInit& init, Turn& turn) {
     RequireShared(turn, pointer, lane);
     if (pointer.cta != turn.cta.rank)
       turn.Misuse(OneLane(lane), "cannot init or invalidate another CTA's mbarrier");
+    if (!init.arrivals) MbarrierAt(turn, pointer, lane);
     const Data memory = UpdateMemory(turn,
                                      AccessorOf(turn, lane,
                                                 {.effect = Effect::kWrite,
@@ -283,7 +292,9 @@ LaneMask Execute(const action::SignalCopies& signal, Turn& turn) {
     if (signal.adds_arrival)
       Signal(turn, pointer, lane, {.added_arrivals = 1}, turn.Now(OneLane(lane), Track::kExecuted),
              {});
-    Signal(turn, pointer, lane, {.arrivals = 1, .was_added = signal.adds_arrival}, done, released);
+    // That its copies are over does not show that the arrival has come.
+    Signal(turn, pointer, lane, {.arrivals = 1, .was_added = signal.adds_arrival},
+           MbarrierAt(turn, pointer, lane).Completion(done), released);
   }
   return turn.lanes;
 }
@@ -302,9 +313,14 @@ LaneMask Execute(const action::MbarrierWait& wait, Turn& turn) {
     // An arrival's state is the number of its phase.
     const auto parity = static_cast<int64_t>(turn.warp.registers.Value(wait.phase, lane) & 1);
     const bool has_passed = barrier.HasPassed(parity);
-    if (loop && !has_passed) continue;
+    if (loop && !has_passed) {
+      DoubtTruePeeks(turn, lanes);
+      continue;
+    }
     done |= lanes;
     if (!loop && !is_truthful) {
+      barrier.CheckInit(ViewOfWaiters(turn, lanes));
+      ReportFaults(turn, pointer, lanes, barrier);
       NotePeek(turn, wait, barrier, parity, lanes);
       continue;
     }

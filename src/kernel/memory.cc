@@ -14,7 +14,10 @@ BlockMemory::BlockMemory(int64_t ctas, int64_t used_bytes)
 void BlockMemory::Spoil(int64_t cta, int64_t first_byte, int64_t count_bytes,
                         Birthplace::Kind kind) {
   const int64_t start = cta * kCtaPitchBytes + first_byte;
-  const Tag first = Birthplace{kind, static_cast<uint64_t>(first_byte)}.tag();
+  const Tag first =
+      Birthplace{kind,
+                 static_cast<uint64_t>(kind == Birthplace::Kind::kShared ? start : first_byte)}
+          .tag();
   Tag* const spoiled = tags() + start;
   std::fill_n(bytes() + start, count_bytes, 0);
   for (int64_t i = 0; i < count_bytes; ++i) spoiled[i] = first + i;

@@ -166,7 +166,7 @@ void CheckStatements(Run& run) {
 
 void Conclude(Run& run) {
   run.findings.outcome.is_finished = true;
-  for (const auto& [thread, poll] : run.hasty_polls) DoubtPoll(run, poll);
+  for (const auto& [thread, poll] : run.hasty_polls) DoubtPoll(run, poll.place);
   CheckStatements(run);
   if (run.code.end_shared_byte > run.code.first_shared_byte)
     run.findings.Assume(

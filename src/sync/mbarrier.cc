@@ -63,11 +63,11 @@ void Mbarrier::Signal(const MbarrierChange& change, const Viewpoint& view, const
                 [&](const Instant& wait) { return view.Unseen(wait, wait.track) != wait.lanes; });
   if (change.arrivals > 0 && !change.was_added) {
     std::erase_if(loose_raises_, [&](const Instant& raise) { return view.Knows(raise); });
+    std::erase_if(loose_bytes_, [&](const auto& raise) { return view.Knows(raise.first); });
   } else if (change.expected_bytes > 0 || change.added_arrivals > 0) {
     Remember(loose_raises_, done);
-    loose_bytes_ += change.expected_bytes;
+    if (change.expected_bytes > 0) loose_bytes_.emplace_back(done, change.expected_bytes);
   }
-  if (loose_raises_.empty()) loose_bytes_ = 0;
   Remember(signals_, done);
   gathered_.Join(released);
 
@@ -81,6 +81,12 @@ void Mbarrier::Signal(const MbarrierChange& change, const Viewpoint& view, const
     faults.push_back({PairingFault::Kind::kCountOutOfRange, init_});
   }
   if (pending_ == 0 && expected_bytes_ == landed_bytes_) EndPhase();
+}
+
+bool Mbarrier::CouldHaveEnded() const {
+  int64_t firm_bytes = expected_bytes_;
+  for (const auto& [raise, bytes] : loose_bytes_) firm_bytes -= bytes;
+  return expected_ > 0 && pending_ == 0 && landed_bytes_ >= firm_bytes;
 }
 
 void Mbarrier::EndPhase() {
@@ -97,7 +103,8 @@ void Mbarrier::EndPhase() {
   signals_.clear();
   ++phase_;
   pending_ = expected_;
-  expected_bytes_ = landed_bytes_ = loose_bytes_ = 0;
+  expected_bytes_ = landed_bytes_ = 0;
+  loose_bytes_.clear();
   last_with_bytes_.reset();
 }
 

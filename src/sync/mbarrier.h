@@ -57,6 +57,7 @@ class Mbarrier {
   Instant Completion(Instant issue) const;
 
   bool HasPassed(int64_t parity) const { return phase_ % 2 != parity; }
+  void CheckInit(const Viewpoint& view);
   // Whether one with this view could find an older phase of the same parity.
   void CheckNotStale(const Viewpoint& view);
   // For lanes that find that the last phase has ended. It gives what they acquire.
@@ -71,9 +72,7 @@ class Mbarrier {
   std::optional<Instant> last_with_bytes() const { return last_with_bytes_; }
 
   // Whether the present phase, which has not ended, would have under another schedule.
-  bool CouldHaveEnded() const {
-    return expected_ > 0 && pending_ == 0 && landed_bytes_ >= expected_bytes_ - loose_bytes_;
-  }
+  bool CouldHaveEnded() const;
 
   // The caller empties it.
   std::vector<PairingFault> faults;
@@ -83,14 +82,14 @@ class Mbarrier {
   // A signal of that phase, unless all are known to be over.
   std::optional<Instant> OpenSignal(int64_t phase, const std::vector<Instant>& signals,
                                     const Viewpoint& view, const Instant* own) const;
-  void CheckInit(const Viewpoint& view);
+
   void EndPhase();
 
   uint32_t slot_;
   Time init_time_ = 0;
   Instant init_;
   int64_t phase_ = 0, expected_ = 0, pending_ = 0, expected_bytes_ = 0, landed_bytes_ = 0;
-  int64_t loose_bytes_ = 0;  // No fewer than `loose_raises_` expect.
+  std::vector<std::pair<Instant, int64_t>> loose_bytes_;  // Expected, but by no arrival yet.
   Clock gathered_, ended_;
   std::vector<Instant> signals_, last_signals_, older_signals_;
   std::vector<Instant> loose_raises_, loose_waits_;
