@@ -1,6 +1,6 @@
-load("//tools:rules.bzl", "folder_test")
+load("//tools:rules.bzl", "folder_test", "unit_library")
 
-cc_library(
+unit_library(
     name = "drawn",
     testonly = True,
     srcs = glob(

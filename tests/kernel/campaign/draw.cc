@@ -1,6 +1,7 @@
 #include "tests/kernel/campaign/draw.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "src/base/random.h"
 #include "tests/kernel/campaign/protocols.h"

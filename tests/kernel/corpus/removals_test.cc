@@ -75,16 +75,16 @@ std::vector<Removal> Removals() {
   return removals;
 }
 
-api::Report ReportAfter(const Removal& removal, bool is_strict) {
+api::KernelReport ReportAfter(const Removal& removal, bool is_strict) {
   const std::string& kernel = removal.site.first;
   Scratch(kernel + ".ptx",
           PtxOf(kernel).replace(removal.first_byte, removal.size_bytes, removal.remains));
-  return api::Verify(
+  return api::VerifyKernel(
       Contents(Cat(kKernels, kernel, ".toml")),
-      {.name = Scratch(kernel + ".toml"), .finds_fixes = false, .is_strict = is_strict});
+      {.document_path = Scratch(kernel + ".toml"), .is_strict = is_strict, .finds_fixes = false});
 }
 
-int64_t OrderingFindings(const api::Report& report, Severity severity) {
+int64_t OrderingFindings(const api::KernelReport& report, Severity severity) {
   constexpr std::array kRules = {"data-race", "write-race", "proxy-fence",
                                  "deadlock",  "expect-tx",  "uninitialized-read"};
   return std::ranges::count_if(report.findings, [&](const api::Finding& finding) {
@@ -115,7 +115,7 @@ TEST(Removals, AreCaughtUnlessTheyAreRedundant) {
     const Removal& removal = removals[i];
     SCOPED_TRACE(Cat(removal.site.first, ".ptx:", removal.site.second));
     const Need need = excuses.contains(removal.site) ? excuses.at(removal.site) : Need::kNeeded;
-    const api::Report report = ReportAfter(removal, false);
+    const api::KernelReport report = ReportAfter(removal, false);
     if (need == Need::kNeeded) {
       EXPECT_GT(OrderingFindings(report, Severity::kError), 0) << report.text;
       continue;
