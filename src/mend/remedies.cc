@@ -329,6 +329,16 @@ class Remedies {
     }
   }
 
+  // Nobody can wait on an mbarrier once it is invalidated.
+  const PtxInstruction* LastChanceToWait(const PtxInstruction* signaller,
+                                         const PtxInstruction* waiter) {
+    const auto invalidates = [](const PtxInstruction* instruction) {
+      return StartsWith(instruction, "mbarrier.inval");
+    };
+    const PtxInstructions first = FirstFew(flow_.Path(signaller, waiter), 1, invalidates);
+    return first.empty() ? waiter : first[0];
+  }
+
   // Either access may be the one that was meant to wait.
   void MbarrierWaits() {
     // A producer that runs into its own last lap has not waited for a consumer, whichever that is.
@@ -338,9 +348,10 @@ class Remedies {
     const std::array sides = {std::pair(earlier_, later_), std::pair(later_, earlier_)};
     for (const auto& [signaller, waiter] : sides) {
       for (const MbarrierRing& ring : RingsAfter(signaller)) {
-        WaitsOnRing(StartOf(waiter), ring);
+        const PtxInstruction* const last_chance = LastChanceToWait(signaller, waiter);
+        WaitsOnRing(StartOf(last_chance), ring);
         // Where other threads wait too, a barrier must tell this one that they have.
-        for (const PtxInstruction* barrier : FirstFew(flow_.Before(waiter), 1, IsBlockBarrier))
+        for (const PtxInstruction* barrier : FirstFew(flow_.Before(last_chance), 1, IsBlockBarrier))
           WaitsOnRing(barrier, ring);
       }
     }
