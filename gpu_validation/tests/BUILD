@@ -21,6 +21,7 @@ cc_test(
     ],
     copts = ["-O0"],
     data = ["//gpu_validation:recordings"],
+    tags = ["no-sanitizers"],
     deps = DEPS,
 )
 

@@ -3,6 +3,7 @@ load("//tools:rules.bzl", "folder_test")
 
 folder_test(
     name = "release_test",
+    tags = ["no-sanitizers"],
     deps = ["//:library"],
 )
 

@@ -45,7 +45,6 @@ RanProgram RunOnStandIn(const std::vector<std::string>& arguments) {
           nlohmann::json::parse(Contents(folder / "report"))};
 }
 
-bool IsSanitized() { return Setting("ATOMCHECK_SANITIZED", 0) != 0; }
 
 TEST(Calls, GiveWhatAnH100Gave) {
   std::string printed;
@@ -137,7 +136,6 @@ TEST(Executables, GiveTheirPtxHoweverItIsCompressed) {
 
 TEST(Executables, ThatCannotBeServedAreBadInputWithARemedy) {
   EXPECT_EQ(RunOnStandIn({"README.md"}).status, 2);
-  if (IsSanitized()) return;
   const RanProgram linked_in = RunOnStandIn({Built({"-arch=compute_80"})});
   EXPECT_EQ(linked_in.status, 2);
   EXPECT_THAT(linked_in.err, HasSubstr("-cudart shared"));
@@ -148,7 +146,6 @@ TEST(Executables, ThatCannotBeServedAreBadInputWithARemedy) {
 }
 
 TEST(Programs, MayUseThrustsVectors) {
-  if (IsSanitized()) GTEST_SKIP() << "it only takes nvcc's time";
   const RanProgram ran = RunOnStandIn({kPrograms + "vectors.cu"});
   EXPECT_EQ(ran.out, "9 25 3 0\n");
   EXPECT_EQ(ran.status, 0) << ran.err;
@@ -164,7 +161,7 @@ TEST(Programs, GetAVerifiedFixAtTheirOwnLine) {
 // ATOMCHECK_PROGRAMS=1 takes all of them, CUTLASS's too.
 TEST(Programs, PrintWhatAnH100DidOrShowTheirHazard) {
   const nlohmann::json cases = nlohmann::json::parse(Contents(kPrograms + "expected.json"));
-  const auto stride = static_cast<size_t>(Setting("ATOMCHECK_PROGRAMS", IsSanitized() ? 99 : 12));
+  const auto stride = static_cast<size_t>(Setting("ATOMCHECK_PROGRAMS", 12));
   for (size_t i = 0; i < cases.size(); i += stride) {
     const nlohmann::json& expected = cases[i];
     SCOPED_TRACE(expected.dump());

@@ -4,6 +4,7 @@ load("//tools:rules.bzl", "folder_test")
 folder_test(
     name = "header_test",
     srcs = ["header_test.cc"],
+    tags = ["no-sanitizers"],
     deps = ["@conda//:prefix"],
 )
 
