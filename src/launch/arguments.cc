@@ -146,7 +146,7 @@ class Binding {
       parts.push_back(IsOpenNumber(field) ? OpenField(field, *type++) : Alone(field));
     KernelArgument whole = Joined(parts).argument;
     CheckSize(argument, whole, loads);
-    if (types.size() > 0 && fields.size() > 1) {
+    if (!types.empty() && fields.size() > 1) {
       std::vector<int64_t> offsets;
       for (const ArgumentField& field : whole.fields) offsets.push_back(field.offset_bytes);
       assumptions.push_back(Cat("the fields of ", title_, " lie at bytes ", Join(offsets, ", ")));

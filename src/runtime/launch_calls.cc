@@ -41,6 +41,10 @@ bool InitModule(CudaRuntime& runtime, uint64_t module) {
   return true;
 }
 
+int MostCtasOf(const RegisteredKernel& kernel) {
+  return static_cast<int>(kernel.allows_large_clusters ? 2 * kPortableCtas : kPortableCtas);
+}
+
 RegisteredKernel& KernelAt(CudaRuntime& runtime, uint64_t function) {
   RegisteredKernel* const kernel = runtime.modules.KernelAt(function);
   Demand(kernel != nullptr, cudaErrorInvalidDeviceFunction);
@@ -266,8 +270,7 @@ void GiveActiveClusters(CudaRuntime& runtime, Remote<int> result, uint64_t funct
   const Dim3 required = kernel.entry->required_cluster.value_or(kernel.required_cluster);
   const Int ctas =
       request.cluster ? CountOf(*request.cluster) : Product({required.begin(), required.end()});
-  Demand(ctas > 0 && ctas <= (kernel.allows_large_clusters ? 2 : 1) * kPortableCtas,
-         cudaErrorInvalidClusterSize);
+  Demand(ctas > 0 && ctas <= MostCtasOf(kernel), cudaErrorInvalidClusterSize);
   runtime.Set(result, static_cast<int>(ResidentBlocks(runtime, kernel, request) / ctas));
 }
 
@@ -334,8 +337,7 @@ void AddLaunchCalls(CallTable& table) {
   table.Add(
       {"cudaOccupancyMaxPotentialClusterSize"},
       +[](CudaRuntime& runtime, Remote<int> result, uint64_t function) {
-        runtime.Set(result,
-                    (KernelAt(runtime, function).allows_large_clusters ? 2 : 1) * kPortableCtas);
+        runtime.Set(result, MostCtasOf(KernelAt(runtime, function)));
       });
 }
 

@@ -123,7 +123,7 @@ double TimesPtxas(benchmark::State& state, const std::string& name, int rounds) 
   for (int round = 0; round < rounds; ++round) {
     verify_seconds += Spawn(verify, 0).seconds;
     ptxas_seconds +=
-        Spawn({ATOMCHECK_TOOLCHAIN "/bin/ptxas", "-arch=" + document.architecture->name,
+        Spawn({Cat(ATOMCHECK_TOOLCHAIN, "/bin/ptxas"), "-arch=" + document.architecture->name,
                stem + ".ptx", "-o", Saved("kernel.cubin", "")},
               0)
             .seconds;

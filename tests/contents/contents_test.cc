@@ -154,7 +154,7 @@ TEST(Fills, OfOneStageAreNotEnoughForATileOfBoth) {
 
 TEST(Clobbering, IsMendedByAnotherFill) {
   const std::string overlap = Fixed("shared", "u", 0) + Fixed("shared", "v", 256);
-  const auto answer = [&](std::vector<std::string> steps) { return Answer(steps, overlap); };
+  const auto answer = [&](const std::vector<std::string>& steps) { return Answer(steps, overlap); };
   EXPECT_EQ(answer({CopyOf("A", "u"), CopyOf("X", "v"), CopyOf("u", "B")}), "refuted write-race");
   EXPECT_EQ(answer({CopyOf("A", "u"), CopyOf("X", "v"), CopyOf("A", "u"), CopyOf("u", "B")}),
             "proved");

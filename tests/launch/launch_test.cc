@@ -203,7 +203,8 @@ TEST(Tensors, HaveTheirAlignmentAndNoMore) {
   const int64_t pointer_byte =
       std::get<BufferPointer>(prepared->arguments()[0].fields[0].value).offset_bytes;
   EXPECT_EQ((buffers[2].address + pointer_byte) % 512, 256U);
-  EXPECT_EQ(buffers[2].tensor->BitAddress({7, 0}).constant(), (pointer_byte - 7 * 128) * 8);
+  EXPECT_EQ(buffers[2].tensor->BitAddress({7, 0}).constant(),
+            (pointer_byte - int64_t{7} * 128) * 8);
   EXPECT_EQ(buffers[3].size_bytes, int64_t{1} << 37);
   EXPECT_EQ(buffers[3].data, nullptr);
   EXPECT_EQ(buffers[0].initial, InitialData::kAny);

@@ -45,7 +45,6 @@ RanProgram RunOnStandIn(const std::vector<std::string>& arguments) {
           nlohmann::json::parse(Contents(folder / "report"))};
 }
 
-
 TEST(Calls, GiveWhatAnH100Gave) {
   std::string printed;
   for (const char* part :

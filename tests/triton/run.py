@@ -26,7 +26,7 @@ CASES = {case.name: case for module in (products, rows, movement) for case in mo
 
 # By the names of the cases. These are model-labelled, from reading the PTX.
 RACES_OF_TRITON = {
-    r"^(pointers|host_maps_f16)_.*_sm100_.*_c2$": "a pair frees its tensor memory while the peer may still load from it",
+    r"^(pointers|host_maps_f16)_.*_sm100_.*_c2$": "a pair frees tensor memory that the peer may still load from",
     r"^host_maps_persistent_tf32_64x16x16_ttt_sm100": "B is transposed into one buffer while the last MMA reads it",
 }
 

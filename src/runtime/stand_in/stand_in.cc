@@ -56,8 +56,8 @@ void Receive(void* bytes, size_t count) {
 
 template <typename Pointer>
 Pointer PointerAt(uint64_t address) {
-  return reinterpret_cast<Pointer>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<Pointer>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 void Answer(const void* pointer) { Send(static_cast<const void*>(&pointer), sizeof pointer); }
 

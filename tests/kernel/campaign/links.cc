@@ -63,7 +63,7 @@ void Link::Initialize(int arrivals) {
   const DrawnKernel& kernel = draft_->kernel;
   for (const int block : draft_->BlocksOf(to_)) {
     const int64_t warp =
-        block * kernel.block_warps + draft_->random.Between(0, kernel.block_warps - 1);
+        int64_t{block} * kernel.block_warps + draft_->random.Between(0, kernel.block_warps - 1);
     for (int stage = 0; stage < stages_; ++stage) {
       draft_->inits.push_back({.op = Op::kInit,
                                .who = 1U << 2 * warp,

@@ -43,7 +43,7 @@ class Views {
 
 // What a cell or a register holds. Equal values are equal bytes whatever the data.
 struct Value {
-  enum class Kind : int16_t {
+  enum class Kind : int16_t {  // NOLINT(performance-enum-size): a state has no padding.
     kUnwritten,
     kConstant,
     kLaneSlices,  // In each follower's slice, that same slice of a global cell at the launch.
