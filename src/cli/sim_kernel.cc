@@ -3,8 +3,8 @@
 #include "src/cli/sim_files.h"
 #include "src/copies/follower.h"
 #include "src/launch/simulate_kernel.h"
-#include "src/report/alike_findings.h"
 #include "src/report/holdings.h"
+#include "src/verify/alike_findings.h"
 
 namespace atomcheck {
 namespace {

@@ -47,9 +47,11 @@ void CompleteIfFull(Turn& turn, NamedBarrier& barrier) {
                            : std::ssize(barrier.arrivals) * kLanes >= barrier.expected_threads;
   if (barrier.arrivals.empty() || !is_full) return;
   for (const Warp& warp : turn.cta.warps) {
-    if (barrier.expected_threads == 0 && warp.live == 0 &&
-        !std::ranges::contains(barrier.arrivals, warp.number, &Instant::warp))
-      barrier.gathered.Join(warp.executed_at_exit);
+    if (barrier.expected_threads != 0 || warp.live != 0 ||
+        std::ranges::contains(barrier.arrivals, warp.number, &Instant::warp))
+      continue;
+    barrier.gathered.Join(warp.executed_at_exit);
+    barrier.arrivals.push_back(warp.exit);
   }
   for (const auto& [warp, lanes] : barrier.waiters) {
     Release(turn.cluster, *warp, lanes, barrier.gathered);
@@ -99,13 +101,23 @@ void RequireAlike(Turn& turn, const action::BlockBarrier& action, LaneMask lanes
   }
 }
 
+// Lanes that only meet acquire nothing, so a fence.mbarrier_init does not reach them.
+Clock WithoutBareInits(const Turn& turn, Clock known) {
+  Ticks& phases = known[Track::kPhases];
+  for (const auto& [address, barrier] : turn.cta.mbarriers) {
+    if (barrier.IsOnlyInitKnown(phases))
+      phases = phases.Parted(barrier.slot(), barrier.slot() + 1).second;
+  }
+  return known;
+}
+
 // Those of the turn's lanes whose warp has all come to one kind of instruction, from whichever
 // places.
 LaneMask GatherWarp(Turn& turn, LaneMask& waiting) {
   Warp& warp = turn.warp;
   waiting |= turn.lanes & ~warp.released;
   if (waiting == warp.live) {
-    warp.order.Acquire(warp.live, warp.order.ReleaseExecution(warp.live));
+    warp.order.Acquire(warp.live, WithoutBareInits(turn, warp.order.ReleaseExecution(warp.live)));
     warp.released |= std::exchange(waiting, 0);
     ++turn.cluster.steps;
   }

@@ -93,6 +93,7 @@ struct WarpState {
   LaneMask in_cluster_barrier = 0, through_cluster_barrier = 0;
   int64_t register_quota = 0;
   Clock executed_at_exit;  // A barrier that does without the warp comes after this.
+  Instant exit;            // Of its last lanes, which stands for its arrival there.
 
   GroupQueue copy_groups, bulk_groups, wgmma_groups;
   std::array<uint32_t, kLanes> first_stream{};  // 0 until the lane needs any.

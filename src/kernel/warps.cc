@@ -206,6 +206,8 @@ class PathRunner {
     }
     const LaneMask going_on = path_.lanes & ~(wanting & ~done);
     if (going_on == 0) return false;
+    // As on a GPU, the other waiters mostly get to see a phase before the next one ends.
+    if (std::is_same_v<Action, action::MbarrierWait>) turns_of_loops_ = kTurnsOfLoopsAtOnce;
     Part(going_on, turn.pc + 1, turn.pc + 1);
     return true;
   }
@@ -309,6 +311,7 @@ class PathRunner {
     if (!cta_.visits.empty() || cluster_.ctas.size() > 1)
       cta_.at_exit.Join(warp_.order.Release(turn.lanes));
     warp_.executed_at_exit.Join(warp_.order.ReleaseExecution(turn.lanes));
+    warp_.exit = turn.Now(turn.lanes, Track::kExecuted);
     cta_.last_exit = turn.pc;
     warp_.live &= ~turn.lanes;
     path_.lanes &= ~turn.lanes;

@@ -2,10 +2,10 @@
 #include <set>
 
 #include "src/expr/syntax.h"
-#include "src/report/alike_findings.h"
 #include "src/report/code_text.h"
 #include "src/report/copies_text.h"
 #include "src/report/verdicts.h"
+#include "src/verify/alike_findings.h"
 
 namespace atomcheck {
 namespace {

@@ -8,6 +8,7 @@
 #include "src/launch/kernel_report.h"
 #include "src/mend/mend.h"
 #include "src/review/review.h"
+#include "src/verify/alike_findings.h"
 
 namespace atomcheck {
 namespace {
@@ -21,6 +22,16 @@ bool AreAlike(const Finding& a, const Finding& b) {
   if (!a.code || a.witness.empty()) return a.message == b.message;
   return a.subject == b.subject && std::minmax({LineOf(a.code), LineOf(a.other)}) ==
                                        std::minmax({LineOf(b.code), LineOf(b.other)});
+}
+
+// One fix mends them all, so it is printed once, after the last.
+std::vector<Finding> WithOneFix(std::vector<Finding> findings) {
+  bool is_told = false;
+  for (Finding& finding : findings | std::views::reverse) {
+    if (is_told) finding.fixes.clear();
+    is_told = is_told || !finding.fixes.empty();
+  }
+  return findings;
 }
 
 }  // namespace
@@ -89,17 +100,16 @@ KernelOutcome ProgramChecks::Launch(const PtxFile& ptx, const KernelLaunch& laun
     const auto is_new_error = [&](const Finding& finding) {
       return finding.severity == Severity::kError && IsNew(finding);
     };
-    if (!options_.finds_fixes || std::ranges::none_of(part.findings, is_new_error)) return true;
+    if (!options_.finds_fixes || std::ranges::none_of(WithAlikeFolded(part.findings), is_new_error))
+      return true;
     const KernelMending mending =
         MendKernel({ptx, launch, outcome, {}},
                    {.computes = true,
                     .is_strict = options_.is_strict,
                     .deadline = std::chrono::steady_clock::now() + SearchTimeOf({}),
                     .keeps_results = [](KernelOutcome&) { return false; }});
-    const auto last_mended = mending.fix && !mending.mended.empty()
-                                 ? mending.mended.back() - outcome.findings.data()
-                                 : -1;
-    if (last_mended >= 0) part.findings[last_mended].fixes = {*mending.fix};
+    for (const KernelFinding* mended : mending.fix ? mending.mended : decltype(mending.mended)())
+      part.findings[mended - outcome.findings.data()].fixes = {*mending.fix};
     return true;
   };
   if (run.on_progress) run.on_progress(0);
@@ -108,6 +118,7 @@ KernelOutcome ProgramChecks::Launch(const PtxFile& ptx, const KernelLaunch& laun
   if (listed_kernels_.insert(Subject::OfKernel(launch.entry->name)).second)
     part.copies = ListCopies(census, ptx, launch);
   Summarize(launch, part.verdict);
+  part.findings = WithOneFix(WithAlikeFolded(part.findings));
   Merge(std::move(part));
   return outcome;
 }

@@ -63,6 +63,9 @@ class Mbarrier {
   // For lanes that find that the last phase has ended. It gives what they acquire.
   const Clock& Pass(const Viewpoint& view, const Instant& instant);
 
+  bool IsOnlyInitKnown(const Ticks& phases) const { return phases[slot_] == init_time_; }
+
+  uint32_t slot() const { return slot_; }
   int64_t phase() const { return phase_; }
   int64_t expected_arrivals() const { return expected_; }
   int64_t pending_arrivals() const { return pending_; }

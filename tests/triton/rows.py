@@ -56,7 +56,7 @@ def softmax_cases() -> Iterator[Case]:
         launch = partial(Case, f"{rows}x{columns}", target=target, grid=(2,), tolerance=TOLERANCES["f32"])
         tile = {"ROWS": rows, "COLUMNS": columns}
         yield launch(kernels.softmax, args=[x, y, columns], constants=tile, reference=of_x(softmax))
-        sums = of_x(partial(np.sum, axis=1))
+        sums = of_x(lambda x: np.asarray(x.sum(axis=1)))
         args = [x, Tensor("Y", "f32", (2 * rows,))]
         yield launch(kernels.reduce, args=args, constants=tile | {"HOW": tl.sum, "AXIS": 1}, reference=sums)
 

@@ -1,4 +1,4 @@
-#include "src/report/alike_findings.h"
+#include "src/verify/alike_findings.h"
 
 #include <algorithm>
 #include <map>
