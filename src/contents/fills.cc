@@ -53,6 +53,14 @@ bool AimAtOneTile(const Contribution& one, const Contribution& other) {
   return one.to.tensor->space == Space::kGlobal || IsOneTile(one.to, other.to);
 }
 
+// Such a store moves nothing, so it cannot be what a store to another place continues.
+bool StoresBeyondTheEdge(const Contribution& contribution) {
+  const View& to = contribution.to;
+  return IsStoreOfBoxes(contribution) &&
+         Folded(to.Contains(std::vector<Expr>(to.modes.size(), 0))).Is(0) &&
+         std::ranges::all_of(to.origin, [](const Expr& start) { return start.bounds().low >= 0; });
+}
+
 bool RepeatsABox(std::span<const PlacedTransfer> parts, const Contribution& contribution) {
   return contribution.manner == Manner::kBoxes &&
          std::ranges::any_of(parts, [&](const PlacedTransfer& part) {
@@ -189,6 +197,8 @@ bool Fills::IsTouchedAfter(size_t step, const Tensor& tensor, Side side) const {
 
 bool Fills::StartsAfresh(const TileFill& fill, const Contribution& next) const {
   const Contribution& first = fill.parts.front().contribution;
+  if (StoresBeyondTheEdge(first) && !IsOneTile(first.to, next.to) && RepeatsABox(fill.parts, next))
+    return true;
   const bool has_same_data = IsOneTile(first.from, next.from) && IsOneTile(first.to, next.to) &&
                              first.from_cta == next.from_cta && !fill.first().has_stand_in &&
                              !IsTouchedAfter(fill.first_step(), *next.from.tensor, Side::kDst);

@@ -11,11 +11,17 @@ void AddOnce(std::vector<std::string>& list, const std::string& entry) {
   if (!std::ranges::contains(list, entry)) list.push_back(entry);
 }
 
-// By a step that names no tensor.
-bool AreRegistersTakenBetween(const History& history, const Use& first, const Use& last) {
+// Whether what `read` took may be lost before `write` could put it back: a step that names no
+// tensor takes the registers, or another tensor is written over it.
+bool MayBeLostBetween(const History& history, const Use& read, const Use& write) {
+  const Tensor& tensor = *read.label->tensor;
   return std::ranges::any_of(history.uses, [&](const Use& use) {
-    return use.access.writes() && use.access.space == Space::kRegisters && !use.fill &&
-           use.step() > first.step() && use.step() < last.step();
+    if (!use.access.writes() || use.step() <= read.step() || use.step() >= write.step())
+      return false;
+    if (use.access.space == Space::kRegisters) return !use.fill;
+    if (!use.label || use.region != read.region || use.IsOf(tensor)) return false;
+    const Tensor& other = *use.label->tensor;
+    return Folded(other.FirstBit() < tensor.EndBit() && tensor.FirstBit() < other.EndBit()).Is(1);
   });
 }
 
@@ -27,7 +33,7 @@ bool LooksMeantFor(const History& history, const Use& read, const Use& write) {
   if (tensor.space == Space::kGlobal) return write.fill->RelaysGlobalOtherThan(&tensor);
   const bool is_written_back = write.step() >= read.step() &&
                                write.fill->roots == std::set{&tensor} &&
-                               !AreRegistersTakenBetween(history, read, write);
+                               !MayBeLostBetween(history, read, write);
   return !is_written_back;
 }
 

@@ -84,12 +84,27 @@ std::vector<Transfer> TransfersOfNeighbours(const History& history, const TileFi
   return transfers;
 }
 
+// Whether `other`, which begins amid `fill`, is more of the same copy, with nothing between that
+// could tell the two apart.
+Expr IsMoreOfTheSame(const History& history, const TileFill& fill, const TileFill& other) {
+  const Region& region = WritesOf(history, fill, 0, SIZE_MAX).at(0)->region;
+  const size_t last_step = std::max(fill.last_step(), other.last_step());
+  const bool is_disturbed = std::ranges::any_of(history.uses, [&](const Use& use) {
+    if (use.fill == &fill || use.fill == &other || use.step() <= fill.first_step() ||
+        use.step() >= last_step)
+      return false;
+    return use.region == region || (use.access.writes() && MayChangeSource(history, use, fill));
+  });
+  return is_disturbed ? Expr(false) : AreOneCopy(other, fill);
+}
+
 // Another fill of the tile ends this one. Sorting has seen to that unless a stage has symbols.
 void RequireUninterrupted(const History& history, const TileFill& fill, std::vector<Part>& parts) {
   for (const TileFill& other : history.fills) {
     if (other.first_step() <= fill.first_step() || other.first_step() >= fill.last_step()) continue;
-    const Expr replaces = other.Replaces(fill);
+    Expr replaces = other.Replaces(fill);
     if (replaces.Is(0)) continue;
+    replaces = replaces && !IsMoreOfTheSame(history, fill, other);
     const std::string message =
         Cat("this step fills the tile of ", fill.tensor().name, " that step ",
             fill.first_step() + 1, " has begun and step ", fill.last_step() + 1, " is to finish");

@@ -28,10 +28,8 @@ class StoreCheck {
   void Run() {
     std::vector<Trail> trails = {
         {Holder::Of(read_), pieces_.spot, pieces_.variables, pieces_.guard && Matters()}};
-    for (size_t followed = 0; !trails.empty(); ++followed) {
-      constexpr size_t kMostTrails = 4096;
-      if (followed > kMostTrails)
-        throw InputError("what this step stores can have come by too many ways", read_.location);
+    while (!trails.empty()) {
+      CountTrail();
       const Trail trail = std::move(trails.back());
       trails.pop_back();
       for (const Source& source : SourcesOf(history_, trail.holder, trail.spot))
@@ -41,6 +39,12 @@ class StoreCheck {
   }
 
  private:
+  void CountTrail() {
+    constexpr size_t kMostTrails = 1 << 14;
+    if (++trails_followed_ > kMostTrails)
+      throw InputError("what this step stores can have come by too many ways", read_.location);
+  }
+
   bool FeedsAnMma() const { return store_.to.view.tensor->space == Space::kOperand; }
 
   // Rows beyond the edge give results that need not be stored. What even the first row lacks lies
@@ -84,26 +88,42 @@ class StoreCheck {
     }
   }
 
-  // A tile is cleared by filling it from registers, or by the zeros of an earlier load. That lasts
-  // through the loads that pass the spot by.
-  Expr WasCleared(const Trail& trail, const TileFill& load) const {
-    Holder before = trail.holder;
-    before.step = load.first_step();
+  // A tile is cleared by the zeros of an earlier load, or by filling it with what no load brought.
+  // That lasts through the loads that pass the spot by.
+  Expr IsCleared(Holder holder, const Spot& wanted) {
     Expr is_cleared = false;
     for (Expr is_open = true; !is_open.Is(0);) {
-      const std::vector<Source> older = SourcesOf(history_, before, trail.spot);
+      const std::vector<Source> older = SourcesOf(history_, holder, wanted);
       if (older.empty()) break;
+      CountTrail();
       const auto& [fill, spot, has_spot] = older.front();
       const Expr delivers = fill->Delivers(spot.element);
-      Expr clears = fill->RelaysGlobalOtherThan(nullptr) ? Expr(false) : delivers;
-      if (fill->FillsEdges() && fill->first().from.view.tensor->space == Space::kGlobal)
-        clears = !delivers && IsSurelyWritten(history_, *fill, spot, before.step);
+      Expr clears = false;
+      if (fill->first().from.view.tensor->space != Space::kGlobal) {
+        clears = delivers && RelaysNoLoad(*fill, spot, holder.step);
+      } else if (fill->FillsEdges()) {
+        clears = !delivers && IsSurelyWritten(history_, *fill, spot, holder.step);
+      }
       const Expr writes = fill->FillsEdges() ? fill->first().block_exists : delivers;
       is_cleared = is_cleared || (is_open && has_spot && clears);
       is_open = Folded(is_open && !(has_spot && writes));
-      before.step = fill->first_step();
+      holder.step = fill->first_step();
     }
     return is_cleared;
+  }
+
+  // Whether a fill from the chip puts there what the document began with, or what was cleared.
+  Expr RelaysNoLoad(const TileFill& fill, const Spot& spot, size_t end_step) {
+    const std::vector<Expr> coordinate = fill.TileCoordinate(spot.element);
+    Expr is_clear = true;
+    for (const Use* read : ReadsOf(history_, fill, end_step)) {
+      const Holder holder = Holder::Of(*read);
+      const Spot from{holder.tensor, read->transfer->from.view.Locate(coordinate),
+                      spot.bit_in_element};
+      is_clear =
+          is_clear && (!IsAnyLast(SourcesOf(history_, holder, from)) || IsCleared(holder, from));
+    }
+    return is_clear;
   }
 
   void RequireLoaded(const Trail& trail, const Source& source) {
@@ -111,7 +131,9 @@ class StoreCheck {
     Expr is_skipped = trail.is_taken && !load.Delivers(source.spot.element);
     if (FeedsAnMma()) is_skipped = is_skipped && load.first().block_exists;
     if (Folded(is_skipped).Is(0)) return;
-    is_skipped = is_skipped && !WasCleared(trail, load);
+    Holder before = trail.holder;
+    before.step = load.first_step();
+    is_skipped = is_skipped && !IsCleared(before, trail.spot);
     if (Folded(is_skipped).Is(0)) return;
     const std::vector<const Use*> zeros = load.FillsEdges()
                                               ? WritesOf(history_, load, 0, trail.holder.step)
@@ -176,6 +198,7 @@ class StoreCheck {
   const Transfer& store_;
   Pieces pieces_;
   Part& part_;
+  size_t trails_followed_ = 0;
 };
 
 }  // namespace

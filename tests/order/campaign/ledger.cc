@@ -363,8 +363,9 @@ class Ledger {
     if (is_first || !Continues(fill, pass)) {
       if (!fill.owed.empty()) Note(Harm::kUnfilled, fill.last_step);
       // Where boxes have not reached all of a tile, the next from that tensor is taken as one of
-      // them.
-      if (!fill.excused.empty() && IsBox(step_) && fill.source.tensor == pass.from.tensor)
+      // them, and any other fill as breaking in on them.
+      const bool is_from_that_tensor = IsBox(step_) && fill.source.tensor == pass.from.tensor;
+      if (!fill.excused.empty() && (is_from_that_tensor || IsBox(fill.last_step)))
         Note(Harm::kUnfilled, step_, true);
       fill = NewFill(pass);
     }
