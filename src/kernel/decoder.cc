@@ -53,6 +53,9 @@ const PtxOperand& Decoder::Next() {
 }
 
 Reg Decoder::Read(const PtxOperand& operand, PtxType type) {
+  // The assembler takes braces round a single operand, and CUTLASS writes an MMA's scales so.
+  if (operand.kind == PtxOperand::Kind::kVector && operand.parts.size() == 1)
+    return Read(operand.parts[0], type);
   const std::optional<Reg> reg = symbols.Source(operand, type);
   if (!reg && !operand.name.empty())
     throw NotKnown{Cat("the value of ", operand.name, " is not known")};

@@ -87,11 +87,20 @@ bool StartPeeked(Turn& turn, const BranchRegion& region, const Peek& peek, LaneM
   return true;
 }
 
+// What is unwritten on a way that was not taken may then be written under the schedule that takes
+// it.
+bool IsOneScheduleOfMany(const Run& run) {
+  return std::ranges::contains(run.findings.outcome.doubts, std::optional<Rule>(),
+                               &KernelDoubt::rule);
+}
+
 void End(Turn& turn, const Detour& detour, int lane) {
   RegisterFile& registers = turn.warp.registers;
   for (size_t i = 0; i < detour.outcomes.size(); ++i) {
     const Reg reg = detour.region->writes[i];
-    const Tag other = detour.outcomes[i].tags[lane];
+    Tag other = detour.outcomes[i].tags[lane];
+    if (other.kind() == Tag::Kind::kUnwritten && IsOneScheduleOfMany(turn.run))
+      other = ScheduledBy(turn.pc);
     if (!detour.peek) {
       registers.Retag(reg, lane, other);
     } else if (other != SummaryOf(registers, reg, lane) || other.kind() == Tag::Kind::kScheduled ||

@@ -295,7 +295,14 @@ class Remedies {
     std::vector<MbarrierRing> found;
     for (const PtxInstruction* signal : signals) {
       const std::optional<MbarrierRing> ring = rings_.SignalledBy(signal);
-      if (ring && !std::ranges::contains(found, *ring)) found.push_back(*ring);
+      if (!ring || std::ranges::contains(found, *ring)) continue;
+      found.push_back(*ring);
+      // A run that hangs may not have come to every stage.
+      for (const MbarrierRing& other : rings_.OfArrivals()) {
+        const MbarrierRing whole{ring->variable, ring->first_byte, other.pitch_bytes, other.stages};
+        if (other.stages > ring->stages && !std::ranges::contains(found, whole))
+          found.push_back(whole);
+      }
     }
     return found;
   }

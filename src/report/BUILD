@@ -5,7 +5,6 @@ folder_library(
     implementation_deps = ["@conda//:json"],
     deps = [
         "//sim",
-        "//src/base",
         "//src/expr",
         "//src/ir",
         "//src/runtime",

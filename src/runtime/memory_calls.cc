@@ -159,6 +159,19 @@ void FillBytes(CudaRuntime& runtime, uint64_t address, int value, size_t count_b
                      static_cast<uint8_t>(value));
 }
 
+// The driver's fills count elements.
+template <typename Element>
+void FillElements(CudaRuntime& runtime, uint64_t address, Element value, size_t count) {
+  const uint64_t count_bytes = ProductOf(count, sizeof value);
+  Demand(address % sizeof value == 0);
+  FillBytes(runtime, address, 0, count_bytes);
+  if (count == 0 || value == 0) return;
+  const DeviceAllocation* const allocation = AllocationFor(runtime, address, count_bytes, true);
+  Demand(allocation != nullptr);
+  std::fill_n(reinterpret_cast<Element*>(allocation->bytes.get() + (address - allocation->address)),
+              count, value);
+}
+
 void FillRows(CudaRuntime& runtime, uint64_t address, size_t pitch_bytes, int value,
               size_t width_bytes, size_t rows) {
   if (width_bytes == 0 || rows == 0) return;
@@ -262,6 +275,12 @@ void AddMemoryCalls(CallTable& table) {
   AddBothForms<CopyToSymbol>(table, "cudaMemcpyToSymbol");
   AddBothForms<CopyFromSymbol>(table, "cudaMemcpyFromSymbol");
   AddBothForms<FillBytes>(table, "cudaMemset");
+  AddBothForms<FillElements<uint8_t>>(table, "cuMemsetD8");
+  AddBothForms<FillElements<uint16_t>>(table, "cuMemsetD16");
+  AddBothForms<FillElements<uint32_t>>(table, "cuMemsetD32");
+  table.Add({"cuMemsetD8_v2"}, FillElements<uint8_t>);
+  table.Add({"cuMemsetD16_v2"}, FillElements<uint16_t>);
+  table.Add({"cuMemsetD32_v2"}, FillElements<uint32_t>);
   AddBothForms<FillRows>(table, "cudaMemset2D");
   AddBothForms<FillVolume>(table, "cudaMemset3D");
   table.Add(

@@ -71,6 +71,28 @@ std::string Outcome(const SmallKernel& kernel, bool is_strict = false) {
 
 std::string Words(const SmallKernel& kernel) { return ReportOn(kernel).dump(); }
 
+TEST(Operands, MayStandAloneInBraces) {
+  const SmallKernel scaled{.body =
+                               "mma.sync.aligned.kind::mxf4nvf4.block_scale.scale_vec::4X.m16n8k64."
+                               "row.col.f32.e2m1.e2m1.f32.ue4m3 "
+                               "{%r0, %r1, %r2, %r3}, {%t, %t, %t, %t}, {%t, %t}, {%b, %b, %b, "
+                               "%b}, {%t}, {0, 0}, {%t}, {0, 0};",
+                           .target = "sm_120a"};
+  EXPECT_EQ(Outcome(scaled), "proved");
+}
+
+TEST(Operands, OfAWidenedLoadMayPassTheEndOfSharedMemory) {
+  const SmallKernel widened{
+      .body =
+          "st.shared.v2.u32 [rest], {%t, %t}; st.shared.u32 [rest+8], %t;\n"
+          "ld.shared.v4.u32 {%r0, %r1, %r2, %r3}, [rest]; st.global.u32 [%ow], %r2;",
+      .launch = "grid = 1\nblock = 1\nshared_bytes = 12",
+      .functions = ".extern .shared .align 16 .b8 rest[];"};
+  EXPECT_EQ(Outcome(widened), "proved");
+  EXPECT_EQ(Outcome(widened.With("[%ow], %r2", "[%ow], %r3")), "uninitialized-read");
+  EXPECT_EQ(Outcome(widened.With("%r3}, [rest]", "%r3}, [rest+16]")), "out-of-bounds");
+}
+
 const std::string kWaitForPhase0 =
     "W: mbarrier.try_wait.parity.shared.b64 %p0, [%m], 0; @!%p0 bra W;\n";
 const std::string kInitOne = "@%first mbarrier.init.shared.b64 [%m], 1; bar.sync 0;\n";

@@ -105,6 +105,22 @@ TEST(Sources, AreCompiledAgainWhenAFileThatTheyIncludeChanges) {
   EXPECT_THAT(broken.err, AllOf(HasSubstr("does not compile"), HasSubstr("status.cu:3")));
 }
 
+TEST(Calls, FillByElementsAsTheDriverDoes) {
+  const std::string source = Scratch("fills.cu", R"(
+#include <cuda.h>
+#include <cstdio>
+int main() {
+  unsigned *device, host[3];
+  cudaMalloc(&device, sizeof host);
+  cuMemsetD32Async(CUdeviceptr(device), 0x1020304, 3, 0);
+  cuMemsetD16(CUdeviceptr(device + 2), 0x506, 1);
+  const int beyond = cuMemsetD32(CUdeviceptr(device), 0, 4);
+  cudaMemcpy(host, device, sizeof host, cudaMemcpyDeviceToHost);
+  printf("%x %x %d", host[1], host[2], beyond);
+})");
+  EXPECT_EQ(RunOnStandIn({source}).out, "1020304 1020506 1");
+}
+
 std::string Built(const std::vector<std::string>& flags) {
   const std::string prefix = ATOMCHECK_TOOLCHAIN, executable = Scratch("built");
   std::vector<std::string> command = {prefix + "/bin/nvcc",
