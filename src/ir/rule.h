@@ -49,6 +49,7 @@ enum class Rule : uint8_t {
   kUninitializedRead,
   kDeadlock,
   kInvalidUse,
+  kOverflow,
 };
 
 constexpr auto Spellings(Rule) {
@@ -63,7 +64,7 @@ constexpr auto Spellings(Rule) {
       "tma-store-overrun", "tma-rounding",   "bulk-size",          "cluster-rank",
       "expect-tx",         "invalid-input",  "stale-read",         "non-coherent-read",
       "data-race",         "proxy-fence",    "uninitialized-read", "deadlock",
-      "invalid-use"};
+      "invalid-use",       "overflow"};
 }
 
 enum class Severity : uint8_t { kError, kWarning };

@@ -6,6 +6,7 @@
 #include "sim/arithmetic.h"
 #include "sim/bits.h"
 #include "src/ir/tensor_memory.h"
+#include "src/kernel/guide.h"
 
 namespace atomcheck {
 namespace {
@@ -219,6 +220,24 @@ uint64_t BytesInChunk(const Pointer& pointer, uint64_t left) {
   return std::min(left, kChunkBytes - pointer.address % kChunkBytes);
 }
 
+// nvcc loads three floats as four where their address is aligned for that. Such a load may pass the
+// end of shared memory, and what it gets from there is unwritten. This gives the bytes before.
+uint64_t WithoutOverhang(const Turn& turn, const Accessor& accessor, const Pointer& pointer,
+                         uint64_t count, const Data& into) {
+  const auto end = static_cast<uint64_t>(turn.run.code.end_shared_byte);
+  const bool overhangs =
+      pointer.window == Window::kShared && pointer.address < end && end < pointer.address + count;
+  if (!overhangs || accessor.manner.channel != Channel::kGeneric ||
+      BytesInChunk(pointer, count) != count)
+    return count;
+  const uint64_t within = end - pointer.address;
+  for (uint64_t i = within; i < count; ++i) {
+    into.bytes[i] = 0;
+    into.tags[i] = Birthplace{Birthplace::Kind::kShared, pointer.cluster_byte() + i}.tag();
+  }
+  return within;
+}
+
 // "_ZZ9transposePKfPfiE4tile" -> "tile": a function's own variable ends with its length and name.
 std::string_view PlainName(std::string_view name) {
   for (size_t at = name.starts_with("_ZZ") ? name.find('E') : name.npos; at != name.npos;
@@ -239,15 +258,18 @@ uint64_t ValueOf(Turn& turn, const Address& address, int lane) {
 }
 
 Pointer Resolve(Turn& turn, const Address& address, int lane) {
-  return Resolve(turn, address.window, ValueOf(turn, address, lane));
+  Guide* const guide = turn.run.options.guide;
+  if (const auto other = guide ? guide->Redirect(turn, address, lane) : std::nullopt)
+    return {Window::kGlobal, *other, turn.cta.rank};
+  const Pointer pointer = Resolve(turn, address.window, ValueOf(turn, address, lane));
+  if (guide && pointer.window == Window::kGlobal) guide->OnOwnAddress(turn, pointer.address);
+  return pointer;
 }
 
 Pointer Resolve(const Turn& turn, Window window, uint64_t address) {
   Pointer pointer{window, address, turn.cta.rank};
   if (pointer.window == Window::kGeneric) {
-    const uint64_t number = pointer.address >> kWindowBits;
-    const bool is_global = number == 0 || number > static_cast<uint64_t>(Window::kParam);
-    pointer.window = is_global ? Window::kGlobal : static_cast<Window>(number);
+    pointer.window = WindowOfGeneric(address);
     pointer.address -= BaseOf(pointer.window);
     if (pointer.window == Window::kShared) pointer.window = Window::kCluster;
   }
@@ -326,6 +348,7 @@ void ReadMemory(Turn& turn, const Accessor& accessor, const Pointer& pointer, ui
                 const Data* into) {
   if (pointer.window == Window::kParam || pointer.window == Window::kConst)
     return ReadConstant(turn, accessor, pointer, count, into);
+  if (into) count = WithoutOverhang(turn, accessor, pointer, count, *into);
   for (uint64_t done = 0, part = 0; done < count; done += part) {
     const Pointer at = pointer + done;
     part = BytesInChunk(at, count - done);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/kernel/accesses.h"
+#include "src/kernel/route_tables.h"
 
 namespace atomcheck {
 
@@ -26,6 +27,8 @@ Tag PeekTag(uint32_t id, uint32_t value_if_true);
 // lane_copies.cc and shuffles.cc
 LaneMask Execute(const action::LaneCopy& copy, Turn& turn);
 LaneMask Execute(const action::Shuffle& shuffle, Turn& turn);
+int SourceLane(RouteTables& routes, const action::Shuffle& shuffle, int lane, uint64_t b,
+               uint64_t c);
 // That the target has it, and that its route is known.
 void CheckEntry(Turn& turn, const Instruction& entry);
 void TellRegisterLandings(Turn& turn, std::span<const Reg> registers, LaneMask lanes,
@@ -71,6 +74,9 @@ LaneMask Execute(const action::EngineCopy& copy, Turn& turn);
 LaneMask Execute(const action::ReplaceInMap& replace, Turn& turn);
 LaneMask Execute(const action::PublishMap& publish, Turn& turn);
 LaneMask Execute(const action::AcquireMap& acquire, Turn& turn);
+// The bytes of a map after a tensormap.replace.
+std::string WithReplacedField(std::string_view map, const action::ReplaceInMap& replace,
+                              uint64_t value);
 // Reads it as the copy engine does, and holds it to the driver's rules.
 const TensorMap& FetchTensorMap(Turn& turn, const Address& address, int lane,
                                 Completion completion);

@@ -39,6 +39,11 @@ constexpr uint64_t BaseOf(Window window) {
   const Window shown = window == Window::kCluster ? Window::kShared : window;
   return shown == Window::kGlobal ? 0 : uint64_t{static_cast<uint8_t>(shown)} << kWindowBits;
 }
+constexpr Window WindowOfGeneric(uint64_t address) {
+  const uint64_t number = address >> kWindowBits;
+  const bool is_global = number == 0 || number > static_cast<uint64_t>(Window::kParam);
+  return is_global ? Window::kGlobal : static_cast<Window>(number);
+}
 // A shared address carries its CTA's rank from this bit up, and CUTLASS relies on it.
 inline constexpr int kRankBit = 24;
 // Calls' parameters lie in local memory, above any address of the kernel's own parameters.
@@ -334,10 +339,13 @@ struct WarpPosition {
   int64_t shared_bytes = 0;
 };
 using SpecialValue = int64_t (*)(const WarpPosition&, int lane, int axis);
+// What depends on the size of the grid, or on the cluster's place in it.
+enum class GridNumber : uint8_t { kNone, kBlock, kBlocks, kCluster, kClusters };
 struct SpecialRegister {
   SpecialValue value = nullptr;
   int axis = 0;
   bool is_scheduled = false, is_clock = false;
+  GridNumber of_grid = GridNumber::kNone;
 };
 std::optional<SpecialRegister> FindSpecialRegister(std::string_view name);
 
@@ -373,6 +381,7 @@ struct Code {
   std::vector<SharedVariable> shared_variables;
   int64_t local_bytes = 0;
   std::string parameters, constants;
+  std::vector<uint64_t> parameter_addresses;
   std::vector<GlobalBuffer> variables;  // The module's own, in global memory.
   std::vector<std::string> variable_bytes;
   bool uses_tensor_memory = false;

@@ -4,6 +4,7 @@
 #include "sim/arithmetic.h"
 #include "src/expr/sweep.h"
 #include "src/kernel/actions.h"
+#include "src/kernel/guide.h"
 #include "src/kernel/tables.h"
 #include "src/semantics/instructions.h"
 #include "src/semantics/meaning.h"
@@ -88,15 +89,17 @@ class EngineCopier {
   }
 
   std::pair<Move, Meaning> MeaningOfTensorCopy(const Delivery& delivery) {
-    const TensorIssue issue{
-        FetchTensorMap(turn_, is_store_ ? copy_.to : copy_.from, lane_,
-                       is_store_ ? Completion::kBulkGroup : Completion::kMbarrier),
-        is_store_ ? Direction::kStore : Direction::kLoad,
-        GivenAll<int32_t>(copy_.coords),
-        GivenAll<uint16_t>(copy_.im2col_offsets),
-        GivenAll<int32_t>(copy_.gathered_rows),
-        (is_store_ ? from_ : to_).address,
-        delivery};
+    TensorIssue issue{FetchTensorMap(turn_, is_store_ ? copy_.to : copy_.from, lane_,
+                                     is_store_ ? Completion::kBulkGroup : Completion::kMbarrier),
+                      is_store_ ? Direction::kStore : Direction::kLoad,
+                      {},
+                      GivenAll<uint16_t>(copy_.im2col_offsets),
+                      GivenAll<int32_t>(copy_.gathered_rows),
+                      (is_store_ ? from_ : to_).address,
+                      delivery};
+    Guide* const guide = turn_.run.options.guide;
+    if (!guide || !guide->Redirect(turn_, issue, lane_))
+      issue.coords = GivenAll<int32_t>(copy_.coords);
     Part part;
     RequireAvailable(Feature::kTensorCopy, {}, turn_.run.target, part);
     const bool fits =

@@ -36,9 +36,10 @@ class Flow {
   const BranchRegion* RegionOf(Pc branch);
   // For a wait on an mbarrier or a strong load. Null if it is in no such loop.
   const PollingLoop* LoopOf(Pc poll);
+  // Within its function. A call is a step like any other.
+  std::vector<Pc> Successors(Pc pc) const;
 
  private:
-  std::vector<Pc> Successors(Pc pc) const;
   bool LeadsToTrap(Pc pc) const;
   void FindJoins(const FunctionCode& function);
   std::optional<BranchRegion> FindRegion(Pc branch);

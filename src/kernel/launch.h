@@ -37,6 +37,8 @@ struct KernelLaunch {
   // these buffers; and of these buffers, by their addresses, only some bytes have been written.
   std::map<uint32_t, uint64_t> variable_addresses;
   std::map<uint64_t, ByteRanges*> written_bytes;
+  // If there are any, only these clusters run, and the statements are held only to what they write.
+  std::vector<Dim3> chosen_clusters;
 };
 
 // What a variable starts as, where the module's variables have these addresses. Zeros follow.
@@ -51,6 +53,7 @@ bool IsTensorMap(std::string_view bytes);
 std::optional<TensorMap> DecodeTensorMap(std::string_view bytes);
 
 struct KernelOutcome;
+class Guide;
 
 struct RunOptions {
   // Whether MMAs are worked out, results are left in the buffers, and unknown data may steer.
@@ -61,6 +64,7 @@ struct RunOptions {
   KernelObserver* observer = nullptr;
   // It is asked at the end of a run that computes, while the buffers are still as they were.
   std::function<bool(KernelOutcome&)> keeps_results;
+  Guide* guide = nullptr;
 };
 
 // What would order two accesses.
@@ -100,6 +104,10 @@ struct KernelDoubt {
   const PtxInstruction* place = nullptr;
   std::string reason;
 };
+
+inline constexpr std::string_view kNoStageIsReused =
+    "no mbarrier ends a second phase at this size, so a pipeline's reuse of its stages is not "
+    "checked";
 
 struct KernelOutcome {
   bool is_finished = false;  // Every block ran to its end. If not, a finding or a doubt says why.

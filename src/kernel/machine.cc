@@ -61,7 +61,8 @@ Dim3 Run::PlaceOf(uint32_t cluster, int64_t rank) const {
   Dim3 clusters;
   for (size_t axis = 0; axis < clusters.size(); ++axis)
     clusters[axis] = launch.grid[axis] / launch.cluster[axis];
-  Dim3 place = PlaceIn(clusters, cluster);
+  Dim3 place =
+      launch.chosen_clusters.empty() ? PlaceIn(clusters, cluster) : launch.chosen_clusters[cluster];
   const Dim3 within = PlaceIn(launch.cluster, rank);
   for (size_t axis = 0; axis < place.size(); ++axis)
     place[axis] = place[axis] * launch.cluster[axis] + within[axis];

@@ -42,10 +42,10 @@ std::pair<uint64_t, uint64_t> Allocation::SpanOf(size_t page) const {
 }
 
 Allocation::Page& Allocation::PageAt(uint64_t address) {
-  if (pages_.empty()) pages_.resize(PageNumber(buffer.address + buffer.size_bytes) + 1);
-  std::unique_ptr<Page>& page = pages_[PageNumber(address)];
+  if (!by_number_) by_number_.emplace(PageNumber(buffer.address + buffer.size_bytes) + 1);
+  Page*& page = by_number_->data()[PageNumber(address)];
   if (!page) {
-    page = std::make_unique<Page>();
+    page = (pages_[PageNumber(address)] = std::make_unique<Page>()).get();
     const auto [first, end] = SpanOf(PageNumber(address));
     ReadInitial(first, &page->bytes[first % kPageBytes], &page->tags[first % kPageBytes],
                 end - first);
@@ -73,12 +73,12 @@ void Allocation::ReadInitial(uint64_t address, uint8_t* bytes, Tag* tags, size_t
 
 bool Allocation::WriteBack() const {
   const auto is_unwritten = [](Tag tag) { return tag.kind() == Tag::Kind::kUnwritten; };
-  for (size_t page = 0; page < pages_.size() && buffer.data; ++page) {
-    if (!pages_[page]) continue;
-    const auto [first, end] = SpanOf(page);
+  for (const auto& [number, page] : pages_) {
+    if (!buffer.data) break;
+    const auto [first, end] = SpanOf(number);
     const uint64_t offset = first - buffer.address;
-    std::memcpy(buffer.data + offset, &pages_[page]->bytes[first % kPageBytes], end - first);
-    const Tag* const tags = &pages_[page]->tags[first % kPageBytes];
+    std::memcpy(buffer.data + offset, &page->bytes[first % kPageBytes], end - first);
+    const Tag* const tags = &page->tags[first % kPageBytes];
     for (const Tag *next = tags, *const last = tags + (end - first); written && next != last;) {
       const Tag* const start = std::find_if_not(next, last, is_unwritten);
       next = std::find_if(start, last, is_unwritten);
@@ -86,6 +86,22 @@ bool Allocation::WriteBack() const {
     }
   }
   return !pages_.empty();
+}
+
+std::vector<WrittenRun> Allocation::WrittenRuns() const {
+  const auto writes = [](const ChunkFootprint& footprint) { return footprint.manner.writes(); };
+  std::vector<WrittenRun> runs;
+  for (const auto& [number, page] : pages_) {
+    const auto [first, end] = SpanOf(number);
+    for (uint64_t at = first, next = 0; at < end; at = next) {
+      next = std::min(end, at - at % kChunkBytes + kChunkBytes);
+      if (std::ranges::none_of(page->chunks[at % kPageBytes / kChunkBytes], writes)) continue;
+      const auto offset = static_cast<int64_t>(at - buffer.address);
+      if (runs.empty() || runs.back().end_byte != offset) runs.push_back({offset, offset});
+      runs.back().end_byte += static_cast<int64_t>(next - at);
+    }
+  }
+  return runs;
 }
 
 GlobalMemory::GlobalMemory(std::span<const GlobalBuffer> buffers,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -52,12 +53,14 @@ class Allocation {
   explicit Allocation(const GlobalBuffer& buffer) : buffer(buffer), elements(buffer) {}
 
   Page* FindPage(uint64_t address) const {
-    return pages_.empty() ? nullptr : pages_[PageNumber(address)].get();
+    return by_number_ ? by_number_->data()[PageNumber(address)] : nullptr;
   }
   Page& PageAt(uint64_t address);
   void ReadInitial(uint64_t address, uint8_t* bytes, Tag* tags, size_t count) const;
   // False if no byte has been written.
   bool WriteBack() const;
+  // In order, and in whole chunks.
+  std::vector<WrittenRun> WrittenRuns() const;
 
   const GlobalBuffer& buffer;
   const ElementMap elements;
@@ -72,7 +75,8 @@ class Allocation {
   // The addresses that a page has in common with the buffer.
   std::pair<uint64_t, uint64_t> SpanOf(size_t page) const;
 
-  std::vector<std::unique_ptr<Page>> pages_;
+  std::map<size_t, std::unique_ptr<Page>> pages_;
+  std::optional<ZeroArray<Page*>> by_number_;
 };
 
 class GlobalMemory {

@@ -3,6 +3,7 @@
 
 #include "src/ir/tensor_memory.h"
 #include "src/kernel/actions.h"
+#include "src/kernel/guide.h"
 #include "src/kernel/tables.h"
 
 namespace atomcheck {
@@ -17,7 +18,10 @@ constexpr int64_t kScheduledReadsAtOnce = 1024;
 class Scheduler {
  public:
   explicit Scheduler(Run& run)
-      : run_(run), clusters_(VolumeOf(run.launch.grid) / run.target.cluster_ctas) {}
+      : run_(run),
+        clusters_(run.launch.chosen_clusters.empty()
+                      ? VolumeOf(run.launch.grid) / run.target.cluster_ctas
+                      : std::ssize(run.launch.chosen_clusters)) {}
 
   void Go() {
     while (started_ < clusters_ || !resident_.empty()) {
@@ -124,6 +128,7 @@ class Scheduler {
         for (Warp& warp : cta.warps) RunWarp(run_, cluster, warp);
         NoteExit(cluster, cta);
       }
+      if (run_.options.guide) run_.options.guide->OnRound(run_, cluster);
       if (cluster.scheduled_reads > kScheduledReadsAtOnce && run_.lessons.schedule_steers) {
         cluster.scheduled_reads = 0;
         GiveUpMeetings(cluster);
@@ -143,11 +148,15 @@ class Scheduler {
 };
 
 void CheckStatements(Run& run) {
-  const FinalMemory memory{
+  FinalMemory memory{
       [&](uint64_t address, std::span<uint8_t> bytes, std::span<Tag> tags) {
         run.global.Read(address, bytes, tags);
       },
       [&](uint64_t address) { return run.findings.TextAt(run.global.WriterAt(address)); }};
+  if (!run.launch.chosen_clusters.empty())
+    memory.written_in = [&](uint64_t address) {
+      return run.global.Nearest(address)->WrittenRuns();
+    };
   KernelOutcome& outcome = run.findings.outcome;
   for (EnsureFault& fault : run.tracker.Check(memory)) {
     if (fault.rule) {
@@ -173,10 +182,7 @@ void Conclude(Run& run) {
         Cat("the block's shared memory starts at address ", run.code.first_shared_byte));
   if (!run.has_mbarrier) return;
   run.findings.Assume("lanes that come to a wait on an mbarrier together pass it together");
-  if (!run.has_reused_mbarrier)
-    run.findings.Assume(
-        "no mbarrier ends a second phase at this size, so a pipeline's reuse of its stages is not "
-        "checked");
+  if (!run.has_reused_mbarrier) run.findings.Assume(kNoStageIsReused);
 }
 
 // A run that has only been given up has none.
@@ -207,6 +213,7 @@ KernelOutcome RunKernel(const KernelLaunch& launch, const RunOptions& options) {
     Tables tables;
     Run run(launch, options, code, flow, tables, lessons);
     try {
+      if (options.guide) options.guide->OnStart(run);
       Scheduler(run).Go();
       Conclude(run);
     } catch (const Restart&) {

@@ -22,13 +22,6 @@ bool IsInRange(action::Shuffle::Mode mode, int lane, int b, int c) {
                                : (lane & segment) | (b & ~segment)) <= limit;
 }
 
-int SourceLane(const RouteTable& table, int lane) {
-  const auto bit = static_cast<uint32_t>(lane * kRegisterBits);
-  const auto piece =
-      std::ranges::upper_bound(table.pieces, bit, {}, &RouteTable::Piece::to_bit) - 1;
-  return static_cast<int>((piece->from_bit + bit - piece->to_bit) / kRegisterBits);
-}
-
 // Where data choose the lane, the result stands for a function of all that it could be.
 std::optional<Tag> TagIfChosenByData(Turn& turn, const action::Shuffle& shuffle, int lane,
                                      LaneMask group) {
@@ -43,7 +36,20 @@ std::optional<Tag> TagIfChosenByData(Turn& turn, const action::Shuffle& shuffle,
   return TagOf(mix);
 }
 
+RouteParameters OperandsUsed(uint64_t b, uint64_t c) {
+  return {b & kLaneBits, c & (kLaneBits << kSegmentShift | kLaneBits)};
+}
+
 }  // namespace
+
+int SourceLane(RouteTables& routes, const action::Shuffle& shuffle, int lane, uint64_t b,
+               uint64_t c) {
+  const RouteTable& table = routes.Of(*shuffle.entry, OperandsUsed(b, c));
+  const auto bit = static_cast<uint32_t>(lane * kRegisterBits);
+  const auto piece =
+      std::ranges::upper_bound(table.pieces, bit, {}, &RouteTable::Piece::to_bit) - 1;
+  return static_cast<int>((piece->from_bit + bit - piece->to_bit) / kRegisterBits);
+}
 
 LaneMask Execute(const action::Shuffle& shuffle, Turn& turn) {
   CheckEntry(turn, *shuffle.entry);
@@ -57,11 +63,11 @@ LaneMask Execute(const action::Shuffle& shuffle, Turn& turn) {
   for (LaneMask left = turn.lanes; left != 0;) {
     const LaneMask group = FirstMaskGroup(turn, left);
     for (const int lane : LanesOf(group)) {
-      operands[0][lane] = registers.Value(shuffle.b, lane) & kLaneBits;
-      operands[1][lane] =
-          registers.Value(shuffle.c, lane) & (kLaneBits << kSegmentShift | kLaneBits);
-      const int source = SourceLane(
-          turn.run.tables.routes.Of(*shuffle.entry, {operands[0][lane], operands[1][lane]}), lane);
+      const RouteParameters used =
+          OperandsUsed(registers.Value(shuffle.b, lane), registers.Value(shuffle.c, lane));
+      operands[0][lane] = used[0];
+      operands[1][lane] = used[1];
+      const int source = SourceLane(turn.run.tables.routes, shuffle, lane, used[0], used[1]);
       const Data result = results.data() + size_t{kShuffledBytes} * lane;
       if (const std::optional<Tag> tag = TagIfChosenByData(turn, shuffle, lane, group)) {
         result.Set(registers.Value(shuffle.source, source), choice_tags[lane] = *tag,

@@ -74,7 +74,7 @@ void Symbols::PlaceVariables(const KernelLaunch& launch) {
     addresses_[index] = Append(parameter_bytes, module_.variables[index]);
     RequireAtMost(parameter_bytes, kFirstLocalAddress, "the list of parameters",
                   module_.variables[index]);
-    code_.parameters.resize(addresses_[index]);
+    code_.parameters.resize(code_.parameter_addresses.emplace_back(addresses_[index]));
     code_.parameters += launch.arguments.at(i);
     code_.parameters.resize(parameter_bytes);
   }

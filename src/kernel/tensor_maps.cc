@@ -101,6 +101,11 @@ MapFields FieldsOf(std::string_view bytes) {
   return fields;
 }
 
+std::string BytesOfFields(const MapFields& fields) {
+  const auto bytes = std::bit_cast<std::array<char, kTensorMapBytes>>(fields);
+  return {bytes.begin(), bytes.end()};
+}
+
 std::optional<TensorMap> MapOf(const MapFields& fields) {
   const auto type = std::ranges::find(AllTmaTypes(), fields.type, &TmaType::code);
   const auto swizzle = std::ranges::find(
@@ -217,13 +222,19 @@ std::string EncodeTensorMap(const TensorMap& map) {
   fields.interleave = static_cast<uint8_t>(map.interleave);
   fields.fill = static_cast<uint8_t>(map.fill);
   fields.mode = static_cast<uint8_t>(map.mode);
-  const auto bytes = std::bit_cast<std::array<char, kTensorMapBytes>>(fields);
-  return {bytes.begin(), bytes.end()};
+  return BytesOfFields(fields);
 }
 
 bool IsTensorMap(std::string_view bytes) { return FieldsOf(bytes).mark == kMapMark; }
 
 std::optional<TensorMap> DecodeTensorMap(std::string_view bytes) { return MapOf(FieldsOf(bytes)); }
+
+std::string WithReplacedField(std::string_view map, const action::ReplaceInMap& replace,
+                              uint64_t value) {
+  MapFields fields = FieldsOf(map);
+  Replace(fields, replace, value);
+  return BytesOfFields(fields);
+}
 
 const TensorMap& FetchTensorMap(Turn& turn, const Address& address, int lane,
                                 Completion completion) {

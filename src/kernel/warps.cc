@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "src/kernel/actions.h"
+#include "src/kernel/guide.h"
 
 namespace atomcheck {
 namespace {
@@ -99,6 +100,16 @@ class PathRunner {
     if (operation.gathering != Gathering::kNone && path_.lanes != warp_.live) Absorb();
     Turn turn{run_, cluster_, cta_, warp_, operation, path_.pc, path_.lanes};
     if (!warp_.detours.empty()) EndDetours(turn);
+    Guide* const guide = run_.options.guide;
+    if (!guide) return Try(turn);
+    if (!guide->Before(turn)) return false;
+    const bool has_moved = Try(turn);
+    guide->After(turn);
+    return has_moved;
+  }
+
+  bool Try(Turn& turn) {
+    const Operation& operation = turn.operation;
     if (operation.guard && operation.IsPure() && !operation.As<action::Jump>() &&
         IsGuardOpaque(turn))
       return ComputeEitherWay(turn);

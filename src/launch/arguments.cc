@@ -26,16 +26,17 @@ std::string LittleEndian(Int value, int64_t size_bytes) {
 // Compilers declare an `int` as .u32, so only a stated sign limits a number.
 enum class Sign : uint8_t { kEither, kSigned, kUnsigned };
 
-std::string IntegerBytes(Int value, int64_t size_bytes, Sign sign, const std::string& what) {
+ArgumentField IntegerField(Int value, int64_t size_bytes, Sign sign, const std::string& what) {
   const Int half = Int{1} << (std::min(size_bytes, kPointerBytes) * kByteBits - 1);
   const Int least = sign == Sign::kUnsigned ? 0 : -half;
   const Int most = (sign == Sign::kSigned ? half : 2 * half) - 1;
   if (value < least || value > most)
     throw InputError(Cat(value, " does not fit in ", what, ", which holds ", least, " to ", most));
-  return LittleEndian(value, size_bytes);
+  return {0, LittleEndian(value, size_bytes), Bounds{least, most}};
 }
 
-std::string FloatBytes(const NumberDecl& number, const ElementType& type, const std::string& what) {
+ArgumentField FloatField(const NumberDecl& number, const ElementType& type,
+                         const std::string& what) {
   const auto* real = std::get_if<double>(&number.value);
   const double value =
       real ? *real : static_cast<double>(std::get<Expr>(number.value).constant().value());
@@ -43,38 +44,38 @@ std::string FloatBytes(const NumberDecl& number, const ElementType& type, const 
   const uint64_t bits = DoubleToFloat(format, value);
   if (std::isfinite(value) && !std::isfinite(FloatToDouble(format, bits)))
     throw InputError(Cat("this number is too large for ", what));
-  return LittleEndian(bits, type.bits / kByteBits);
+  return {0, LittleEndian(bits, type.bits / kByteBits)};
 }
 
 // With the type that the document gives it.
-std::string TypedBytes(const NumberDecl& number) {
+ArgumentField TypedField(const NumberDecl& number) {
   const ElementType& type = *number.type;
   if (type.bits % kByteBits != 0 || type.bits != type.pitch_bits)
     throw InputError(
         Cat("an argument has whole bytes, and ", type.name, " has ", type.bits, " bits"));
-  if (FloatFormatOf(type)) return FloatBytes(number, type, type.name);
+  if (FloatFormatOf(type)) return FloatField(number, type, type.name);
   const auto* integer = std::get_if<Expr>(&number.value);
   if (!integer) throw InputError(Cat(type.name, " takes an integer"));
-  return IntegerBytes(integer->constant().value(), type.bits / kByteBits,
+  return IntegerField(integer->constant().value(), type.bits / kByteBits,
                       type.name.starts_with('s') ? Sign::kSigned : Sign::kUnsigned, type.name);
 }
 
 bool IsUntyped(PtxType type) { return type >= PtxType::kB8 && type <= PtxType::kB128; }
 
 // With the type that the PTX gives it.
-std::string BytesAs(const NumberDecl& number, PtxType type, const std::string& what) {
+ArgumentField FieldAs(const NumberDecl& number, PtxType type, const std::string& what) {
   const int64_t size_bytes = CeilDiv<int64_t>(BitsOf(type), kByteBits);
   const auto* integer = std::get_if<Expr>(&number.value);
   if (integer && !IsFloat(type)) {
-    return IntegerBytes(integer->constant().value(), size_bytes,
+    return IntegerField(integer->constant().value(), size_bytes,
                         IsSigned(type) ? Sign::kSigned : Sign::kEither, what);
   }
   if (!IsFloat(type) && !IsUntyped(type)) throw InputError(Cat(what, " takes an integer"));
-  if (type == PtxType::kF16) return FloatBytes(number, FindType("f16"), what);
+  if (type == PtxType::kF16) return FloatField(number, FindType("f16"), what);
   if (type == PtxType::kF32 || type == PtxType::kB32)
-    return FloatBytes(number, FindType("f32"), what);
+    return FloatField(number, FindType("f32"), what);
   if (type == PtxType::kF64 || type == PtxType::kB64)
-    return FloatBytes(number, FindType("f64"), what);
+    return FloatField(number, FindType("f64"), what);
   throw InputError(Cat(what, " does not say which kind of float it is; write the number as ",
                        "{ value = 0.5, type = \"f16\" }"));
 }
@@ -101,9 +102,9 @@ struct Aggregate {
   int64_t align_bytes = 1;
 };
 
-Aggregate OfBytes(std::string bytes) {
-  const int64_t size_bytes = std::ssize(bytes);
-  return {{size_bytes, {{0, std::move(bytes)}}}, size_bytes};
+Aggregate OfNumber(const ArgumentField& number) {
+  const int64_t size_bytes = std::ssize(std::get<std::string>(number.value));
+  return {{size_bytes, {number}}, size_bytes};
 }
 
 class Binding {
@@ -114,7 +115,7 @@ class Binding {
   KernelArgument OfScalar(const ArgumentDecl& argument) const {
     const auto* number = std::get_if<NumberDecl>(&argument.value);
     const std::string what = Cat(title_, " (", TypeText(parameter_), ')');
-    if (number && !number->type) return OfBytes(BytesAs(*number, parameter_.type, what)).argument;
+    if (number && !number->type) return OfNumber(FieldAs(*number, parameter_.type, what)).argument;
     const bool is_float = number && FloatFormatOf(*number->type) != nullptr;
     const KernelArgument bound = Alone(argument).argument;
     const bool kinds_agree = IsUntyped(parameter_.type) || IsFloat(parameter_.type) == is_float;
@@ -143,7 +144,7 @@ class Binding {
     const std::vector<PtxType> types = TypesOfOpenFields(rooms, parameter_, loads);
     std::vector<Aggregate> parts;
     for (auto type = types.begin(); const ArgumentDecl& field : fields)
-      parts.push_back(IsOpenNumber(field) ? OpenField(field, *type++) : Alone(field));
+      parts.push_back(IsOpenNumber(field) ? UntypedField(field, *type++) : Alone(field));
     KernelArgument whole = Joined(parts).argument;
     CheckSize(argument, whole, loads);
     if (!types.empty() && fields.size() > 1) {
@@ -169,9 +170,9 @@ class Binding {
                                           : kPointerBytes);
   }
 
-  static Aggregate OpenField(const ArgumentDecl& field, PtxType type) {
-    return OfBytes(At(field.location, [&] {
-      return BytesAs(std::get<NumberDecl>(field.value), type,
+  static Aggregate UntypedField(const ArgumentDecl& field, PtxType type) {
+    return OfNumber(At(field.location, [&] {
+      return FieldAs(std::get<NumberDecl>(field.value), type,
                      Cat("a field of ", BitsOf(type), " bits"));
     }));
   }
@@ -182,7 +183,8 @@ class Binding {
     for (const Aggregate& part : parts) {
       size_bytes = RoundUp(size_bytes, part.align_bytes);
       for (const ArgumentField& field : part.argument.fields)
-        whole.argument.fields.push_back({size_bytes + field.offset_bytes, field.value});
+        whole.argument.fields.push_back(
+            {size_bytes + field.offset_bytes, field.value, field.integers});
       size_bytes += part.argument.size_bytes;
       whole.align_bytes = std::max(whole.align_bytes, part.align_bytes);
     }
@@ -203,9 +205,9 @@ class Binding {
     if (const auto* map = std::get_if<ArgumentDecl::Map>(&argument.value)) {
       return {{kTensorMapBytes, {{0, names_.maps.at(map->name)}}}, MapAlignBytes(parameter_)};
     }
-    if (IsOpenNumber(argument)) return OpenField(argument, PtxType::kB32);
+    if (IsOpenNumber(argument)) return UntypedField(argument, PtxType::kB32);
     if (const auto* number = std::get_if<NumberDecl>(&argument.value))
-      return OfBytes(At(argument.location, [&] { return TypedBytes(*number); }));
+      return OfNumber(At(argument.location, [&] { return TypedField(*number); }));
     std::vector<Aggregate> parts;
     for (const ArgumentDecl& field : std::get<ArgumentDecl::Struct>(argument.value))
       parts.push_back(Alone(field));

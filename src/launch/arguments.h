@@ -29,6 +29,7 @@ struct MapArgument {
 struct ArgumentField {
   int64_t offset_bytes = 0;
   std::variant<BufferPointer, MapArgument, std::string> value;
+  std::optional<Bounds> integers;  // Of an integer: those that it could hold.
 };
 
 // One parameter's. All but a struct have one field, and nested structs are flattened.

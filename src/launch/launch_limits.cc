@@ -10,13 +10,10 @@
 namespace atomcheck {
 namespace {
 
-// CUDA Programming Guide, "Technical Specifications per Compute Capability".
-constexpr Dim3 kLargestGrid = {(int64_t{1} << 31) - 1, 65535, 65535};
 constexpr Dim3 kLargestBlock = {1024, 1024, 64};
 constexpr Dim3 kLargestCluster = {kMostClusterCtas, kMostClusterCtas, kMostClusterCtas};
 constexpr int64_t kPortableClusterCtas = 8;
 constexpr int64_t kUnaskedSharedBytes = 48 << 10;
-constexpr std::string_view kAxes = "xyz";
 
 // "sm_90a" is 90 and 'a'.
 struct PtxTarget {

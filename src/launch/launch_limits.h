@@ -7,6 +7,10 @@
 
 namespace atomcheck {
 
+// CUDA Programming Guide, "Technical Specifications per Compute Capability".
+inline constexpr Dim3 kLargestGrid = {(int64_t{1} << 31) - 1, 65535, 65535};
+inline constexpr std::string_view kAxes = "xyz";
+
 // The document's architecture, with the features that the PTX asks for, or else the PTX's own. It
 // throws if that GPU cannot run the PTX.
 const Architecture& TargetFor(const Document& document, const PtxFile& ptx);

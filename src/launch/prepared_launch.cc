@@ -58,13 +58,18 @@ void ForEachElement(const Tensor& tensor, Visit visit) {
 
 }  // namespace
 
+Bounds IntegersOf(const ElementType& type) {
+  const Int count = Int{1} << type.bits;
+  const Int least = type.name.starts_with('s') ? -count / 2 : 0;
+  return {least, least + count - 1};
+}
+
 Bounds ValuesOf(const TensorDecl& decl) {
   const Location location = decl.source.LocationOf("values");
   if (decl.type.bits > 64) throw InputError("`values` is for integers of up to 64 bits", location);
-  const Int count = Int{1} << decl.type.bits;
-  const Int least = decl.type.name.starts_with('s') ? -count / 2 : 0;
-  const Bounds range{std::max(decl.values->least.constant().value(), least),
-                     std::min(decl.values->most.constant().value(), least + count - 1)};
+  const Bounds held = IntegersOf(decl.type);
+  const Bounds range{std::max(decl.values->least.constant().value(), held.low),
+                     std::min(decl.values->most.constant().value(), held.high)};
   if (range.low > range.high)
     throw InputError(Cat("this range has no value of ", decl.type.name), location);
   return range;
@@ -309,6 +314,12 @@ void PreparedLaunch::FillWithItsValues(size_t buffer) {
     const Int value = range.high - index % (range.high - range.low + 1);
     WriteBits(memory, address_bits, decl.type.bits, static_cast<uint64_t>(value));
   });
+  launch_.buffers[buffer].initial = InitialData::kGiven;
+}
+
+void PreparedLaunch::SetEntry(size_t buffer, int64_t offset_bytes, Int value) {
+  WriteBits(MemoryOf(buffer).data(), offset_bytes * kByteBits, document_.tensors[buffer].type.bits,
+            static_cast<uint64_t>(value));
   launch_.buffers[buffer].initial = InitialData::kGiven;
 }
 

@@ -15,6 +15,8 @@
 
 namespace atomcheck {
 
+// Those that a type of up to 64 bits can hold.
+Bounds IntegersOf(const ElementType& type);
 // The values that `values` allows and that the type can hold.
 Bounds ValuesOf(const TensorDecl& decl);
 
@@ -48,6 +50,8 @@ class PreparedLaunch {
   std::vector<std::string> Load(Input input);
   // For a table with `values`: entries that go round them, from the largest down.
   void FillWithItsValues(size_t buffer);
+  // One entry of such a table, which must be within it.
+  void SetEntry(size_t buffer, int64_t offset_bytes, Int value);
   // Gives every tensor memory, which costs nothing until it is touched. A run that computes needs
   // it.
   void AllocateAll();

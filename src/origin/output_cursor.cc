@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace atomcheck {
 
@@ -15,10 +16,32 @@ OutputCursor::OutputCursor(const TrackedBuffer& output, const BoundStatement& st
       zeros_(output.map.shape().size()) {
   std::iota(order_.begin(), order_.end(), 0);
   std::ranges::stable_sort(order_, {}, [&](size_t mode) { return output.map.LeastStride(mode); });
-  Load();
+  if (memory.written_in) runs_left_ = memory.written_in(output.buffer->address);
+  std::ranges::reverse(runs_left_);
 }
 
-bool OutputCursor::Advance() {
+bool OutputCursor::Advance() { return memory_.written_in ? NextWritten() : NextOfAll(); }
+
+bool OutputCursor::NextWritten() {
+  const int64_t pitch_bits = output_.buffer->tensor->type.pitch_bits;
+  std::vector<int64_t> found(zeros_.size());
+  for (; !runs_left_.empty(); runs_left_.pop_back()) {
+    next_slot_ = std::max(next_slot_, runs_left_.back().first_byte * kByteBits / pitch_bits);
+    while (next_slot_ * pitch_bits < runs_left_.back().end_byte * kByteBits) {
+      if (!output_.map.FindCoordinate(next_slot_++, found)) continue;
+      std::copy_n(found.begin(), statement_.free_indices, indices_.begin());
+      Load();
+      if (UntouchedBytes() < element_.size()) return true;
+    }
+  }
+  return false;
+}
+
+bool OutputCursor::NextOfAll() {
+  if (!std::exchange(has_started_, true)) {
+    Load();
+    return true;
+  }
   for (const size_t index : order_) {
     if (++indices_[index] < statement_.indices[index].extent) {
       Load();

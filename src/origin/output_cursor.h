@@ -9,7 +9,8 @@ namespace atomcheck {
 
 class OutputCursor {
  public:
-  // It starts at the first element.
+  // It starts before the first element. After a part of a grid, it passes over those that are left
+  // alone.
   OutputCursor(const TrackedBuffer& output, const BoundStatement& statement,
                const FinalMemory& memory);
   OutputCursor(const OutputCursor&) = delete;
@@ -35,6 +36,8 @@ class OutputCursor {
     return statement_.free_indices == 0 ? std::span(zeros_)
                                         : indices().first(statement_.free_indices);
   }
+  bool NextOfAll();
+  bool NextWritten();
   void Load();
 
   const TrackedBuffer& output_;
@@ -42,6 +45,9 @@ class OutputCursor {
   const FinalMemory& memory_;
   std::vector<size_t> order_;  // Of the free indices, the fastest first.
   std::vector<int64_t> indices_, zeros_;
+  bool has_started_ = false;
+  std::vector<WrittenRun> runs_left_;  // The last comes first.
+  int64_t next_slot_ = 0;
 
   std::array<uint8_t, kWindowBytes> bytes_{};
   std::array<Tag, kWindowBytes> tags_;

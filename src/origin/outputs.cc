@@ -37,9 +37,9 @@ std::optional<EnsureFault> FirstNotCovered(const Quantities& quantities,
   const TrackedBuffer& output = quantities.buffers()[*statement.left.buffer];
   if (output.is_factor) return std::nullopt;
   OutputCursor cursor(output, statement, memory);
-  do {
+  while (cursor.Advance()) {
     if (cursor.UntouchedBytes() > 0) return WithIndices(NotCovered(cursor), statement, cursor);
-  } while (cursor.Advance());
+  }
   return std::nullopt;
 }
 
@@ -63,10 +63,10 @@ class OutputCheck {
 
   OutputFindings Run() {
     int64_t elements_left = kElementsAfterFault;
-    do {
+    while (elements_left > 0 && cursor_.Advance()) {
       CheckElement();
       if (Has(Rule::kWrongElement) || Has(std::nullopt)) --elements_left;
-    } while (elements_left > 0 && cursor_.Advance());
+    }
 
     if (Has(Rule::kWrongElement)) faults_.erase(std::nullopt);
     OutputFindings findings;

@@ -27,6 +27,27 @@ ValueType TypeOfReduction(NumberFormat format, int bytes) {
   return ValueType::kF64;
 }
 
+// The first term, the end of the last, and how many there are.
+std::array<int64_t, 3> ReachOfSum(const std::vector<TermRun>& runs) {
+  if (runs.empty()) return {};
+  int64_t count = 0;
+  for (const TermRun& run : runs) count += run.count * (run.times_added + run.times_subtracted);
+  return {runs.front().first, runs.back().first + runs.back().count, count};
+}
+
+bool GrowEvenly(const ValueHistory& history, const std::array<uint32_t, 3>& sums) {
+  const auto first = ReachOfSum(history.TermsOf(sums[0]));
+  const auto second = ReachOfSum(history.TermsOf(sums[1]));
+  const auto third = ReachOfSum(history.TermsOf(sums[2]));
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (second[i] - first[i] != third[i] - second[i]) return false;
+  }
+  return std::ranges::all_of(sums, [&](uint32_t sum) {
+    return history[sum].type == history[sums[0]].type &&
+           history[sum].subject == history[sums[0]].subject;
+  });
+}
+
 }  // namespace
 
 struct OriginTracker::State {
@@ -40,6 +61,7 @@ struct OriginTracker::State {
   std::map<std::tuple<const PtxInstruction*, Reduction, NumberFormat>, TagOperation> reductions;
   std::unordered_set<const PtxInstruction*> blind_reductions;
   std::vector<std::string> assumptions;
+  std::map<std::array<uint32_t, 3>, bool> even_sums;  // By their steps.
 };
 
 OriginTracker::OriginTracker(std::span<const GlobalBuffer> buffers,
@@ -96,6 +118,27 @@ void OriginTracker::Reduce(const PtxInstruction& place, Reduction reduction, Num
                 : quantities.DerivedTag(known->second, lineages),
            &element[first], bytes);
   }
+}
+
+bool OriginTracker::AreEvenlySpaced(Tag first, Tag second, Tag third) {
+  if (first.kind() != second.kind() || first.kind() != third.kind()) return false;
+  const auto are_even = [&](uint64_t mask) {
+    return (first.bits() & mask) + (third.bits() & mask) == 2 * (second.bits() & mask);
+  };
+  if (first.kind() == Tag::Kind::kSum) {
+    constexpr int kStepShift = kPositionBits + kByteNumberBits;
+    const auto step_of = [](Tag tag) { return static_cast<uint32_t>(tag.payload() >> kStepShift); };
+    const auto [known, is_new] =
+        state_->even_sums.try_emplace({step_of(first), step_of(second), step_of(third)});
+    if (is_new) known->second = GrowEvenly(state_->quantities.history(), known->first);
+    return known->second && are_even((uint64_t{1} << kStepShift) - 1);
+  }
+  if (first.kind() < Tag::Kind::kSum) return are_even(UINT64_MAX);
+  const Remarks& remarks = state_->quantities.remarks();
+  return std::ranges::all_of(std::array{second, third}, [&](Tag tag) {
+    return tag.is_unknown() == first.is_unknown() &&
+           remarks[remarks.NumberIn(tag)].kind == remarks[remarks.NumberIn(first)].kind;
+  });
 }
 
 std::vector<EnsureFault> OriginTracker::Check(const FinalMemory& memory) {

@@ -43,10 +43,18 @@ struct ProductPlace {
   std::function<std::string()> who;  // "warp 2 of block (1,0)"
 };
 
+// Counted from a buffer's start.
+struct WrittenRun {
+  int64_t first_byte = 0, end_byte = 0;
+};
+
 // Global memory after the run.
 struct FinalMemory {
   std::function<void(uint64_t address, std::span<uint8_t> bytes, std::span<Tag> tags)> read;
   std::function<const PtxInstruction*(uint64_t address)> writer_of;  // Null if none wrote it.
+  // If only a part of the grid has run: where it has written, in the buffer at this address.
+  // Elements that it has left alone are then no fault.
+  std::function<std::vector<WrittenRun>(uint64_t address)> written_in;
 };
 
 // Why a statement is not proved. With a rule it is refuted, and without it is undecided.
@@ -82,6 +90,9 @@ class OriginTracker {
   void Reduce(const PtxInstruction& place, Reduction reduction, NumberFormat format,
               uint64_t old_value, std::span<Tag> element, uint64_t operand_value,
               const Tag* operand);
+
+  // Whether what the second tag stands for is as far on from the first as the third is from it.
+  bool AreEvenlySpaced(Tag first, Tag second, Tag third);
 
   // At most one fault of each rule for each statement and place.
   std::vector<EnsureFault> Check(const FinalMemory& memory);

@@ -12,6 +12,7 @@ folder_library(
         "//src/launch",
         "//src/lower",
         "//src/mend",
+        "//src/sizes",
         "//src/verify",
     ],
 )

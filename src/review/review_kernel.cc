@@ -10,31 +10,11 @@
 #include "src/launch/prepared_launch.h"
 #include "src/lower/lower.h"
 #include "src/mend/mend.h"
+#include "src/sizes/every_size.h"
+#include "src/sizes/replay.h"
 
 namespace atomcheck {
 namespace {
-
-constexpr int64_t kLargestMadeUpTableBytes = int64_t{64} << 20;
-
-// The least values of the symbols at which there is something to launch.
-std::optional<Settings> SmallValues(const Document& document, const Program& program,
-                                    Solver& solver) {
-  Expr launches = program.assumed;
-  for (const Expr& blocks : document.kernel->grid) launches = launches && blocks >= 1;
-  const Answer answer = solver.Solve(launches, document.symbols);
-  const auto* values = std::get_if<Assignment>(&answer);
-  if (!values) return std::nullopt;
-  Settings settings;
-  for (const Expr& symbol : document.symbols)
-    settings[symbol.variable().name] = Narrow((*values)(symbol));
-  return settings;
-}
-
-std::string ValuesText(const Settings& settings) {
-  std::vector<std::string> values;
-  for (const auto& [name, value] : settings) values.push_back(Cat(name, " = ", value));
-  return Join(values, ", ");
-}
 
 class KernelReview {
  public:
@@ -54,7 +34,7 @@ class KernelReview {
     if (document_.symbols.empty()) {
       RunLaunch(document_);
     } else {
-      RunAtSmallValues();
+      RunAtLeastSizes();
     }
     if (options_.verify.deny_warnings && report_.CountOf(Severity::kWarning) > 0)
       report_.verdict = Verdict::kRefuted;
@@ -80,31 +60,21 @@ class KernelReview {
   }
 
  private:
-  void RunAtSmallValues() {
+  void RunAtLeastSizes() {
     if (!options_.kernel.loads.empty()) {
       throw InputError(
           Cat("--load needs a value for each symbol, as in --set ", document_.symbols[0], "=N"),
           document_.source.LocationOf("symbols"));
     }
-    const std::optional<Settings> values = SmallValues(document_, program_, solver_);
-    if (!values) return NotRun("no values of the symbols were found at which to run the kernel");
-    const std::string with = Cat("with ", ValuesText(*values), ": ");
-    limits_.push_back(
-        {.reason = Cat("a kernel is proved for one size at a time, and this one was run with ",
-                       ValuesText(*values), "; --set gives each symbol a value")});
-    ReadOptions read = options_.verify.read;
-    read.symbol_values.insert(values->begin(), values->end());
-    const size_t first_finding = report_.findings.size();
+    const std::optional<Settings> least = LeastSizes(document_, program_, solver_);
+    if (!least) return NotRun("no values of the symbols were found at which to run the kernel");
+    least_sizes_ = *least;
     try {
-      RunLaunch(ReadDocument(text_, read));
+      RunLaunch(DocumentAt(text_, options_.verify.read, least_sizes_));
     } catch (const CodeError&) {
       throw;
     } catch (const InputError& error) {
-      throw InputError(with + error.what(), error.location());
-    }
-    for (Finding& finding : std::span(report_.findings).subspan(first_finding)) {
-      finding.message = with + finding.message;
-      finding.witness.insert(finding.witness.begin(), values->begin(), values->end());
+      throw InputError(Cat("with ", SizesText(least_sizes_), ": ", error.what()), error.location());
     }
   }
 
@@ -136,13 +106,8 @@ class KernelReview {
         continue;
       }
       if (!tensor.values || buffer.initial != InitialData::kAny) continue;
-      const bool is_made_up = buffer.size_bytes <= kLargestMadeUpTableBytes;
-      if (is_made_up) prepared.FillWithItsValues(index);
-      limits_.push_back({.reason = Cat("a kernel is proved for one table at a time",
-                                       is_made_up ? Cat(", and this one was run with ", tensor.name,
-                                                        " counting down from ", tensor.values->most)
-                                                  : "",
-                                       "; --load ", tensor.name, "=FILE gives it one")});
+      MakeUpTable(prepared, index);
+      has_open_table_ = true;
     }
   }
 
@@ -175,15 +140,34 @@ class KernelReview {
     if (on_copies_) on_copies_(census, launch, outcome);
     report_.copies = ListCopies(census, *ptx_, launch);
     WarnOfBankConflicts(census, *launch.architecture, outcome);
-    outcome.doubts.append_range(limits_);
+    const bool is_open = has_open_table_ || !document_.symbols.empty();
+    const EverySize wider = is_open && !on_copies_ ? Widen(prepared, launch, outcome) : EverySize{};
     const size_t first_finding = report_.findings.size();
     AddOutcome(outcome, *ptx_, launch, document_.allowed, report_);
+    AddEverySize(wider, std::span(report_.findings).subspan(first_finding), report_);
     if (LacksSharedBytes(outcome))
       report_.advice.emplace_back(
           "the PTX has dynamic shared memory, and `shared_bytes` gives its size");
-    if (options_.finds_fixes && limits_.empty())
+    if (options_.finds_fixes && !is_open)
       MendPtx({*ptx_, launch, outcome, document_.allowed},
               std::span(report_.findings).subspan(first_finding));
+  }
+
+  EverySize Widen(const PreparedLaunch& prepared, const KernelLaunch& launch,
+                  KernelOutcome& outcome) {
+    return JudgeEverySize({.text = text_,
+                           .document = document_,
+                           .program = program_,
+                           .ptx = ptx_,
+                           .least_sizes = least_sizes_,
+                           .prepared = prepared,
+                           .launch = launch,
+                           .verify = options_.verify,
+                           .is_strict = options_.kernel.is_strict,
+                           .has_loads = !options_.kernel.loads.empty(),
+                           .search_time = SearchTimeOf(options_.verify),
+                           .solver = solver_},
+                          outcome);
   }
 
   void MendPtx(const FaultyKernel& faulty, std::span<Finding> findings) {
@@ -228,7 +212,8 @@ class KernelReview {
   std::shared_ptr<const PtxFile> ptx_;
   Program program_;
   Report report_;
-  std::vector<KernelDoubt> limits_;  // Why the run speaks for less than the document does.
+  Settings least_sizes_;
+  bool has_open_table_ = false;  // One with `values` and no data.
   std::function<void(const CopyCensus&, const KernelLaunch&, const KernelOutcome&)> on_copies_;
 };
 

@@ -4,6 +4,7 @@ folder_library(
     name = "scalar",
     deps = [
         "//src/base",
+        "//src/formula",
         "//src/number",
         "//src/ptx",
     ],

@@ -1,7 +1,7 @@
 // Moves, logic, shifts and bit fields.
 #include <bit>
 
-#include "src/scalar/lanes.h"
+#include "src/scalar/index_lanes.h"
 
 namespace atomcheck::scalar {
 namespace {
@@ -54,26 +54,32 @@ int WordCount(F f, Int count) {
   return static_cast<int>(f.Has(kClamp) ? Least<Int>(count, 32) : count % 32);
 }
 
-Int LowField(Int value, int bits, bool is_signed) {
-  return bits == 0 ? 0 : PackedElement(value, 0, bits, is_signed);
-}
-
 // A field's start or length. Only its low byte counts in a register of 32 bits, and all of it in
 // one of 64, where the manual allows no more than a byte.
 int FieldCount(F f, Int count) {
   return static_cast<int>(Least<Int>(f.bits() == 32 ? count & 0xFF : count, 64));
 }
 
-Int ExtractField(F f, Int a, Int start, Int length) {
+template <typename Number>
+Number ExtractField(F f, const Number& a, Int start, Int length) {
   return LowField(a >> FieldCount(f, start), FieldCount(f, length), IsSigned(f.input_type(0)));
 }
 
-Int InsertField(F f, Int a, Int b, Int start, Int length) {
+template <typename Number>
+Number InsertField(F f, const Number& a, const Number& b, Int start, Int length) {
   const int position = FieldCount(f, start);
   if (position == 64) return b;
-  const uint64_t field = LowBits(FieldCount(f, length)) << position;
-  return (b & ~field) | (static_cast<uint64_t>(a) << position & field);
+  const Number field = LowBits(FieldCount(f, length)) << position;
+  return (b & ~field) | (a << position & field);
 }
+
+constexpr auto kShiftedLeft = [](F, auto a, auto count) {
+  return Known(count) < 64 ? a << static_cast<int>(Known(count)) : 0;
+};
+// In two steps, since no one shift of a word gives all of it up.
+constexpr auto kShiftedRight = [](F, auto a, auto count) {
+  return Known(count) < 64 ? a >> static_cast<int>(Known(count)) : a >> 63 >> 1;
+};
 
 int SignificantBits(Int a) { return 64 - std::countl_zero(static_cast<uint64_t>(a < 0 ? ~a : a)); }
 
@@ -122,7 +128,7 @@ uint64_t SelectorOfMode(F f, uint64_t c) {
 
 // clang-format off
 constexpr ScalarDefinition kBitDefinitions[] = {
-  {"mov.pred|any",   "T = T",                   Modular([](F, auto a) { return a; }), kMoves},
+  {"mov.pred|any",   "T = T",                   OfLowBits([](F, auto a) { return a; }), kMoves},
   {"mov.b16",        "T = {b8,b8}",             Repack, kMoves},
   {"mov.b32",        "T = {b16,b16}",           Repack, kMoves},
   {"mov.b32",        "T = {b8,b8,b8,b8}",       Repack, kMoves},
@@ -135,26 +141,26 @@ constexpr ScalarDefinition kBitDefinitions[] = {
   {"mov.b64",        "{b16,b16,b16,b16} = T",   Repack, kMoves},
   {"mov.v2.any",     "{T,T} = {T,T}",           MoveEach, kMoves},
   {"mov.v4.b16|u16|s16|b32|int32|f32", "{T,T,T,T} = {T,T,T,T}", MoveEach, kMoves},
-  {"selp.any",       "T = T T pred",            Modular([](F, auto a, auto b, auto c) { return (a & -c) | (b & (c - 1)); }), {ScalarKind::kSelect}},
+  {"selp.any",       "T = T T pred",            OfLowBits([](F, auto a, auto b, auto c) { return Choose(c, a, b); }), {ScalarKind::kSelect}},
   {"prmt.b32",       "T = T T T",               Modular([](F, auto a, auto b, auto c) { return PickBytes(a, b, c); }), {ScalarKind::kPermute}},
   {"prmt.b32.f4e|b4e|rc8|ecl|ecr|rc16", "T = T T T", Modular([](F f, auto a, auto b, auto c) { return PickBytes(a, b, SelectorOfMode(f, c)); }), {ScalarKind::kPermute}},
 
-  {"and.pred|bits",  "T = T T",                 Modular([](F, auto a, auto b) { return a & b; }), {ScalarKind::kAnd, true}},
-  {"or.pred|bits",   "T = T T",                 Modular([](F, auto a, auto b) { return a | b; }), {ScalarKind::kOr, true}},
-  {"xor.pred|bits",  "T = T T",                 Modular([](F, auto a, auto b) { return a ^ b; }), {ScalarKind::kXor, true}},
-  {"not.pred|bits",  "T = T",                   Modular([](F, auto a) { return ~a; })},
+  {"and.pred|bits",  "T = T T",                 OfLowBits([](F, auto a, auto b) { return a & b; }), {ScalarKind::kAnd, true}},
+  {"or.pred|bits",   "T = T T",                 OfLowBits([](F, auto a, auto b) { return a | b; }), {ScalarKind::kOr, true}},
+  {"xor.pred|bits",  "T = T T",                 OfLowBits([](F, auto a, auto b) { return a ^ b; }), {ScalarKind::kXor, true}},
+  {"not.pred|bits",  "T = T",                   OfLowBits([](F, auto a) { return ~a; })},
   {"cnot.bits",      "T = T",                   Modular([](F, auto a) { return a == 0; })},
   {"lop3.b32",       "T = T T T literal",       Modular([](F, auto a, auto b, auto c, auto table) { return LookUp(table, a, b, c); }), {ScalarKind::kLogic3}},
   {"lop3.and|or.b32", "T|pred = T T T literal pred", Modular([](F f, auto a, auto b, auto c, auto table, auto q) { return LookUpAndTest(f, a, b, c, table, q); })},
 
-  {"shl.bits",       "T = T u32",               Modular([](F, auto a, auto n) { return n < 64 ? a << n : 0; }), {ScalarKind::kShiftLeft}},
-  {"shr.bits|unsigned", "T = T u32",            Modular([](F, auto a, auto n) { return n < 64 ? a >> n : 0; }), {ScalarKind::kShiftRight}},
-  {"shr.signed",     "T = T u32",               Modular([](F, auto a, auto n) { return static_cast<int64_t>(a) >> Least<uint64_t>(n, 63); }), {ScalarKind::kShiftRight}},
+  {"shl.bits",       "T = T u32",               OfLowBits(kShiftedLeft), {ScalarKind::kShiftLeft}},
+  {"shr.bits|unsigned", "T = T u32",            OfNumbers<uint64_t>(kShiftedRight), {ScalarKind::kShiftRight}},
+  {"shr.signed",     "T = T u32",               OfNumbers(kShiftedRight), {ScalarKind::kShiftRight}},
   {"shf.l.clamp|wrap.b32", "T = T T u32",       Modular([](F f, auto a, auto b, auto n) { return (b << 32 | a) << WordCount(f, n) >> 32; }), {ScalarKind::kFunnelShift}},
   {"shf.r.clamp|wrap.b32", "T = T T u32",       Modular([](F f, auto a, auto b, auto n) { return (b << 32 | a) >> WordCount(f, n); }), {ScalarKind::kFunnelShift}},
 
-  {"bfe.long",       "T = T u32 u32",           Whole([](F f, auto a, auto start, auto length) { return ExtractField(f, a, start, length); }), {ScalarKind::kExtractBits}},
-  {"bfi.b32|b64",    "T = T T u32 u32",         Whole([](F f, auto a, auto b, auto start, auto length) { return InsertField(f, a, b, start, length); }), {ScalarKind::kInsertBits}},
+  {"bfe.long",       "T = T u32 u32",           OfNumbers([](F f, auto a, auto start, auto length) { return ExtractField(f, a, Known(start), Known(length)); }), {ScalarKind::kExtractBits}},
+  {"bfi.b32|b64",    "T = T T u32 u32",         OfLowBits([](F f, auto a, auto b, auto start, auto length) { return InsertField(f, a, b, Known(start), Known(length)); }), {ScalarKind::kInsertBits}},
   {"szext.clamp|wrap.int32", "T = T u32",       Whole([](F f, auto a, auto n) { return LowField(a, WordCount(f, n), IsSigned(f.input_type(0))); })},
   {"bmsk.clamp|wrap.b32", "T = u32 u32",        Modular([](F f, auto start, auto length) { return LowBits(WordCount(f, length)) << WordCount(f, start); })},
   {"popc.b32|b64",   "u32 = T",                 Modular([](F, auto a) { return std::popcount(a); })},

@@ -1,5 +1,6 @@
 // setp, set and slct.
 #include "src/scalar/float_lanes.h"
+#include "src/scalar/index_lanes.h"
 
 namespace atomcheck::scalar {
 namespace {
@@ -86,8 +87,16 @@ bool IsAtLeastZero(F f, uint64_t c) {
   return AsFloat(f.Has(kFtz) ? Flushed(kF32Format, c) : c) >= 0;
 }
 
-constexpr auto kCompareIntegers =
-    Whole([](F f, auto a, auto b) { return f.Has(RelationOf(a, b)); });
+constexpr auto kRelates = [](F f, auto a, auto b) {
+  const auto where = [&](Flag relation, auto holds) { return f.Has(relation) ? holds() : 0; };
+  return where(kLess, [&] { return a < b; }) + where(kEqual, [&] { return Equal(a, b); }) +
+         where(kGreater, [&] { return b < a; });
+};
+constexpr ScalarMeaning kCompareIntegers = OfNumbers(kRelates);
+constexpr ScalarMeaning kCompareAndCombine = OfNumbers([](F f, auto a, auto b, auto c) {
+  const auto holds = kRelates(f, a, b);
+  return f.Has(kAnd) ? holds & c : f.Has(kOr) ? holds | c : holds ^ c;
+});
 
 // clang-format off
 constexpr ScalarDefinition kComparisonDefinitions[] = {
@@ -96,9 +105,9 @@ constexpr ScalarDefinition kComparisonDefinitions[] = {
   {"setp.ucmp.unsigned",                    "pred = T T",           kCompareIntegers},
   {"setp.fcmp{.ftz}.f32|half",              "pred = T T",           SetPredicates},
   {"setp.fcmp.f64|bhalf",                   "pred = T T",           SetPredicates},
-  {"setp.eq|ne.bool.bits",                  "pred = T T pred",      SetPredicates},
-  {"setp.cmp.bool.signed",                  "pred = T T pred",      SetPredicates},
-  {"setp.ucmp.bool.unsigned",               "pred = T T pred",      SetPredicates},
+  {"setp.eq|ne.bool.bits",                  "pred = T T pred",      kCompareAndCombine},
+  {"setp.cmp.bool.signed",                  "pred = T T pred",      kCompareAndCombine},
+  {"setp.ucmp.bool.unsigned",               "pred = T T pred",      kCompareAndCombine},
   {"setp.fcmp.bool{.ftz}.f32|half",         "pred = T T pred",      SetPredicates},
   {"setp.fcmp.bool.f64|bhalf",              "pred = T T pred",      SetPredicates},
   {"setp.eq|ne.bits",                       "pred|pred = T T",      SetPredicates},

@@ -5,6 +5,7 @@
 
 #include "src/number/exact_arithmetic.h"
 #include "src/scalar/float_lanes.h"
+#include "src/scalar/index_lanes.h"
 
 namespace atomcheck::scalar {
 namespace {
@@ -150,7 +151,7 @@ constexpr ScalarTraits kAtRandom = kApproximate.OnBlackwell();
 
 // clang-format off
 constexpr ScalarDefinition kConversionDefinitions[] = {
-  {"cvt.anyint.anyint",                        "T = U",   Modular([](F, auto a) { return a; }), kConverts},
+  {"cvt.anyint.anyint",                        "T = U",   OfLowBits([](F, auto a) { return a; }), kConverts},
   {"cvt.sat.anyint.anyint",                    "T = U",   Whole([](F f, auto a) { return f.Saturated(a); }), {.kind = ScalarKind::kConvert, .allows = CanOverflow}},
   {"cvt.rn.f32.u8|s8|u16|s16|int32",           "T = U",   Modular([](F, auto a) { return CanonicalBits(static_cast<float>(static_cast<int64_t>(a))); }), kConverts},
   {"cvt.rzi{.ftz}.s32.f32",                    "T = U",   Modular([](F, auto a) { return Truncated<int32_t>(AsFloat(a)); }), kConverts},

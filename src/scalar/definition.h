@@ -54,6 +54,18 @@ inline constexpr ScalarTraits kNegates{ScalarKind::kNegate};
 inline constexpr ScalarTraits kMoves{ScalarKind::kMove};
 inline constexpr ScalarTraits kConverts{ScalarKind::kConvert};
 
+struct ScalarMeaning {
+  // NOLINTNEXTLINE(google-explicit-constructor): most lines give only a function.
+  constexpr ScalarMeaning(ScalarInstruction::Function function,
+                          ScalarInstruction::OnFormulas on_formulas = nullptr,
+                          ScalarReading reading = ScalarReading::kNumbers)
+      : function(function), on_formulas(on_formulas), reading(reading) {}
+
+  ScalarInstruction::Function function;
+  ScalarInstruction::OnFormulas on_formulas;
+  ScalarReading reading;
+};
+
 // The first line that fits an instruction is taken, so a quick special case precedes its rule.
 struct ScalarDefinition {
   // As in the manual, "mul{.rnd}{.ftz}.f32|f32x2": braces are optional, and `rnd` is one of the
@@ -63,7 +75,7 @@ struct ScalarDefinition {
   // the mnemonic names, W is twice as wide as T, `carry` is an operand that is never written,
   // and `literal` is a byte that no register may give.
   std::string_view operands;
-  ScalarInstruction::Function function;
+  ScalarMeaning meaning;
   ScalarTraits traits = {};
 };
 

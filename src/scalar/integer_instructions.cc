@@ -1,5 +1,5 @@
 // Integer arithmetic, with and without carries.
-#include "src/scalar/lanes.h"
+#include "src/scalar/index_lanes.h"
 
 namespace atomcheck::scalar {
 namespace {
@@ -11,7 +11,12 @@ Int LongProduct(Int a, Int b) {
   return static_cast<Int>(static_cast<unsigned __int128>(a) * static_cast<unsigned __int128>(b));
 }
 
-Int HighHalf(F f, Int a, Int b) { return LongProduct(a, b) >> f.bits(); }
+Formula LongProduct(const Formula& a, const Formula& b) { return a * b; }
+
+template <typename Number>
+Number HighHalf(F f, const Number& a, const Number& b) {
+  return LongProduct(a, b) >> f.bits();
+}
 Int HalfOfProduct(F f, Int a, Int b) { return f.Has(kHi) ? HighHalf(f, a, b) : LongProduct(a, b); }
 
 Int Product24(F f, Int a, Int b) {
@@ -26,8 +31,11 @@ WithFlag AddCarrying(F f, Int a, Int b, Int carry) {
 }
 
 // The manual leaves division by zero open. A GPU gives all ones, for the remainder too.
-Int Quotient(F, Int a, Int b) { return b == 0 ? -1 : a / b; }
-Int Remainder(F, Int a, Int b) { return b == 0 ? -1 : a % b; }
+Int TruncatedQuotient(Int a, Int b) { return b == 0 ? -1 : a / b; }
+constexpr auto kQuotientOf = [](F, auto a, auto b) { return TruncatedQuotient(a, b); };
+constexpr auto kRemainderOf = [](F, auto a, auto b) {
+  return b == 0 ? -1 : a - TruncatedQuotient(a, b) * b;
+};
 
 // Of as many elements as fill `a`, with the bytes of `b` from `first_byte` on.
 Int DotProduct(F f, Int a, Int b, int elements, int first_byte) {
@@ -69,33 +77,33 @@ constexpr auto kMultiplyWithCarry = Whole([](F f, Int a, Int b, Int c, Int carry
 
 // clang-format off
 constexpr ScalarDefinition kIntegerDefinitions[] = {
-  {"add.int",               "T = T T",   Modular(kSum), kAdds},
+  {"add.int",               "T = T T",   OfLowBits(kSum), kAdds},
   {"add.u16x2|s16x2",       "T = T T",   EachHalf(kSum), kCommutative},
   {"add.sat.s32",           "T = T T",   Whole([](F f, auto a, auto b) { return f.Saturated(a + b); }), kAdds},
-  {"sub.int",               "T = T T",   Modular([](F, auto a, auto b) { return a - b; }), kSubtracts},
+  {"sub.int",               "T = T T",   OfLowBits([](F, auto a, auto b) { return a - b; }), kSubtracts},
   {"sub.sat.s32",           "T = T T",   Whole([](F f, auto a, auto b) { return f.Saturated(a - b); }), kSubtracts},
-  {"neg.signed",            "T = T",     Modular([](F, auto a) { return -a; }), kNegates},
-  {"abs.signed",            "T = T",     Whole([](F, auto a) { return Abs(a); })},
+  {"neg.signed",            "T = T",     OfLowBits([](F, auto a) { return -a; }), kNegates},
+  {"abs.signed",            "T = T",     OfNumbers([](F, auto a) { return Most(a, -a); })},
   {"sad.int",               "T = T T T", Whole([](F, auto a, auto b, auto c) { return Abs(a - b) + c; }), kCommutative},
 
-  {"mul.lo.int",            "T = T T",   Modular(kMultiple), kMultiplies},
-  {"mul.wide.u16|s16|int32", "W = T T",  Modular(kMultiple), kMultiplies},
-  {"mul.hi.int",            "T = T T",   Whole([](F f, auto a, auto b) { return HighHalf(f, a, b); }), kMultiplies},
-  {"mad.lo.int",            "T = T T T", Modular(kMultipleAndSum), kMultipliesAndAdds},
-  {"mad.wide.u16|s16|int32", "W = T T W", Modular(kMultipleAndSum), kMultipliesAndAdds},
-  {"mad.hi.int",            "T = T T T", Whole([](F f, auto a, auto b, auto c) { return HighHalf(f, a, b) + c; }), kMultipliesAndAdds},
+  {"mul.lo.int",            "T = T T",   OfLowBits(kMultiple), kMultiplies},
+  {"mul.wide.u16|s16|int32", "W = T T",  OfLowBits(kMultiple), kMultiplies},
+  {"mul.hi.int",            "T = T T",   OfNumbers([](F f, auto a, auto b) { return HighHalf(f, a, b); }), kMultiplies},
+  {"mad.lo.int",            "T = T T T", OfLowBits(kMultipleAndSum), kMultipliesAndAdds},
+  {"mad.wide.u16|s16|int32", "W = T T W", OfLowBits(kMultipleAndSum), kMultipliesAndAdds},
+  {"mad.hi.int",            "T = T T T", OfNumbers([](F f, auto a, auto b, auto c) { return HighHalf(f, a, b) + c; }), kMultipliesAndAdds},
   {"mad.hi.sat.s32",        "T = T T T", Whole([](F f, auto a, auto b, auto c) { return f.Saturated(HighHalf(f, a, b) + c); }), kMultipliesAndAdds},
   {"mul24.lo|hi.int32",     "T = T T",   Whole([](F f, auto a, auto b) { return Product24(f, a, b); }), kCommutative},
   {"mad24.lo|hi.int32",     "T = T T T", Whole([](F f, auto a, auto b, auto c) { return Product24(f, a, b) + c; }), kCommutative},
   {"mad24.hi.sat.s32",      "T = T T T", Whole([](F f, auto a, auto b, auto c) { return f.Saturated(Product24(f, a, b) + c); }), kCommutative},
-  {"div.int",               "T = T T",   Whole([](F f, auto a, auto b) { return Quotient(f, a, b); })},
-  {"rem.int",               "T = T T",   Whole([](F f, auto a, auto b) { return Remainder(f, a, b); })},
+  {"div.int",               "T = T T",   OfDivision(kQuotientOf)},
+  {"rem.int",               "T = T T",   OfDivision(kRemainderOf)},
 
-  {"min.int",               "T = T T",   Whole(kMinimum), kCommutative},
+  {"min.int",               "T = T T",   OfNumbers(kMinimum), kCommutative},
   {"min.u16x2|s16x2",       "T = T T",   EachHalf(kMinimum), kCommutative},
   {"min.relu.s32",          "T = T T",   Whole(kMinimumRelu), kCommutative},
   {"min.relu.s16x2",        "T = T T",   EachHalf(kMinimumRelu), kCommutative},
-  {"max.int",               "T = T T",   Whole(kMaximum), kCommutative},
+  {"max.int",               "T = T T",   OfNumbers(kMaximum), kCommutative},
   {"max.u16x2|s16x2",       "T = T T",   EachHalf(kMaximum), kCommutative},
   {"max.relu.s32",          "T = T T",   Whole(kMaximumRelu), kCommutative},
   {"max.relu.s16x2",        "T = T T",   EachHalf(kMaximumRelu), kCommutative},

@@ -59,11 +59,18 @@ bool Bind(const PtxOperand& operand, const OperandShape& shape, std::vector<Scal
 
 std::optional<ScalarInstruction> Bind(const PtxInstruction& instruction, const SyntaxMatch& match) {
   const scalar::ScalarTraits& traits = match.definition->traits;
-  ScalarInstruction decoded{.kind = traits.kind,
-                            .is_commutative = traits.is_commutative,
-                            .is_approximate = traits.is_approximate,
-                            .function = match.definition->function,
-                            .modifiers = match.flags};
+  const scalar::ScalarMeaning& meaning = match.definition->meaning;
+  const uint64_t relations = match.flags & MaskOf(scalar::kLess, scalar::kEqual, scalar::kGreater);
+  const bool tests_equality =
+      relations == MaskOf(scalar::kEqual) || relations == MaskOf(scalar::kLess, scalar::kGreater);
+  ScalarInstruction decoded{
+      .kind = traits.kind,
+      .is_commutative = traits.is_commutative,
+      .is_approximate = traits.is_approximate,
+      .function = meaning.function,
+      .on_formulas = meaning.on_formulas,
+      .reading = tests_equality ? ScalarReading::kDifference : meaning.reading,
+      .modifiers = match.flags};
   auto next = instruction.operands.begin();
   for (const OperandShape& shape : match.operands) {
     std::vector<ScalarOperand>& bound = shape.is_output ? decoded.outputs : decoded.inputs;

@@ -40,6 +40,16 @@ enum class ScalarKind : uint8_t {
   kOther,
 };
 
+class Formula;
+
+// What an integer instruction's result depends on.
+enum class ScalarReading : uint8_t {
+  kLowBits,     // As many of each operand's as the result has, so signs do not matter.
+  kNumbers,     // The numbers that their types make of the operands.
+  kDivision,    // The same, of which the second must be positive.
+  kDifference,  // Only whether the first two have the same bits.
+};
+
 struct ScalarOperand {
   PtxOperand operand;  // Never a vector or a pair: their parts are operands of their own.
   PtxType type = PtxType::kB32;
@@ -49,6 +59,8 @@ struct ScalarInstruction {
   // It computes all lanes, whatever they hold, and never traps.
   using Function = void (*)(const ScalarInstruction&, const LaneValues* inputs,
                             LaneValues* outputs);
+  // The same meaning, before its result is wrapped into its type. It may throw NoFormula.
+  using OnFormulas = Formula (*)(const ScalarInstruction&, const Formula* inputs);
 
   ScalarKind kind = ScalarKind::kOther;
   std::vector<ScalarOperand> inputs, outputs;  // In the order in which they are written.
@@ -57,7 +69,9 @@ struct ScalarInstruction {
   bool is_plain_form =
       true;  // No .sat, .relu, .ftz, .hi, mode or the like alters what `kind` says.
   Function function = nullptr;
-  uint64_t modifiers = 0;  // For `function`.
+  OnFormulas on_formulas = nullptr;  // Only index arithmetic has it.
+  ScalarReading reading = ScalarReading::kNumbers;
+  uint64_t modifiers = 0;  // For the two functions.
 
   void Run(const LaneValues* in, LaneValues* out) const { function(*this, in, out); }
 };

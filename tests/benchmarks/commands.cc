@@ -147,6 +147,27 @@ void VerifyKernels(benchmark::State& state) {
 }
 BENCHMARK(VerifyKernels)->Iterations(1)->Apply(Usual);
 
+// Each against the CuTe compile, and a product at bounds that are 64 times as large against itself.
+void VerifyEverySize(benchmark::State& state) {
+  const std::filesystem::path folder = std::filesystem::absolute("tests/data/kernels/every_size");
+  const auto seconds_of = [](const std::string& path) {
+    return Spawn({"src/cli/atomcheck", "verify", path}, 1).seconds;
+  };
+  while (state.KeepRunning()) {
+    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+      if (entry.path().extension() == ".toml")
+        state.counters[entry.path().stem()] = seconds_of(entry.path()) / CuteCompileSeconds();
+    }
+  }
+  const std::string large =
+      ReplaceAll(ReadFile(folder / "matmul_any_k.toml", kLargestDocumentBytes), "../",
+                 folder.parent_path().string() + '/');
+  state.counters["large_over_small"] =
+      seconds_of(Saved("large.toml", large)) /
+      seconds_of(Saved("small.toml", ReplaceAll(large, "32768", "512")));
+}
+BENCHMARK(VerifyEverySize)->Iterations(1)->Apply(Usual);
+
 // The first run compiles too, and the second takes the program from the cache.
 void RunCutlassGemm(benchmark::State& state) {
   const TemporaryFolder cache;

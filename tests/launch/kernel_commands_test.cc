@@ -177,12 +177,11 @@ TEST(VerifyKernel, IsNotProvedByWaivingWhatEndsTheRun) {
   EXPECT_THAT(half.out, HasSubstr("not-covered is waived"));
 }
 
-TEST(VerifyKernel, WithFreeSymbolsCanOnlyRefute) {
-  std::string text = "symbols.N = '?{div=32}'\n" + Changed(Contents(kExample), "64", "N");
+TEST(VerifyKernel, TakesFreeSymbols) {
+  std::string text =
+      "symbols.N = '?{div=32}'\nassume = ['N <= 4096']\n" + Changed(Contents(kExample), "64", "N");
   text = Changed(Changed(text, "N]", "'N']"), "[2, 2]", "['N / 32', 'N / 32']");
-  const Ran open = Atomcheck({"verify", Launching(SoundPtx(), text)});
-  EXPECT_EQ(open.status, 3);
-  EXPECT_THAT(open.out, HasSubstr("run with N = 32"));
+  EXPECT_EQ(Atomcheck({"verify", Launching(SoundPtx(), text)}).status, 0);
   EXPECT_EQ(Atomcheck({"verify", "--set", "N=96", Launching(SoundPtx(), text)}).status, 0);
   EXPECT_EQ(JsonOf({Launching(FaultyPtx(), text)})["findings"].at(0)["witness"]["N"], 32);
 }
@@ -200,7 +199,7 @@ TEST(VerifyKernel, NeedsTheTableThatSteersIt) {
     return Scratch("gather.toml",
                    Changed(Contents(gather), "\"s32\"", Cat("'s32', values = '", values, '\'')));
   };
-  EXPECT_EQ(Atomcheck({"verify", bounded("0..199")}).status, 3);
+  EXPECT_EQ(Atomcheck({"verify", bounded("0..199")}).status, 0);
   EXPECT_EQ(JsonOf({bounded("0..200")})["findings"].at(0)["rule"], "out-of-bounds");
   EXPECT_THAT(Atomcheck({"verify", bounded("0..198"), loading()}).err,
               HasSubstr("element 74 is 199"));

@@ -1,0 +1,10 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "outline",
+    deps = [
+        "//src/base",
+        "//src/formula",
+        "//src/kernel",
+    ],
+)

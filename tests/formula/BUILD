@@ -1,0 +1,5 @@
+load("//tools:rules.bzl", "folder_test")
+
+folder_test(
+    name = "formula_test",
+)
