@@ -8,6 +8,8 @@ namespace {
 
 constexpr Int kLongestPeriod = Int{1} << 40;
 constexpr int64_t kMostStepsInPeriod = 64;
+// Each one multiplies the rehearsals.
+constexpr size_t kMostDials = 8;
 
 Formula Primitive(const Formula& polynomial) {
   const Int content = ContentOf(polynomial);
@@ -84,6 +86,8 @@ Formula Dials::OverDial(const Formula& polynomial, const Formula& core, Pc pc) {
       throw Unfollowed{pc, "what it does on the chip depends on an address, a table or a float"};
   }
   auto dial = std::ranges::find(dials_, core, &Dial::polynomial);
+  if (dial == dials_.end() && dials_.size() == kMostDials)
+    throw Unfollowed{pc, "the sizes steer the kernel through too many different numbers"};
   if (dial == dials_.end())
     dial = dials_.insert(dial, {core, algebra_.NewVariable("dial", core.bounds()), pc});
   const Formula variable = algebra_.Of(dial->variable);

@@ -1,5 +1,6 @@
 #include "src/sizes/every_size.h"
 
+#include "src/expr/tighten.h"
 #include "src/sizes/contract.h"
 #include "src/sizes/opening.h"
 #include "src/sizes/replay.h"
@@ -118,7 +119,9 @@ class SizeJudge {
     std::optional<Assignment> sizes;
     Expr narrowed = assumed;
     for (const Expr& symbol : symbols_) {
-      const Expr is_large = narrowed && symbol >= std::min(wanted, symbol.bounds().high);
+      const Expr is_large =
+          narrowed &&
+          symbol >= std::min(wanted, Substitute(symbol, Tighten(assumed)).bounds().high);
       const Answer answer = question_.solver.Solve(is_large, symbols_, Solver::kQuickEffort);
       if (!std::holds_alternative<Assignment>(answer)) continue;
       sizes = std::get<Assignment>(answer);

@@ -20,7 +20,7 @@ struct KindOfPlace {
 };
 
 std::string_view MnemonicAt(const CodePlace& place) {
-  constexpr std::string_view kEnds = " \t;";
+  constexpr std::string_view kEnds = " \t;{[";
   std::string_view rest = place.text;
   rest.remove_prefix(std::min<size_t>(std::max(place.location.column - 1, 0), rest.size()));
   if (rest.starts_with('@'))

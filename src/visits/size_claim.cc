@@ -25,6 +25,16 @@ std::set<std::pair<AtomId, Monomial>> FactorsIn(const Formulas& conditions) {
   return factors;
 }
 
+// `pitch * (tile % across)` has the term `pitch * across * quotient`. These are then at least 0.
+Formulas MultiplesOfRemainder(AtomId factor, const Formula& rest) {
+  const FormulaAtom& atom = rest.algebra()[factor];
+  if (atom.kind != FormulaAtom::Kind::kQuotient || atom.second.constant()) return {};
+  const Formula times = DivideTerms(rest, TermsOver(atom.second, ContentOf(atom.second))).quotient;
+  if (times.constant() || times.bounds().low < 0) return {};
+  const Formula remainder = atom.first - rest.algebra().Of(factor) * atom.second;
+  return {remainder * times, (atom.second - 1 - remainder) * times};
+}
+
 bool IsPlainlyTrue(const SizeClaim::Case& one) {
   return std::ranges::all_of(one.holds, [&](Formula holds) {
     for (const Formula& given : one.given) holds = Given(given, holds);
@@ -96,6 +106,8 @@ std::vector<Expr> ClaimBuilder::ProductsOfBounds(const SizeClaim::Case& of) {
   for (const auto& [factor, rest] : FactorsIn(of.holds)) {
     const Formula multiplier = context_.algebra.Of(rest, 1);
     if (multiplier.bounds().low < 0) continue;
+    for (const Formula& slack : MultiplesOfRemainder(factor, multiplier))
+      products.push_back(Number(slack) >= Expr(0));
     Formulas given = of.given;
     given.append_range(RangesOf(factor));
     for (const Formula& condition : given) {

@@ -135,7 +135,7 @@ TEST(DrawnSizes, AgreeWithRunsAtManySizes) {
         << "case " << number << ' ' << drawn.slip;
     if (drawn.slip.empty()) {
       EXPECT_EQ(report.verdict, Verdict::kProved)
-          << "case " << number << (report.doubts.empty() ? "" : report.doubts[0].reason);
+          << "case " << number << ' ' << (report.doubts.empty() ? "" : report.doubts[0].reason);
     } else if (report.verdict == Verdict::kUndecided) {
       std::cout << "case " << number << " is undecided, with " << drawn.slip << ": "
                 << report.doubts.at(0).reason << '\n';
