@@ -1,4 +1,4 @@
-// Small kernels whose sizes are symbols, about half of them with one slip.
+// Small kernels whose sizes are symbols, two in three of them with one slip.
 #pragma once
 
 #include <cstdint>

@@ -30,6 +30,7 @@ struct Fill {
   size_t first_step = 0, last_step = 0;
   std::set<Element> owed;
   std::set<Element> excused;  // Beyond the source's edge, and not yet written either.
+  bool is_clipped = false;    // By a global destination's edge, beyond which boxes may yet be due.
 };
 
 // One element on its way.
@@ -191,7 +192,11 @@ class Ledger {
       CheckIntact(element, meant->second, step_);
       return held.value;
     }
-    if (held.writer && held.writer != element) Note(HarmOfLosing(element), step_, true);
+    if (held.writer && held.writer != element) {
+      Note(HarmOfLosing(element), step_, true);
+      // A tensor is not cleared by clearing another that merely overlaps it.
+      Note(Harm::kNeverLoaded, step_, true);
+    }
     return LeftOver(held);
   }
 
@@ -306,6 +311,8 @@ class Ledger {
         fill.excused.insert(element);
       }
     }
+    if (pass.to.tensor->space == Space::kGlobal)
+      fill.is_clipped = fill.owed.size() < tiles_.ElementsOf(pass.from, pass.to).size();
     return fill;
   }
 
@@ -350,7 +357,7 @@ class Ledger {
            std::ranges::any_of(fills_, [&](const auto& entry) {
              const auto& [tile, fill] = entry;
              return tile.tensor == pass.to.tensor && tile != pass.to && fill.source == pass.from &&
-                    IsBox(fill.last_step) && !fill.owed.empty();
+                    IsBox(fill.last_step) && (fill.is_clipped || !fill.owed.empty());
            });
   }
 
