@@ -1,6 +1,6 @@
 #include "src/sizes/attempt.h"
 
-#include "src/kernel/registers.h"
+#include "src/kernel/findings.h"
 #include "src/sizes/opening.h"
 #include "src/visits/patch_cover.h"
 #include "src/visits/patch_races.h"
@@ -44,9 +44,8 @@ std::vector<Suspect> SizeAttempt::Leads() const {
   std::vector<Suspect> leads = suspects_;
   leads.append_range(hints_);
   // A wrap explains whatever else goes wrong at its size.
-  std::ranges::stable_sort(leads, {}, [](const Suspect& lead) {
-    return std::pair(lead.sizes, !(lead.failing && lead.failing->reading));
-  });
+  std::ranges::stable_sort(
+      leads, {}, [](const Suspect& lead) { return std::pair(lead.sizes, !lead.is_wrap()); });
   return leads;
 }
 
@@ -90,8 +89,7 @@ void SizeAttempt::AddSuspect(Suspect suspect) {
 void SizeAttempt::NoteProof(const SizeClaim& claim, const Decision& decision) {
   const Rule rule = claim.requirement.rule;
   grounds_.rules.insert(rule);
-  const int line =
-      claim.pc < code_.operations.size() ? code_.operations[claim.pc].text->location.line : 0;
+  const int line = Findings(code_).LineOf(claim.pc);
   for (const std::string& script : decision.scripts) {
     grounds_.obligations.push_back(
         {Cat("line_", line, '-', rule),

@@ -116,7 +116,7 @@ class ContractSearch {
 
   std::vector<Conditions> RemediesFor(const SizeAttempt& failed, const Suspect& suspect) const {
     if (!suspect.requirement) return GuessesFor(suspect);
-    if (suspect.failing && suspect.failing->reading) {
+    if (suspect.is_wrap()) {
       if (const std::optional<Expr> bound = BoundOnASpan(failed, suspect)) return {{*bound}};
       if (const std::optional<Expr> bound = BoundOnASymbol(failed.decider(), suspect))
         return {{*bound}};

@@ -1,6 +1,7 @@
 #include "src/sizes/every_size.h"
 
 #include "src/expr/tighten.h"
+#include "src/kernel/findings.h"
 #include "src/sizes/contract.h"
 #include "src/sizes/opening.h"
 #include "src/sizes/replay.h"
@@ -104,10 +105,10 @@ class SizeJudge {
     size_t replays = 0;
     for (const Suspect& suspect : suspects) {
       if (IsRefuted() || question_.solver.IsOutOfTime() || replays == kMostReplays) return;
-      const bool wraps = suspect.failing && suspect.failing->reading;
+
       if (!replayed_
                .emplace(suspect.sizes, suspect.clusters, suspect.at.values(),
-                        wraps ? suspect.pc : 0)
+                        suspect.is_wrap() ? suspect.pc : 0)
                .second)
         continue;
       ++replays;
@@ -117,11 +118,11 @@ class SizeJudge {
 
   std::optional<Assignment> SizesNear(const Expr& assumed, Int wanted) const {
     std::optional<Assignment> sizes;
+    const Substitution tightened = Tighten(assumed);
     Expr narrowed = assumed;
     for (const Expr& symbol : symbols_) {
       const Expr is_large =
-          narrowed &&
-          symbol >= std::min(wanted, Substitute(symbol, Tighten(assumed)).bounds().high);
+          narrowed && symbol >= std::min(wanted, Substitute(symbol, tightened).bounds().high);
       const Answer answer = question_.solver.Solve(is_large, symbols_, Solver::kQuickEffort);
       if (!std::holds_alternative<Assignment>(answer)) continue;
       sizes = std::get<Assignment>(answer);
@@ -172,13 +173,13 @@ class SizeJudge {
   void DoubtFor(const SizeAttempt& attempt) {
     Unfollowed why =
         attempt.obstacle().value_or(Unfollowed{.reason = "no sizes were found to rehearse"});
-    const std::vector<Operation>& operations = attempt.code().operations;
+    const Findings places(attempt.code());
     if (!attempt.suspects().empty() &&
-        (!attempt.obstacle() || attempt.suspects().front().pc < operations.size())) {
+        (!attempt.obstacle() || places.TextAt(attempt.suspects().front().pc))) {
       const Suspect& first = attempt.suspects().front();
       why = {first.pc, Cat(first.doubt, ", though no run showed a fault")};
     }
-    Doubt(why.pc < operations.size() ? operations[why.pc].text : nullptr, why.reason);
+    Doubt(places.TextAt(why.pc), why.reason);
   }
 
   const SizeQuestion& question_;

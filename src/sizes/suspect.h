@@ -20,6 +20,8 @@ struct Suspect {
   std::optional<Requirement> requirement;
   std::optional<SizeClaim::Case> failing;
   std::vector<Expr> steering_symbols;  // Of a rehearsal.
+
+  bool is_wrap() const { return failing && failing->reading; }
 };
 
 }  // namespace atomcheck
