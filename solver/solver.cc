@@ -9,6 +9,7 @@
 
 #include "solver/answer_memory.h"
 #include "solver/encoder.h"
+#include "solver/helpers.h"
 #include "src/expr/digits.h"
 #include "src/expr/sweep.h"
 #include "src/expr/tighten.h"
@@ -27,9 +28,9 @@ class Watchdog {
   explicit Watchdog(z3::context& context)
       : thread_([this, &context](const std::stop_token& stop) { Watch(context, stop); }) {}
 
-  void Set(std::optional<Clock::time_point> deadline) {
+  void Set(WorkLimit limit) {
     const std::scoped_lock lock(mutex_);
-    deadline_ = deadline;
+    limit_ = std::move(limit);
   }
 
  private:
@@ -38,13 +39,13 @@ class Watchdog {
   void Watch(z3::context& context, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (!wake_.wait_for(lock, stop, kPoll, [&] { return stop.stop_requested(); })) {
-      if (deadline_ && Clock::now() > *deadline_) context.interrupt();
+      if (limit_.IsReached()) context.interrupt();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable_any wake_;
-  std::optional<Clock::time_point> deadline_;
+  WorkLimit limit_;
   std::jthread thread_;
 };
 
@@ -115,14 +116,12 @@ class Query {
 
 class Solver::State {
  public:
-  explicit State(const Deadline& deadline) : deadline_(deadline) {}
-
   // Steps repeat each other's claims, and a fix leaves most of a document's as they were.
-  Answer Solve(const Question& question) {
+  Answer Solve(const Question& question, Helpers* helpers) {
     const AnswerMemory::Key key(question);
     if (std::optional<Answer> known = memory_.Recall(key)) return *known;
     was_stopped_ = false;
-    Answer answer = Ask(question);
+    Answer answer = helpers && helpers->HaveProved(key.condition) ? NoSolution{} : Ask(question);
     if (!was_stopped_) memory_.Keep(key, answer);
     return answer;
   }
@@ -156,8 +155,8 @@ class Solver::State {
     const z3::check_result result = Check(effort);
     if (result == z3::unsat) return NoSolution{};
     if (result == z3::unknown)
-      return Unknown{Clock::now() > deadline_ ? std::string(kOutOfTime)
-                                              : "Z3 gave up within its limit of effort"};
+      return Unknown{was_stopped_ ? std::string(kOutOfTime)
+                                  : "Z3 gave up within its limit of effort"};
     Assignment best = query.Read(solver_.get_model());
     if (MinimizeAll(query, order, std::min(effort, kQuickEffort), best) ||
         otherwise == IfNotLeast::kAnySolution)
@@ -192,12 +191,13 @@ class Solver::State {
 
   z3::check_result Check(unsigned effort) {
     if (effort != effort_) context_.set("rlimit", static_cast<int>(effort_ = effort));
-    const Deadline stop =
-        std::min(Clock::now() + kFullDeadline * effort / Solver::kFullEffort, deadline_);
-    watchdog_.Set(stop);
+    const WorkLimit& limit = WorkLimit::OfThisThread();
+    watchdog_.Set(
+        {std::min(Clock::now() + kFullDeadline * effort / Solver::kFullEffort, limit.deadline),
+         limit.stop});
     const z3::check_result result = solver_.check();
-    watchdog_.Set(std::nullopt);
-    was_stopped_ |= result == z3::unknown && Clock::now() > deadline_;
+    watchdog_.Set({});
+    was_stopped_ |= result == z3::unknown && limit.IsReached();
     return result;
   }
 
@@ -222,7 +222,6 @@ class Solver::State {
   z3::solver general_ = LeavingSignalsAlone({context_, z3::solver::simple()});
   z3::solver solver_ = general_;  // That of the query in hand.
   z3::model no_values_{context_};
-  const Deadline& deadline_;
   unsigned effort_ = 0;
   bool was_stopped_ = false;  // By the time limit, so that another try might do better.
   AnswerMemory memory_;
@@ -233,17 +232,35 @@ Solver::Solver() = default;
 Solver::~Solver() = default;
 
 Solver::State& Solver::state() {
-  if (!state_) state_ = std::make_unique<State>(deadline_);
+  if (!state_) state_ = std::make_unique<State>();
   return *state_;
 }
 
 void Solver::Start() { state(); }
 
+void Solver::Expect(std::vector<Expr> conditions, unsigned effort) {
+  if (works_alone_) return;
+  const auto make_prover = [] {
+    return [own = std::make_shared<Solver>()](const Expr& condition, unsigned allowed) {
+      try {
+        return std::holds_alternative<NoSolution>(own->Solve(condition, {}, allowed));
+      } catch (const std::exception&) {
+        return false;  // The owner meets the same, and reports it.
+      }
+    };
+  };
+  if (!helpers_) helpers_ = std::make_unique<Helpers>(make_prover);
+  helpers_->Offer(std::move(conditions), effort, deadline_);
+}
+
 Answer Solver::Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort,
                      IfNotLeast otherwise) {
   if (IsOutOfTime()) return Unknown{std::string(kOutOfTime)};
   try {
-    return state().Solve({condition, order, effort, otherwise});
+    const Limited limited(deadline_);
+    return state().Solve({condition, order, effort, otherwise}, helpers_.get());
+  } catch (const OutOfTime&) {
+    return Unknown{std::string(kOutOfTime)};
   } catch (const z3::exception& error) {
     state_.reset();
     return Unknown{std::string("Z3 failed: ") + error.msg()};

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "src/base/work_limit.h"
 #include "src/expr/evaluate.h"
 
 namespace atomcheck {
@@ -17,15 +18,13 @@ struct Unknown {
 };
 using Answer = std::variant<NoSolution, Assignment, Unknown>;
 
-using Deadline = std::chrono::steady_clock::time_point;
-
-inline constexpr std::string_view kOutOfTime = "the time limit was reached; --time-limit raises it";
-
 // What to answer when a solution is found, but the least one is too hard to find.
 enum class IfNotLeast : uint8_t {
   kAnySolution,
   kUnknown,  // For a caller that has another way to the least.
 };
+
+class Helpers;
 
 // One Z3 context: use a solver from one thread at a time.
 class Solver {
@@ -44,6 +43,12 @@ class Solver {
   Answer Solve(const Expr& condition, const std::vector<Expr>& order, unsigned effort = kFullEffort,
                IfNotLeast otherwise = IfNotLeast::kAnySolution);
 
+  // Says which conditions Solve will be asked about, in order, so that other cores can start on
+  // them.
+  void Expect(std::vector<Expr> conditions, unsigned effort);
+  // For one of several solvers that keep the cores busy already.
+  void WorkAlone() { works_alone_ = true; }
+
   Deadline deadline() const { return deadline_; }
 
   // Sets Z3 up now, which takes some milliseconds, and not at the first query.
@@ -51,7 +56,7 @@ class Solver {
 
   // A query that is running then is stopped, and later ones are not tried: all are Unknown.
   void SetDeadline(Deadline deadline) { deadline_ = deadline; }
-  bool IsOutOfTime() const { return std::chrono::steady_clock::now() > deadline_; }
+  bool IsOutOfTime() const { return IsPast(deadline_); }
 
   // The query that Solve makes, as a self-contained SMT-LIB 2 script.
   std::string Script(const Expr& condition);
@@ -63,6 +68,8 @@ class Solver {
   State& state();
 
   Deadline deadline_ = Deadline::max();
+  bool works_alone_ = false;
+  std::unique_ptr<Helpers> helpers_;
   std::unique_ptr<State> state_;
 };
 

@@ -7,7 +7,6 @@ cc_library(
         "//src/launch",
         "//src/report",
         "//src/review",
-        "//src/simulate",
     ],
     alwayslink = True,
 )

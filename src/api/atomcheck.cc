@@ -1,10 +1,9 @@
 #include "src/api/atomcheck.h"
 
 #include "src/base/files.h"
-#include "src/launch/simulate_kernel.h"
+#include "src/launch/simulate_document.h"
 #include "src/report/verdicts.h"
 #include "src/review/review.h"
-#include "src/simulate/simulate.h"
 
 namespace atomcheck::api {
 namespace {
@@ -82,28 +81,6 @@ KernelReport PublicReport(const std::string& text, const KernelOptions& options,
   return report;
 }
 
-// `run` is a Simulation or a PreparedLaunch.
-template <typename Run>
-Simulated SavedFrom(const Run& run, const std::vector<std::string>& saves) {
-  Simulated result;
-  for (const std::string& name : saves) {
-    std::string& saved = result.saved[name] = {};
-    run.Save(name, false, [&](std::string_view bytes) { saved += bytes; });
-  }
-  return result;
-}
-
-Simulated SimulateLaunch(const Document& document, const std::vector<Input>& inputs,
-                         const std::vector<std::string>& saves, const KernelOptions& options) {
-  PreparedLaunch prepared(document, PtxFile::Of(document, options.document_path));
-  for (const std::string& name : saves) prepared.BufferNamed(name);
-  for (const Input& input : inputs) prepared.Load(input);
-  const KernelSimulation run =
-      atomcheck::SimulateKernel(prepared, {.is_strict = options.is_strict});
-  if (run.end == RunEnd::kFinished) return SavedFrom(prepared, saves);
-  return {run.end == RunEnd::kFaulted ? run.findings.at(0).message : run.doubts.at(0).reason};
-}
-
 }  // namespace
 
 KernelReport VerifyKernel(const std::string& document, const KernelOptions& options) {
@@ -127,16 +104,13 @@ Report Verify(const std::string& text, const VerifyOptions& options) {
 Simulated SimulateKernel(const std::string& document, const std::vector<std::string>& saves,
                          const KernelOptions& options) {
   try {
-    std::vector<Input> inputs;
-    for (const auto& [name, contents] : options.loads)
-      inputs.push_back({name, Reader::OfContents(name, contents)});
-    const Document read = ReadConcrete(document, options.architecture, options.symbols);
-    if (read.kernel) return SimulateLaunch(read, inputs, saves, options);
-    Simulation simulation(read, options.symbols, std::move(inputs));
-    for (const std::string& name : saves) simulation.CheckName(name);
-    if (!simulation.faults().empty()) return {simulation.faults()[0].finding.message};
-    simulation.Run();
-    return SavedFrom(simulation, saves);
+    SimulationResult result = SimulateDocument(document, {.document_path = options.document_path,
+                                                          .architecture = options.architecture,
+                                                          .settings = options.symbols,
+                                                          .loads = options.loads,
+                                                          .saves = saves,
+                                                          .is_strict = options.is_strict});
+    return {std::move(result.cause), std::move(result.saved)};
   } catch (const CodeError& error) {
     return {Cat(error.place().file, ':', error.location().line, ": ", error.what())};
   } catch (const InputError& error) {

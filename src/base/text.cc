@@ -88,4 +88,46 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& kn
   return suggestion;
 }
 
+namespace {
+
+// 1 if a bracket opens at this place, and -1 if one closes.
+int DepthChange(std::string_view text, size_t at, std::string_view openers,
+                std::string_view closers) {
+  if (text[at] == '>' && at > 0 && text[at - 1] == '-') return 0;
+  return int{openers.contains(text[at])} - int{closers.contains(text[at])};
+}
+
+}  // namespace
+
+std::vector<std::string_view> SplitOutsideBrackets(std::string_view text, std::string_view openers,
+                                                   std::string_view closers) {
+  std::vector<std::string_view> parts;
+  int64_t depth = 0;
+  size_t start = 0;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    if (at < text.size()) depth += DepthChange(text, at, openers, closers);
+    if (at < text.size() && (text[at] != ',' || depth != 0)) continue;
+    parts.push_back(Trim(text.substr(start, at - start)));
+    start = at + 1;
+  }
+  return parts;
+}
+
+int64_t OpenBrackets(std::string_view text) {
+  int64_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) depth += DepthChange(text, at, "([<", ")]>");
+  return depth;
+}
+
+std::string_view InsideBrackets(std::string_view text) {
+  int64_t depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    depth += DepthChange(text, at, "([{<", ")]}>");
+    if (depth > 0) continue;
+    if (at == 0) break;
+    return text.substr(1, at - 1);
+  }
+  throw InputError(Cat("expected brackets that close, found `", text.substr(0, 24), '`'));
+}
+
 }  // namespace atomcheck

@@ -60,6 +60,16 @@ std::string_view Trim(std::string_view text);  // Of non-breaking spaces too.
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 
+// Splits at the commas that are outside all brackets, and trims the parts. The > of an arrow is no
+// bracket, here or below.
+std::vector<std::string_view> SplitOutsideBrackets(std::string_view text,
+                                                   std::string_view openers = "([{<",
+                                                   std::string_view closers = ")]}>");
+// How many are opened and not closed. Braces do not count, since they hold whole programs.
+int64_t OpenBrackets(std::string_view text);
+// What the bracket that starts the text holds. Throws if it is never closed.
+std::string_view InsideBrackets(std::string_view text);
+
 // "; did you mean `x`?" for the nearest of `known`, or nothing if none is near.
 std::string Suggestion(std::string_view word, const std::vector<std::string>& known);
 

@@ -106,8 +106,25 @@ CLI::App* AddShow(CLI::App& app, ShowFlags& flags) {
       ->type_name("FILE");
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N",
                 "Give a value to a symbol; otherwise one is chosen");
+  AddChoice<Format>(*command, "--format", flags.format, "json gives a layout's bases over bits");
   AddInputFlags(*command, flags.input);
   command->footer("Example: atomcheck show 'Sw<3,3,3> o (8,64):(64,1)'");
+  return command;
+}
+
+CLI::App* AddSuggest(CLI::App& app, SuggestFlags& flags) {
+  CLI::App* command =
+      app.add_subcommand("suggest", "List the instructions that can make a copy, the best first");
+  command->add_option("FILE", flags.file, "A document with a step that has no atom");
+  CLI::Option* from =
+      command->add_option("--from", flags.from, "With no file: [SPACE:]LAYOUT of the source");
+  from->needs(command->add_option("--to", flags.to, "The same of the destination")->needs(from));
+  command->add_option("--type", flags.input.type, "Their element type")->needs(from);
+  AddExtents(*command, "--shape", flags.input.shape, "Their tile")->needs(from);
+  command->add_option("--arch", flags.input.architecture, "The GPU, such as sm_80");
+  AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "Give a value to a symbol");
+  AddChoice<Format>(*command, "--format", flags.format, "json has a document for each");
+  command->footer("Example: atomcheck suggest examples/which_load.toml");
   return command;
 }
 
@@ -357,6 +374,7 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   SimFlags sim_flags;
   GpuFlags gpu_flags;
   ShowFlags show_flags;
+  SuggestFlags suggest_flags;
   ImportFlags import_flags;
   std::string name;
   const CLI::App* verify = AddVerify(app, verify_flags);
@@ -364,6 +382,7 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   const CLI::App* sim = AddSim(app, sim_flags);
   const CLI::App* gpu = AddGpu(app, gpu_flags);
   const CLI::App* show = AddShow(app, show_flags);
+  const CLI::App* suggest = AddSuggest(app, suggest_flags);
   const CLI::App* import = AddImport(app, import_flags);
   CLI::App* completion =
       app.add_subcommand("completion", "Print a script that completes these commands");
@@ -379,6 +398,7 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
     if (sim->parsed()) return RunSim(sim_flags, console);
     if (gpu->parsed()) return RunGpu(gpu_flags, console);
     if (show->parsed()) return RunShow(show_flags, console);
+    if (suggest->parsed()) return RunSuggest(suggest_flags, console);
     if (import->parsed()) return RunImport(import_flags, console);
     if (completion->parsed()) {
       console.out(CompletionScript(ParseSpelling<Shell>(name, "shell"), WordsOf(app)));

@@ -28,6 +28,7 @@ struct Console {
   bool colour = false;
   bool shows_progress = false;
   int64_t width_columns = 200;
+  bool ends_process = false;  // Nothing then needs taking apart when a command is done.
 
   // Reports bad input, quoting its line from `text`.
   int Reject(std::string_view file, std::string_view text, const InputError& error) const;
@@ -76,6 +77,14 @@ struct ShowFlags {
   ImportOptions input;
   std::vector<std::string> settings;
   std::string output;
+  Format format = Format::kText;
+};
+
+struct SuggestFlags {
+  std::string file, from, to;
+  ImportOptions input;
+  std::vector<std::string> settings;
+  Format format = Format::kText;
 };
 
 struct ImportFlags {
@@ -108,6 +117,7 @@ int RunRun(const RunFlags& flags, const Console& console);
 int RunSim(const SimFlags& flags, const Console& console);
 int RunGpu(const GpuFlags& flags, const Console& console);
 int RunShow(const ShowFlags& flags, const Console& console);
+int RunSuggest(const SuggestFlags& flags, const Console& console);
 int RunImport(const ImportFlags& flags, const Console& console);
 int RunExplain(const std::string& rule, const Console& console);
 

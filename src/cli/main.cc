@@ -65,7 +65,8 @@ int main(int argc, char** argv) {
          .err = [](std::string_view text) { Write(stderr, text); },
          .colour = isatty(STDOUT_FILENO) && isatty(STDERR_FILENO) && (!no_colour || !*no_colour),
          .shows_progress = isatty(STDERR_FILENO) != 0,
-         .width_columns = has_window ? window.ws_col : atomcheck::Console().width_columns}));
+         .width_columns = has_window ? window.ws_col : atomcheck::Console().width_columns,
+         .ends_process = true}));
   } catch (const std::bad_alloc&) {
     Quit(atomcheck::kExitBadInput, "this needs more memory than there is", "");
   } catch (const std::exception& error) {

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <future>
 #include <thread>
 
+#include "src/base/cores.h"
 #include "src/base/files.h"
 #include "src/catalogue/atom.h"
 #include "src/cli/commands.h"
@@ -16,10 +18,6 @@
 namespace atomcheck {
 namespace {
 
-// Files are dealt to this many solvers whatever the machine, so that its cores cannot change a
-// result.
-constexpr size_t kSolvers = 8;
-constexpr size_t kFilesWorthASolver = 8;
 // Leaves room for an obligation's name within the 255 bytes of a file's.
 constexpr size_t kLongestStemBytes = 128;
 
@@ -69,10 +67,19 @@ ReviewOptions OptionsOf(const VerifyFlags& flags) {
   return options;
 }
 
-Verified VerifyFile(const VerifyFlags& flags, size_t index, const ReviewOptions& options,
-                    const FileUses& uses, bool colour, Solver& solver) {
+// `print_early` gets the verdict's text before any search for fixes, and says whether it is this
+// file's turn to be printed.
+Verified VerifyFile(const VerifyFlags& flags, size_t index, ReviewOptions options,
+                    const FileUses& uses, bool colour, Solver& solver,
+                    const std::function<bool(const std::string&)>& print_early) {
   const std::string& file = flags.files[index];
   std::string text, notice;
+  bool has_printed = false;
+  if (flags.format == Format::kText && !flags.fix) {
+    options.on_verdict = [&](const Report& found) {
+      has_printed = has_printed || print_early(VerdictText({file, text}, found, colour));
+    };
+  }
   Report report;
   try {
     text = ReadArgument(file);
@@ -101,6 +108,8 @@ Verified VerifyFile(const VerifyFlags& flags, size_t index, const ReviewOptions&
   } catch (const InputError& error) {
     report = Report::Invalid(error);
   }
+  if (has_printed && report.verdict != Verdict::kInvalid)
+    return {report.verdict, FixesText(report, colour)};
   return {report.verdict,
           flags.format == Format::kJson   ? ReportJson(file, report)
           : flags.format == Format::kLine ? ReportLines(file, report)
@@ -117,20 +126,25 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
     uses.AddInput(load.path, Cat("--load ", load.name, '=', load.path));
   const ReviewOptions common = OptionsOf(flags);
   const size_t files = flags.files.size();
-  const size_t solvers = std::min(kSolvers, CeilDiv(files, kFilesWorthASolver));
   std::vector<std::promise<Verified>> results(files);
   Progress progress(console);
+  std::atomic<size_t> files_printed = 0;
   const auto work = [&](size_t i, Solver& solver) {
     ReviewOptions options = common;
     options.kernel.document_path = flags.files[i];
-    if (solvers == 1) {
+    if (files == 1) {
       options.kernel.on_progress = [&](int64_t done, int64_t blocks) {
         progress.Set("running blocks of " + flags.files[i], done, blocks);
       };
     }
+    const auto print_early = [&](const std::string& text) {
+      if (files_printed != i) return false;
+      progress.Interpose([&] { console.out(text); });
+      return true;
+    };
     std::promise<Verified> result = std::move(results[i]);
     try {
-      result.set_value(VerifyFile(flags, i, options, uses, console.colour, solver));
+      result.set_value(VerifyFile(flags, i, options, uses, console.colour, solver, print_early));
     } catch (const std::exception&) {
       result.set_exception(std::current_exception());
     }
@@ -138,27 +152,29 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   std::vector<std::future<Verified>> futures;
   futures.reserve(files);
   for (std::promise<Verified>& result : results) futures.push_back(result.get_future());
+  const size_t thread_count = files == 1 ? 0 : std::min(files, UsableCores());
+  std::atomic<size_t> next_file = 0;
   std::vector<std::jthread> threads;
-  for (size_t first = 0; first < solvers && solvers > 1; ++first) {
-    threads.emplace_back([&, first](const std::stop_token& stop) {
+  threads.reserve(thread_count);
+  while (threads.size() < thread_count) {
+    threads.emplace_back([&](const std::stop_token& stop) {
       Solver solver;
-      for (size_t i = first; i < files && !stop.stop_requested(); i += solvers) work(i, solver);
+      if (thread_count == UsableCores()) solver.WorkAlone();
+      for (size_t i; !stop.stop_requested() && (i = next_file++) < files;) work(i, solver);
     });
   }
 
-  Solver solver;
+  auto solver = std::make_unique<Solver>();
+  std::jthread reader;
   if (threads.empty()) {
     // The two halves of start-up, side by side.
-    const std::jthread reader([] {
-      CuteAtomNames();
-      InstructionNames();
-    });
-    solver.Start();
+    reader = std::jthread([] { CuteAtomNames(); });
+    solver->Start();
   }
   Verdict worst = Verdict::kProved;
   for (size_t i = 0; i < files; ++i) {
     progress.Set("verifying " + flags.files[i], static_cast<int64_t>(i), std::ssize(flags.files));
-    if (threads.empty()) work(i, solver);
+    if (threads.empty()) work(i, *solver);
     const Verified verified = futures[i].get();
     progress.Interpose([&] {
       console.err(verified.notice);
@@ -166,8 +182,10 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
            ? console.err
            : console.out)(verified.output);
     });
+    files_printed = i + 1;
     worst = std::max(worst, verified.verdict);
   }
+  if (console.ends_process) std::ignore = solver.release();
   return ExitStatusOf(worst);
 }
 

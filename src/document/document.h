@@ -14,6 +14,7 @@
 #include "src/ir/issue.h"
 #include "src/ir/rule.h"
 #include "src/ir/tensor.h"
+#include "src/notation/linear_layout.h"
 
 namespace atomcheck {
 
@@ -38,6 +39,7 @@ struct ThreadsAndValues {
 struct TvAndTiler {
   Layout tv;
   std::vector<int64_t> tiler;  // If empty, the tile is the whole tensor.
+  CoordinateMapPtr map;        // As a Tiling's.
 };
 struct TiledMma {
   MmaFragment fragment;
@@ -65,7 +67,8 @@ struct TensorDecl {
   std::optional<TilingDecl> tiling;
   std::vector<int64_t> register_shape;
   std::optional<ValueRange> values;
-  std::vector<std::string> guesses;  // Where its pasted layout left something open.
+  std::vector<std::string> guesses;    // Where its pasted layout left something open.
+  std::optional<LinearLayout> linear;  // With all its CTAs, if its layout was given so.
 
   // The catalogue's instructions that its `mma` may mean, or none.
   std::vector<const MmaForm*> MmaForms() const;
@@ -202,6 +205,8 @@ struct Document {
 struct ReadOptions {
   std::string architecture;  // Overrides the document's.
   std::map<std::string, int64_t> symbol_values;
+  // A step may then name two tensors and no more. It is a CopyStep whose atom has no name.
+  bool allows_open_steps = false;
 };
 
 Document ReadDocument(std::string_view text, const ReadOptions& options = {});

@@ -42,13 +42,15 @@ VariableInfo ReadSymbol(const Node& node) {
 }
 
 // Those that are declared, and one for each `?` in a tensor's layout.
-std::vector<Node> SymbolEntries(const Node& root) {
+std::vector<Node> SymbolEntries(const Document& document) {
+  const Node& root = document.source;
   std::vector<Node> entries = root.EntriesOf("symbols");
   for (const std::string_view space : {"global", "shared"}) {
     for (const Node& tensor : root.EntriesOf(space)) {
-      if (tensor.kind == Node::Kind::kTable && !tensor.Find("layout")) continue;
+      const Node* layout = tensor.kind == Node::Kind::kTable ? tensor.Find("layout") : &tensor;
+      if (!layout || !layout->text.contains('?')) continue;
       for (const auto& [name, declaration] :
-           NameUnknowns(PrintedLayoutOf(tensor).text, tensor.key).symbols) {
+           NameUnknowns(PrintedLayoutOf(tensor, document).text, tensor.key).symbols) {
         if (std::ranges::contains(entries, name, &Node::key)) continue;
         entries.push_back({.kind = Node::Kind::kString,
                            .key = name,
@@ -62,7 +64,7 @@ std::vector<Node> SymbolEntries(const Node& root) {
 }
 
 void ReadSymbols(const ReadOptions& options, Document& document) {
-  for (const Node& node : SymbolEntries(document.source)) {
+  for (const Node& node : SymbolEntries(document)) {
     const bool reserved =
         std::ranges::contains(std::array<std::string_view, 3>{"lane", "warp", "thread"}, node.key);
     if (node.key.empty() || Scanner(node.key).Name() != node.key || reserved) {
@@ -244,7 +246,8 @@ Document ReadDocument(std::string_view text, const ReadOptions& options) {
     document.maps.push_back(At(entry.location, [&] { return ReadTensorMap(entry, document); }));
   }
   for (const Node& entry : root.ItemsOf("step")) {
-    document.steps.push_back(At(entry.location, [&] { return ReadStep(entry, document); }));
+    document.steps.push_back(
+        At(entry.location, [&] { return ReadStep(entry, document, options.allows_open_steps); }));
   }
   if (const Node* kernel = root.Find("kernel")) document.kernel = ReadKernel(*kernel, document);
   RegroupMmaLayouts(document);

@@ -5,6 +5,8 @@
 #include "src/catalogue/tma_tables.h"
 #include "src/document/readers.h"
 #include "src/expr/evaluate.h"
+#include "src/layout/formula_layout.h"
+#include "src/layout/parse.h"
 
 namespace atomcheck {
 namespace {
@@ -19,9 +21,24 @@ std::optional<int64_t> ReadLaunchedThreads(const Node& entry) {
   return entry.Get("launched_threads").Integer(1, kMostThreads);
 }
 
+// Each such tensor stands for one CTA's part, so a step between two must find the same part in
+// both.
+void CheckSameParts(const TensorDecl& from, const TensorDecl& to) {
+  if (!from.linear || !to.linear) return;
+  const auto parts = [](const LinearLayout& layout) {
+    const bool is_split = layout.OfOneBlock().shape != layout.shape;
+    return is_split ? layout[LinearAxis::kBlock] : Bases{};
+  };
+  if (parts(*from.linear) == parts(*to.linear)) return;
+  throw InputError(Cat(from.name, " and ", to.name, " lie differently over the CTAs, so this copy ",
+                       "goes between CTAs; write it for one CTA's tiles"));
+}
+
 void ReadBothTensors(const Document& document, StepDecl& step) {
   step.from = document.TensorNamed(step.source.Get("from")).name;
   step.to = document.TensorNamed(step.source.Get("to")).name;
+  CheckSameParts(document.TensorNamed(step.source.Get("from")),
+                 document.TensorNamed(step.source.Get("to")));
   if (const Node* stage = step.source.Find("stage")) step.stage = stage->Expression(document.scope);
 }
 
@@ -57,7 +74,7 @@ CopyStep ReadCopy(const Document& document, StepDecl& step) {
   entry.AllowKeys({"from", "to", "atom", "threads", "values", "tv", "tiler", "launched_threads",
                    "predicated", "repeats", "operands", "stage"});
   ReadBothTensors(document, step);
-  CopyStep copy{.atom = document.AtomNamed(entry.Get("atom")),
+  CopyStep copy{.atom = entry.Find("atom") ? document.AtomNamed(entry.Get("atom")) : Atom{},
                 .tiling = ReadCopyTiling(entry),
                 .launched_threads = ReadLaunchedThreads(entry),
                 .predicated = entry.BooleanOr("predicated", false)};
@@ -84,6 +101,12 @@ std::optional<Expr> ReadAddresses(const Node* node, const Scope& scope, RawStep&
   };
   if (node->kind == Node::Kind::kArray) {
     return Expr::Lookup(node->Integers(INT64_MIN + 1), index(std::ssize(node->children)));
+  }
+  if (IsFormulaLayout(node->text)) {
+    const TensorLayout layout = At(node->location, [&] { return ParseTensorLayout(node->text); });
+    const Layout strides = *layout.Concrete();
+    return layout.swizzle(
+        layout.PlainOffset(Unflatten(index(strides.size()), strides.mode_sizes())));
   }
   if (node->text.contains(':') && !node->text.contains('?')) {
     const Layout layout = node->AsLayout();
@@ -261,6 +284,12 @@ BulkStep ReadBulk(const Document& document, StepDecl& step) {
   return bulk;
 }
 
+// It names two tensors, and nothing to copy them with.
+bool IsOpen(const Node& entry) {
+  return entry.Find("from") && entry.Find("to") && !entry.Find("instruction") &&
+         !entry.Find("bulk_copy") && !entry.Find("tma_load") && !entry.Find("tma_store");
+}
+
 BarrierStep ReadBarrier(const Node& barrier) {
   if (barrier.kind == Node::Kind::kString) return {barrier.As<BarrierScope>()};
   if (!barrier.Boolean()) barrier.Fail("for no barrier, remove the step");
@@ -269,9 +298,9 @@ BarrierStep ReadBarrier(const Node& barrier) {
 
 }  // namespace
 
-StepDecl ReadStep(const Node& entry, const Document& document) {
+StepDecl ReadStep(const Node& entry, const Document& document, bool may_be_open) {
   StepDecl step{.source = entry};
-  if (entry.Find("atom")) {
+  if (entry.Find("atom") || (may_be_open && IsOpen(entry))) {
     step.action = ReadCopy(document, step);
   } else if (const Node* mnemonic = entry.Find("instruction")) {
     if (const auto matrix =
@@ -303,7 +332,10 @@ StepDecl ReadStep(const Node& entry, const Document& document) {
       if (suggestion.empty() || key.key == "from") continue;
       throw InputError(Cat("unknown key `", key.key, '`', suggestion), key.key_location);
     }
-    entry.Fail("a step needs one of " + Join(kinds, ", "));
+    entry.Fail(Cat("a step needs one of ", Join(kinds, ", "),
+                   IsOpen(entry)
+                       ? "\n`atomcheck suggest` lists the instructions that can make this copy"
+                       : ""));
   }
   return step;
 }

@@ -3,8 +3,10 @@
 #include "src/document/readers.h"
 #include "src/ir/tensor_memory.h"
 #include "src/layout/algebra.h"
+#include "src/layout/formula_layout.h"
 #include "src/layout/parse.h"
 #include "src/notation/printed_layout.h"
+#include "src/notation/thread_layout.h"
 
 namespace atomcheck {
 namespace {
@@ -38,11 +40,8 @@ TvAndTiler ReadTv(const Node& node, const std::vector<int64_t>& shape) {
     if (const std::optional<TvAndTiler> printed = ReadPrintedTiling(node.String())) return *printed;
     if (ReadPrintedMma(node.text, MmaOperand::kC))
       node.Fail("a TiledMMA goes under `mma`, with an `operand`");
-    const PrintedLayout printed = ReadPrintedLayout(node.text, shape);
-    if (printed.swizzle != Swizzle{}) node.Fail("a (thread, value) layout cannot have a swizzle");
-    const TvAndTiler tiling{ParseLayout(printed.text), printed.tiler};
-    if (tiling.tv.rank() != 2) node.Fail("a (thread, value) layout has two modes");
-    return tiling;
+    const Tiling tiling = ThreadLayoutOf(ReadPrintedLayout(node.text, {shape}), shape);
+    return TvAndTiler{tiling.tv, tiling.tiler, tiling.map};
   });
 }
 
@@ -86,10 +85,44 @@ TmemCopy ReadTmemCopy(const Node& table, const Document& document) {
   return {document.AtomNamed(table.Get("atom")), Layout(modes), tensor.type.bits, tensor.name};
 }
 
+// It has no name if neither the tensor nor the document states one.
+ElementType StatedType(const Node& entry, const Document& document) {
+  const Node* type = entry.Find("type");
+  if (!type) return document.type.value_or(ElementType{});
+  return At(type->location, [&] { return FindType(type->String()); });
+}
+
+std::vector<int64_t> ShapeOf(const Node& entry) {
+  return entry.Find("shape") ? ReadExtents(entry.Get("shape")) : std::vector<int64_t>{};
+}
+
+// A type in the layout's text stands before the document's, but must agree with the tensor's own.
+void TakePrinted(const PrintedLayout& printed, const Node& text, TensorDecl& tensor) {
+  tensor.linear = printed.linear;
+  tensor.guesses.append_range(printed.remarks);
+  if (printed.type.empty()) return;
+  const ElementType named = At(text.location, [&] { return FindType(printed.type); });
+  if (named.bits == tensor.type.bits) return;
+  if (tensor.source.Find("type")) {
+    text.Fail(Cat("this layout is of ", named.bits, "-bit elements, but ", tensor.type.name,
+                  " has ", tensor.type.bits));
+  }
+  tensor.type = named;
+}
+
+// Of Triton's, which may also say what the tensor's type is and which CTAs hold it.
+void TakePrintedTv(const Node& tv, const std::vector<int64_t>& shape, TensorDecl& tensor) {
+  if (ReadPrintedTiling(tv.text)) return;
+  const PrintedLayout printed = ReadPrintedLayout(tv.text, {shape});
+  TakePrinted(printed, tv, tensor);
+  if (printed.linear && tensor.register_shape == printed.linear->shape)
+    tensor.register_shape = printed.tiler;
+}
+
 void ReadRegisters(const Node& entry, const Document& document, TensorDecl& tensor) {
   if (entry.kind != Node::Kind::kTable) {
     tensor.tiling = ReadTv(entry, {});
-    return;
+    return TakePrintedTv(entry, {}, tensor);
   }
   entry.AllowKeys({"type", "tv", "tiler", "threads", "values", "mma", "operand", "warps", "tile",
                    "shape", "atom", "tensor"});
@@ -102,7 +135,10 @@ void ReadRegisters(const Node& entry, const Document& document, TensorDecl& tens
     tensor.tiling = ReadCopyTiling(entry);
   }
   if (!tensor.tiling) entry.Fail("a register tensor needs `tv`, `threads`, `mma` or `atom`");
-  if (entry.Find("shape")) tensor.register_shape = ReadExtents(entry.Get("shape"));
+  tensor.register_shape = ShapeOf(entry);
+  if (const Node* tv = entry.Find("tv"))
+    TakePrintedTv(*tv, entry.Find("tiler") ? ReadExtents(entry.Get("tiler")) : ShapeOf(entry),
+                  tensor);
 }
 
 void RepeatToShape(const Node& shape, TensorLayout& layout) {
@@ -110,6 +146,16 @@ void RepeatToShape(const Node& shape, TensorLayout& layout) {
   if (!block) shape.Fail("`shape` cannot repeat a layout that has symbols");
   const Layout repeated =
       At(shape.location, [&] { return TileToShape(*block, ReadExtents(shape)); });
+  if (layout.map) {
+    // Each repeat starts where the one before it ends.
+    const std::vector<int64_t> extents = repeated.mode_sizes();
+    LayoutFormula formula = FormulaOver({extents.begin(), extents.end()});
+    const Expr plain = TensorLayout::From(repeated).PlainOffset(formula.coordinate);
+    formula.results = {(*layout.map)(plain % block->size()) +
+                       plain / block->size() * (layout.map->greatest() + 1)};
+    layout = At(shape.location, [&] { return LayoutOfFormula(formula); });
+    return;
+  }
   layout.modes = TensorLayout::From(CoalesceModes(repeated)).modes;
   layout.first_part_leaves = 0;
 }
@@ -120,15 +166,20 @@ void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor)
     entry.AllowKeys({"layout", "shape", "type", "align", "address", "swizzle_unit", "regroup",
                      "values", "data", "written", "variable"});
   const Node& text = is_table ? entry.Get("layout") : entry;
-  PrintedLayout printed = PrintedLayoutOf(entry);
+  PrintedLayout printed = PrintedLayoutOf(entry, document);
   if (!printed.tiler.empty())
     text.Fail("this layout is of threads, so it belongs under `registers`");
+  if (printed.space &&
+      (printed.space == Space::kTensorMemory) != (tensor.space == Space::kTensorMemory))
+    text.Fail(Cat("this layout belongs under `", *printed.space, '`'));
+  tensor.guesses = printed.questions;
+  TakePrinted(printed, text, tensor);
+  if (tensor.type.name.empty()) return;
   if (printed.element_bits != 0 && printed.element_bits != tensor.type.pitch_bits) {
     text.Fail(Cat("the pointer is to ", printed.element_bits, "-bit elements, but ",
                   tensor.type.name, " has ", tensor.type.pitch_bits));
   }
   if (const Node* unit = entry.Find("swizzle_unit")) printed.swizzle_unit = unit->As<SwizzleUnit>();
-  tensor.guesses = printed.questions;
   if (printed.swizzle.bits != 0 && !printed.swizzle_unit) {
     tensor.guesses.push_back(
         Cat(printed.swizzle,
@@ -138,10 +189,11 @@ void ReadMemory(const Node& entry, const Document& document, TensorDecl& tensor)
   tensor.layout = At(text.location, [&] {
     return ParseTensorLayout(printed.CuteText(tensor.type.pitch_bits), document.scope);
   });
-  if (entry.Find("shape")) RepeatToShape(entry.Get("shape"), tensor.layout);
+  if (entry.Find("shape") && !printed.is_whole) RepeatToShape(entry.Get("shape"), tensor.layout);
   if (tensor.space == Space::kTensorMemory) {
     entry.ForbidKeys({"align"}, "tensor memory");
     if (!tensor.layout.Concrete()) text.Fail("a layout in tensor memory cannot have symbols");
+    if (tensor.layout.map) text.Fail("a layout in tensor memory must be one of strides");
   }
   tensor.align_bytes = entry.IntegerOr(
       "align", printed.align_bytes != 0 ? printed.align_bytes : UsualAlignBytes(tensor.space), 1,
@@ -175,32 +227,28 @@ std::optional<TilingDecl> ReadCopyTiling(const Node& table) {
   return tiling;
 }
 
-PrintedLayout PrintedLayoutOf(const Node& entry) {
+PrintedLayout PrintedLayoutOf(const Node& entry, const Document& document) {
   const Node& text = entry.kind == Node::Kind::kTable ? entry.Get("layout") : entry;
   if (text.kind == Node::Kind::kArray)
     text.Fail("a layout is a string of extents and strides, as in \"(64,32):(32,1)\"");
-  const std::vector<int64_t> shape =
-      entry.Find("shape") ? ReadExtents(entry.Get("shape")) : std::vector<int64_t>{};
-  return At(text.location, [&] { return ReadPrintedLayout(text.String(), shape); });
+  const LayoutUse use{ShapeOf(entry), StatedType(entry, document).bits};
+  return At(text.location, [&] { return ReadPrintedLayout(text.String(), use); });
 }
 
 TensorDecl ReadTensor(const Node& entry, Space space, const Document& document) {
-  TensorDecl tensor{.name = entry.key, .source = entry, .space = space};
-  if (const Node* type = entry.Find("type")) {
-    tensor.type = At(type->location, [&] { return FindType(type->String()); });
-  } else if (document.type) {
-    tensor.type = *document.type;
-  } else {
-    entry.Fail(
-        Cat('`', entry.key, "` has no element type; add type = \"f16\" or the like at the top"));
-  }
+  TensorDecl tensor{
+      .name = entry.key, .source = entry, .space = space, .type = StatedType(entry, document)};
   // Only global and shared memory hold padded groups.
   if (space == Space::kRegisters || space == Space::kTensorMemory)
     tensor.type.pitch_bits = tensor.type.bits;
-  if (space == Space::kRegisters) {
-    ReadRegisters(entry, document, tensor);
-  } else {
+  if (space != Space::kRegisters) {
     ReadMemory(entry, document, tensor);
+  } else if (!tensor.type.name.empty() || !entry.Find("mma")) {
+    ReadRegisters(entry, document, tensor);
+  }
+  if (tensor.type.name.empty()) {
+    entry.Fail(
+        Cat('`', entry.key, "` has no element type; add type = \"f16\" or the like at the top"));
   }
   return tensor;
 }

@@ -115,9 +115,26 @@ void ReadTensorTerms(const Node& entry, const Document& document, MapDecl& decl)
 }  // namespace
 
 MapDecl ReadTensorMap(const Node& entry, const Document& document) {
-  entry.AllowKeys({"dtype", "address", "dims", "strides", "box", "element_strides", "interleave",
-                   "swizzle", "oob_fill", "tensor", "tile", "order", "recast", "fold", "mode",
-                   "lower_corner", "upper_corner", "channels_per_pixel", "pixels_per_column"});
+  entry.AllowKeys({"dtype",
+                   "address",
+                   "dims",
+                   "strides",
+                   "box",
+                   "element_strides",
+                   "interleave",
+                   "swizzle",
+                   "oob_fill",
+                   "tensor",
+                   "tile",
+                   "order",
+                   "recast",
+                   "fold",
+                   "mode",
+                   "lower_corner",
+                   "upper_corner",
+                   "channels_per_pixel",
+                   "pixels_per_column",
+                   "l2_promotion"});
   MapDecl decl{.source = entry};
   TensorMap& map = decl.map;
   map.name = entry.key;
@@ -125,6 +142,7 @@ MapDecl ReadTensorMap(const Node& entry, const Document& document) {
   map.mode = entry.AsOr("mode", TmaMode::kTiled);
   map.interleave = entry.AsOr("interleave", Interleave::kNone);
   map.fill = entry.AsOr("oob_fill", Fill::kZero);
+  map.l2_promotion = entry.AsOr("l2_promotion", L2Promotion::kNone);
   map.swizzle = ReadSwizzle(entry.Find("swizzle"));
   if (entry.Find("tensor")) {
     ReadTensorTerms(entry, document, decl);

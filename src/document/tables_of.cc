@@ -38,7 +38,7 @@ void PutTiling(Node& table, const ThreadsAndValues& tiling) {
 }
 
 void PutTiling(Node& table, const TvAndTiler& tiling) {
-  Put(table, "tv", tiling.tv);
+  Put(table, "tv", Tiling{.tv = tiling.tv, .map = tiling.map}.Text());
   PutUnlessEmpty(table, "tiler", tiling.tiler);
 }
 
@@ -316,6 +316,7 @@ Node TableOf(const MapDecl& decl, const Document& document) {
   if (says_all || map.interleave != Interleave::kNone) Put(table, "interleave", map.interleave);
   Put(table, "swizzle", map.swizzle ? map.swizzle->name : "none");
   if (says_all || map.fill != Fill::kZero) Put(table, "oob_fill", map.fill);
+  if (map.l2_promotion != L2Promotion::kNone) Put(table, "l2_promotion", map.l2_promotion);
   return table;
 }
 

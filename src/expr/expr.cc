@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/base/text.h"
+#include "src/base/work_limit.h"
 
 namespace atomcheck {
 
@@ -11,6 +12,8 @@ namespace {
 
 // Readers recurse over expressions, so depth is bounded by what a stack holds.
 constexpr int kDeepestExpression = 1500;
+// All reading and lowering makes nodes, so this is where it finds that its time is up.
+constexpr uint32_t kNodesBetweenLooks = 4096;
 constexpr int kKeptConstants = 1026;
 
 bool IsInfinite(Int bound) { return bound >= kUnbounded || bound <= -kUnbounded; }
@@ -126,6 +129,8 @@ Expr Expr::Make(Op op, const Bounds& bounds, std::shared_ptr<const void> detail,
   if (depth > kDeepestExpression)
     throw InputError(
         Cat("an expression is too long: it may be ", kDeepestExpression, " operators deep"));
+  thread_local uint32_t made = 0;
+  if (op != Op::kConstant && ++made % kNodesBetweenLooks == 0) CheckWorkLimit();
   std::shared_ptr<Node> node =
       std::make_shared<Node>(bounds, op, sizeof...(operands), depth, std::move(detail));
   [[maybe_unused]] Expr* next = node->operands.data();

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "src/base/text.h"
+#include "src/base/work_limit.h"
 #include "src/expr/node_table.h"
 
 namespace atomcheck {
@@ -144,6 +145,7 @@ bool Sweep::Run(const Assignment& parameters, const Visitor& visit) {
 
   for (int64_t done = 0; done < points_; done += batch_) {
     const int64_t count = std::min(batch_, points_ - done);
+    if (done != 0) CheckWorkLimit();
     FillAxes(done, count);
     for (int column = 0; column < column_count; ++column) {
       if (!steps_[column].inputs.empty()) Execute(column, count);

@@ -30,6 +30,7 @@ bool Attempts::is_spent() const {
 
 const Attempt* Attempts::With(const Changes& changes) {
   try {
+    const Limited limited(solver_.deadline());
     Draft draft(faulty_.document);
     for (const Change& change : changes) change.make(draft);
     const std::string text = Rewritten(faulty_.text, faulty_.document, draft.document());
@@ -39,6 +40,8 @@ const Attempt* Attempts::With(const Changes& changes) {
     attempt = Judge(text, draft.step_ids());
     return attempt.get();
   } catch (const InputError&) {
+    return nullptr;
+  } catch (const OutOfTime&) {
     return nullptr;
   }
 }

@@ -15,6 +15,7 @@ constexpr size_t kMostPitches = 2;
 
 // The strides at which a row ends and the next begins, smallest first.
 std::vector<int64_t> Pitches(const TensorLayout& layout) {
+  if (layout.map) return {};
   std::set<int64_t> strides;
   for (const SymbolicLeaf& leaf : layout.leaves()) {
     const Int stride = leaf.stride.constant().value_or(0);
@@ -39,6 +40,7 @@ TensorLayout Repitched(TensorLayout layout, int64_t pitch, int64_t new_pitch) {
 TensorLayout Unswizzled(TensorLayout layout) {
   layout.swizzle = {};
   layout.pointer_bits = 0;
+  layout.map = nullptr;
   return layout;
 }
 

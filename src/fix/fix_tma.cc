@@ -237,6 +237,7 @@ class TransferRemedies {
   TensorLayout SwizzledBy(const TmaSwizzle& swizzle) const {
     TensorLayout layout = shared_->layout;
     layout.pointer_bits = 0;
+    layout.map = nullptr;
     layout.swizzle = swizzle.pattern;
     layout.swizzle.base += BitLength(kByteBits) - BitLength(shared_->type.pitch_bits);
     return layout;

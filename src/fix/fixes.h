@@ -18,9 +18,6 @@ struct Faulty {
   const Program& program;
 };
 
-inline constexpr std::string_view kSearchRanOut =
-    "the search for fixes ran out of time; a larger --time-limit gives it more";
-
 // How much of a file's time the search for its fixes may take.
 std::chrono::seconds SearchTimeOf(const VerifyOptions& options);
 

@@ -132,6 +132,9 @@ int64_t CountPlaces(const Layout& layout) {
 // Elements of an input that share a place have one value, which they would lose if set apart.
 bool KeepsSharedPlaces(const Version& before, const Version& after) {
   return std::ranges::all_of(before.document.tensors, [&](const TensorDecl& tensor) {
+    if (tensor.layout.map && !tensor.layout.map->is_injective() &&
+        IsReadUnwritten(before.document, tensor.name))
+      return ToString(tensor.layout) == ToString(after.FindTensor(tensor.name)->layout);
     const std::optional<Layout> was = tensor.layout.Concrete();
     const std::optional<Layout> now = after.FindTensor(tensor.name)->layout.Concrete();
     return !was || !now || !IsReadUnwritten(before.document, tensor.name) ||

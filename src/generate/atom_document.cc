@@ -73,7 +73,8 @@ class AtomTrial {
  public:
   AtomTrial(const std::string& atom, const std::string& layout, const ElementType& type)
       : printed_layout_(layout),
-        layout_(ParseTensorLayout(ReadPrintedLayout(layout).CuteText(type.pitch_bits))),
+        layout_(ParseTensorLayout(
+            ReadPrintedLayout(layout, {.element_bits = type.bits}).CuteText(type.pitch_bits))),
         shape_(ConcreteValues(layout_.shape(), "an extent")),
         atom_(AtomWithInstructions(atom, type.bits)),
         instruction_(InstructionOf(atom_, DefaultArchitecture())),

@@ -43,6 +43,12 @@ Holds NestingClaim(const std::vector<SymbolicLeaf>& leaves) {
   return {.conclusion = nested};
 }
 
+Holds MapIsInjective(const CoordinateMap& map) {
+  const std::vector<Expr>& one = map.coordinate();
+  const std::vector<Expr> other = Twins(one);
+  return {Concat(one, other), Equal(map.Of(one), map.Of(other)), AllEqual(one, other)};
+}
+
 }  // namespace
 
 std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {
@@ -54,13 +60,15 @@ std::vector<Holds> InjectivityLemmas(const TensorLayout& layout) {
     const Expr offset = Expr::Index("offset", layout.swizzle.period());
     lemmas.push_back({{offset}, true, Equal(layout.swizzle.Undo(layout.swizzle(offset)), offset)});
   }
+  if (layout.map) lemmas.push_back(MapIsInjective(*layout.map));
   return lemmas;
 }
 
 bool IsPlainlyInjective(const TensorLayout& layout) {
   const std::optional<Layout> concrete = layout.Concrete();
   const bool swizzle_permutes = layout.swizzle.bits == 0 || layout.swizzle.shift != 0;
-  return concrete && swizzle_permutes && StridesNest(concrete->leaves());
+  return concrete && swizzle_permutes && (!layout.map || layout.map->is_injective()) &&
+         StridesNest(concrete->leaves());
 }
 
 }  // namespace atomcheck

@@ -2,7 +2,6 @@
 
 #include "src/expr/syntax.h"
 #include "src/layout/algebra.h"
-#include "src/layout/preimage.h"
 
 namespace atomcheck {
 namespace {
@@ -11,6 +10,17 @@ namespace {
 Expr BlockStart(const Expr& offset, int64_t block) { return offset / block * block; }
 
 }  // namespace
+
+Expr Tiling::Index(const Expr& thread, const Expr& value) const {
+  if (!map) return tv(thread, value);
+  return tv == map->dense() ? map->Of({thread, value}) : (*map)(tv(thread, value));
+}
+
+std::string Tiling::Text() const {
+  TensorLayout layout = TensorLayout::From(tv);
+  layout.map = map;
+  return map ? ToString(layout) : ToString(tv);
+}
 
 std::vector<int64_t> Tiling::TilerOfRank(size_t rank) const {
   std::vector<int64_t> extents = tiler;
@@ -30,7 +40,8 @@ std::vector<Expr> Tiling::Coordinate(const Expr& thread, const Expr& value, cons
                                      const std::vector<int64_t>& repeats) const {
   const bool has_surplus = thread.bounds().high >= threads();
   std::vector<Expr> coordinate =
-      Unflatten(tv(has_surplus ? thread % threads() : thread, value), tiler);
+      Unflatten(Index(has_surplus ? thread % threads() : thread, value), tiler);
+  if (has_surplus && map) throw InputError("a formula does not say what further threads hold");
   if (has_surplus) {
     const Leaf last = Coalesce(tv.mode(0)).leaves().back();
     const std::vector<Expr> step = Unflatten(last.stride, tiler);
@@ -100,7 +111,7 @@ Expr Tensor::EndBit() const {
 }
 
 std::vector<Expr> Tensor::CoordinateAt(const Expr& address_bits) const {
-  const Layout concrete = ConcreteLayout();
+  ConcreteLayout();
   const Expr slot_bits = type.pitch_bits == type.bits
                              ? address_bits
                              : address_bits / kChunkBits * kChunkBits +
@@ -111,7 +122,7 @@ std::vector<Expr> Tensor::CoordinateAt(const Expr& address_bits) const {
                           : (layout.swizzle.Undo(slot_bits / kByteBits) * kByteBits +
                              slot_bits % kByteBits - base_bits) /
                                 type.pitch_bits;
-  return Unflatten(Preimage(concrete, offset - layout.offset), concrete.mode_sizes());
+  return layout.CoordinateOfPlain(offset);
 }
 
 Layout Tensor::ConcreteLayout() const {

@@ -17,7 +17,11 @@ struct Tiling {
   // The value mode ends in this many repeats along each mode of the tile. An MMA fragment numbers
   // these together with the repeats of the tile itself.
   std::vector<int64_t> inner_repeats;
+  CoordinateMapPtr map;  // If no layout can write it, this acts on what `tv` gives.
 
+  Expr Index(const Expr& thread, const Expr& value) const;
+  int64_t cosize() const { return map ? map->greatest() + 1 : tv.cosize(); }
+  std::string Text() const;
   int64_t threads() const { return tv.mode(0).size(); }
   int64_t values() const { return tv.mode(1).size(); }
   // The tiler, with an entry for each of `rank` modes.

@@ -64,6 +64,10 @@ inline constexpr int64_t kTmaSharedAlignBytes = 128;
 enum class Fill : uint8_t { kZero, kNan };
 constexpr auto Spellings(Fill) { return std::array{"zero", "nan"}; }
 
+// It changes only what the cache fetches.
+enum class L2Promotion : uint8_t { kNone, k64Bytes, k128Bytes, k256Bytes };
+constexpr auto Spellings(L2Promotion) { return std::array{"none", "64B", "128B", "256B"}; }
+
 enum class TmaMode : uint8_t { kTiled, kIm2col };
 constexpr auto Spellings(TmaMode) { return std::array{"tiled", "im2col"}; }
 
@@ -82,6 +86,7 @@ struct TensorMap {
   std::vector<Expr> lower_corner;  // For im2col, of dimensions 1 to rank-2.
   std::vector<Expr> upper_corner;
   std::vector<int> tensor_modes;  // Where a tensor gave the map, its mode for each dimension.
+  L2Promotion l2_promotion = L2Promotion::kNone;
 
   int rank() const { return static_cast<int>(dims.size()); }
 };

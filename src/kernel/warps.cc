@@ -1,6 +1,7 @@
 // Control flow. A warp's lanes part into paths at a branch, and meet again where its ways join.
 #include <algorithm>
 
+#include "src/base/work_limit.h"
 #include "src/kernel/actions.h"
 #include "src/kernel/guide.h"
 
@@ -362,7 +363,7 @@ void RunWarp(Run& run, Cluster& cluster, Warp& warp) {
   if (warp.paths.empty()) return;
   if (warp.order.now() > kLatestTime)
     run.findings.GiveUp(warp.paths[0].pc, "a warp has made more than the limit of 2^31 accesses");
-  if (run.options.deadline && std::chrono::steady_clock::now() > *run.options.deadline)
+  if (IsPast(run.options.deadline.value_or(Deadline::max())))
     run.findings.GiveUp(warp.paths[0].pc, "the time limit was reached here");
 }
 

@@ -1,5 +1,7 @@
 #include "src/layout/parse.h"
 
+#include "src/layout/formula_layout.h"
+
 namespace atomcheck {
 namespace {
 
@@ -179,6 +181,12 @@ void CheckRange(const Layout& layout) { CheckedAdd(layout.size(), layout.cosize(
 }  // namespace
 
 Layout ParseLayout(std::string_view text) {
+  if (IsFormulaLayout(text)) {
+    const TensorLayout layout = ParseTensorLayout(text);
+    if (!layout.is_strided() || !layout.offset.Is(0))
+      throw InputError("here a formula must be what some shape and strides give");
+    return *layout.Concrete();
+  }
   const Scope no_symbols;
   const auto [shape, stride] = Parser(text, no_symbols).ShapeAndStride();
   Layout layout = ToLayout(shape, stride);
@@ -187,6 +195,11 @@ Layout ParseLayout(std::string_view text) {
 }
 
 TensorLayout ParseTensorLayout(std::string_view text, const Scope& symbols) {
+  if (IsFormulaLayout(text)) {
+    TensorLayout layout = LayoutOfFormula(ParseFormula(text, symbols));
+    if (const std::optional<Layout> concrete = layout.Concrete()) CheckRange(*concrete);
+    return layout;
+  }
   Parser parser(text, symbols);
   TensorLayout layout;
   parser.Prefixes(layout);

@@ -1,4 +1,5 @@
 // CuTe's text for layouts, with or without underscores. A bare shape is column-major.
+// Both functions take a formula too.
 #pragma once
 
 #include <string_view>

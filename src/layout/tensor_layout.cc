@@ -1,6 +1,8 @@
 #include "src/layout/tensor_layout.h"
 
 #include "src/expr/syntax.h"
+#include "src/layout/formula_layout.h"
+#include "src/layout/preimage.h"
 
 namespace atomcheck {
 namespace {
@@ -74,6 +76,8 @@ std::optional<Layout> TensorLayout::Concrete() const {
 }
 
 Expr TensorLayout::PlainOffset(const std::vector<Expr>& coordinate) const {
+  if (map && offset.Is(0) && Concrete() == map->dense())
+    return map->Of({coordinate.begin(), coordinate.begin() + rank()});
   Expr sum = offset;
   for (size_t i = 0; i < modes.size(); ++i) {
     Expr rest = coordinate.at(i);
@@ -82,22 +86,36 @@ Expr TensorLayout::PlainOffset(const std::vector<Expr>& coordinate) const {
       rest = rest / leaf.extent;
     }
   }
-  return sum;
+  return map ? (*map)(sum) : sum;
+}
+
+std::vector<Expr> TensorLayout::CoordinateOfPlain(const Expr& plain_offset) const {
+  const Layout strides = Concrete().value();
+  return Unflatten(Preimage(strides, (map ? map->Undo(plain_offset) : plain_offset) - offset),
+                   strides.mode_sizes());
 }
 
 Expr TensorLayout::LeastPlainOffset() const {
+  if (map) return map->least();
   Expr sum = offset;
   for (const SymbolicLeaf& leaf : leaves()) sum = sum + (leaf.extent - 1) * Min(0, leaf.stride);
   return sum;
 }
 
 Expr TensorLayout::GreatestPlainOffset() const {
+  if (map) return map->greatest();
   Expr sum = offset;
   for (const SymbolicLeaf& leaf : leaves()) sum = sum + (leaf.extent - 1) * Max(leaf.stride, 0);
   return sum;
 }
 
 std::string ToString(const TensorLayout& layout) {
+  if (layout.map) {
+    LayoutFormula formula = FormulaOver(layout.shape());
+    if (layout.Concrete() == layout.map->dense()) formula.coordinate = layout.map->coordinate();
+    formula.results = {layout.PlainOffset(formula.coordinate)};
+    return ToString(formula);
+  }
   std::string text;
   if (layout.swizzle.bits != 0 || !layout.offset.Is(0)) {
     text = Cat(layout.swizzle, " o ");

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "src/layout/coordinate_map.h"
 #include "src/layout/layout.h"
 #include "src/layout/swizzle.h"
 
@@ -30,18 +31,24 @@ struct TensorLayout {
   bool underscores = false;
   // Where its text has mode 0 in two parts, how many leaves the first has; else 0.
   size_t first_part_leaves = 0;
+  CoordinateMapPtr map;  // It acts on the sum of the strides. There is then no swizzle.
 
   static TensorLayout From(const Layout& layout);
 
   int rank() const { return static_cast<int>(modes.size()); }
   std::vector<Expr> shape() const;
   std::vector<SymbolicLeaf> leaves() const;
-  // Without its swizzle and offset; nothing if it has symbols.
+  // Whether an offset is the sum of the strides alone.
+  bool is_strided() const { return swizzle.bits == 0 && !map; }
+  // Without its swizzle, map and offset; nothing if it has symbols.
   std::optional<Layout> Concrete() const;
 
   // Coordinate, an entry for each mode -> element offset before any swizzle.
   Expr PlainOffset(const std::vector<Expr>& coordinate) const;
-  // The least and greatest of those offsets.
+  Expr FirstPlainOffset() const { return PlainOffset(std::vector<Expr>(modes.size())); }
+  // The way back, for a layout with no symbols. It is any coordinate where none has that offset.
+  std::vector<Expr> CoordinateOfPlain(const Expr& plain_offset) const;
+  // Bounds on those offsets.
   Expr LeastPlainOffset() const;
   Expr GreatestPlainOffset() const;
 };

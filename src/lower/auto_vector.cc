@@ -70,13 +70,16 @@ int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_b
   const std::vector<int64_t> repeats = tiling.Repeats(tile.shape);
   const Expr value = Expr::Index("value", tiling.values());
   const Expr repeat = Expr::Index("repeat", Product(repeats));
-  const std::vector<Expr> coordinate = tiling.Coordinate(0, value, repeat, repeats);
+  // Under a formula, the first thread does not speak for the others.
+  const bool has_map = tiling.map || tile.from.tensor->layout.map || tile.to.tensor->layout.map;
+  const Expr thread = Expr::Index("thread", has_map ? tiling.threads() : 1);
+  const std::vector<Expr> coordinate = tiling.Coordinate(thread, value, repeat, repeats);
   int64_t width = std::gcd(tiling.values(), int64_t{1} << BitLength(limit_bits / element_bits / 2));
   for (const View* view : {&tile.from, &tile.to}) {
     if (!view->tensor->in_memory()) continue;
     width = std::gcd(width, UnswizzledRun(*view->tensor).value_or(width));
     const std::vector<int64_t> offsets =
-        Tabulate({repeat, value}, {StaticOffset(*view, coordinate)})[0];
+        Tabulate({thread, repeat, value}, {StaticOffset(*view, coordinate)})[0];
     const auto is_run_everywhere = [&] {
       for (int64_t i = 0; i < std::ssize(offsets); ++i) {
         const int64_t first = offsets[i - i % width];
@@ -90,7 +93,7 @@ int64_t CommonVectorBits(const Tiling& tiling, const Tile& tile, int64_t limit_b
 }
 
 Tiling InVectorOrder(const CopyStep& copy, const Tiling& tiling, const Tile& tile) {
-  if (!CopiesWholeSlices(copy, tiling, tile) || tiling.tv.cosize() > Product(tiling.tiler))
+  if (!CopiesWholeSlices(copy, tiling, tile) || tiling.cosize() > Product(tiling.tiler))
     return tiling;
   const int64_t slots = CheckedMul(tiling.values(), Product(tiling.Repeats(tile.shape)));
   if (CheckedMul(slots, tiling.threads()) > kMostReorderedElements) return tiling;

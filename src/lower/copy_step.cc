@@ -39,7 +39,7 @@ Tiling TilingOf(const Context& context, const StepDecl& decl, const CopyStep& co
   }
   Tiling tiling = At(decl.source.LocationOf("threads"), [&] { return MakeTiling(*copy.tiling); });
   if (tiling.tiler.empty()) {
-    tiling.tiler = nearest.in_memory() ? WholeTile(tiling.tv, nearest.layout, nearest.space)
+    tiling.tiler = nearest.in_memory() ? WholeTile(tiling, nearest.layout, nearest.space)
                                        : nearest.register_shape;
   }
   return tiling;

@@ -86,7 +86,7 @@ void WarnWhereCuteRefuses(const Tiling& tiling, const Tile& tile, int64_t atom_t
   };
   for (const Side side : kSides) {
     const Tensor& tensor = *tile.view(side).tensor;
-    if (!tensor.in_memory()) continue;
+    if (!tensor.in_memory() || tensor.layout.map || tiling.map) continue;
     const Swizzle& swizzle = tensor.layout.swizzle;
     if (std::abs(swizzle.shift) < swizzle.bits) {
       warn(tensor,

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "src/layout/preimage.h"
-
 namespace atomcheck {
 namespace {
 
@@ -53,8 +51,8 @@ EngineTile TileOfBox(const Context& context, const View& far, const Tensor& shar
                      const Expr& offset_bytes, Direction direction, const Leg& leg) {
   const size_t rank = far.modes.size();
   const Layout layout = shared.ConcreteLayout();
-  const std::vector<Expr> start = Unflatten(
-      Preimage(layout, offset_bytes * kByteBits / shared.type.pitch_bits), layout.mode_sizes());
+  const std::vector<Expr> start = shared.layout.CoordinateOfPlain(
+      shared.layout.FirstPlainOffset() + offset_bytes * kByteBits / shared.type.pitch_bits);
   View near = View::Leading(shared, rank);
   std::copy(start.begin() + std::ssize(far.modes), start.end(),
             near.origin.begin() + std::ssize(far.modes));

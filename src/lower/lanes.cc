@@ -241,7 +241,8 @@ Transfer TransferOf(const LaneIssue& issue, const Routed& routed, const Tile& ti
 void LocateByAddress(Transfer& transfer, const End& end) {
   Tensor tensor = *end.view.tensor;
   // Where stages overlap, an address has an element in each, and the step means its own.
-  if (tensor.layout.modes.size() > end.view.modes.size() && !IsPlainlyInjective(tensor.layout)) {
+  if (tensor.layout.modes.size() > end.view.modes.size() && !tensor.layout.map &&
+      !IsPlainlyInjective(tensor.layout)) {
     tensor.layout.offset = tensor.layout.PlainOffset(end.view.origin);
     tensor.layout.modes.resize(end.view.modes.size());
   }

@@ -109,16 +109,18 @@ void RequireFragmentBijective(const Tensor& tensor, Part& part) {
   part.requirements.push_back(
       {.rule = Rule::kNotBijective,
        .location = tensor.location,
-       .claim =
-           Covers{
-               {}, {index}, true, {index}, {{{thread, value}, true, {tiling.tv(thread, value)}}}},
+       .claim = Covers{{},
+                       {index},
+                       true,
+                       {index},
+                       {{{thread, value}, true, {tiling.Index(thread, value)}}}},
        .describe =
            [=, name = tensor.name](const Assignment& at) {
              return Cat("no thread holds ", ElementName(name, at(Unflatten(index, tiling.tiler))));
            },
        .shown = {{"index", index}}});
-  part.Require(Rule::kOutOfBounds, tensor.location, tiling.tv.cosize() <= Product(tiling.tiler),
-               Cat(tiling.tv, " reaches beyond a tile of ", Product(tiling.tiler), " elements"),
+  part.Require(Rule::kOutOfBounds, tensor.location, tiling.cosize() <= Product(tiling.tiler),
+               Cat(tiling.Text(), " reaches beyond a tile of ", Product(tiling.tiler), " elements"),
                Consequence::kWrongResult);
 }
 
@@ -329,6 +331,10 @@ Program Lower(const Document& document, const LowerOptions& options) {
   context.operand_tensors = DeclareOperandTensors(document, program);
   LowerDeclarations(context);
   LowerSteps(context);
+  // What needs no instruction of the catalogue has still run on NVIDIA's GPUs alone.
+  if (program.architecture->family != DefaultArchitecture().family &&
+      program.evidence == Evidence::kHardware)
+    program.RestOn(Evidence::kManual);
   return std::move(context.program);
 }
 

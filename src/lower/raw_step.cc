@@ -80,8 +80,9 @@ LaneIssue MakeIssue(const RawStep& raw, const InstructionPtr& instruction, const
     if (!operand.in_memory()) {
       return base_bits + raw.first_register * kRegisterBits + raw.call * operand.bits + issue.bit;
     }
-    const Expr corner =
-        view ? view->tensor->layout.PlainOffset(view->origin) - view->tensor->layout.offset : 0;
+    const Expr corner = view ? view->tensor->layout.PlainOffset(view->origin) -
+                                   view->tensor->layout.FirstPlainOffset()
+                             : 0;
     const Expr given =
         here(own_addresses ? *own_addresses : *raw.addresses) * AddressUnitBits(operand.space);
     return base_bits + corner * (view ? view->tensor->type.pitch_bits : 0) + given;

@@ -45,8 +45,9 @@ class Derivation {
       : decl_(decl), tensor_(tensor), part_(part) {}
 
   void Run(TensorMap& map, MapGeometry& geometry) {
-    if (tensor_.layout.swizzle.bits != 0)
-      throw InputError("a tensor map cannot describe a swizzled tensor");
+    if (!tensor_.layout.is_strided())
+      throw InputError(
+          "a tensor map cannot describe a swizzled tensor, or any that is more than strides");
     std::vector<SymbolicLeaf> leaves;
     leaves.reserve(tensor_.layout.rank());
     for (int mode = 0; mode < tensor_.layout.rank(); ++mode)

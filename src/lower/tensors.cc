@@ -40,9 +40,9 @@ std::vector<int64_t> ShapeFrom(const Document& document, const Tensor& partner,
   // A vector with stages has two modes, as a matrix has, so only `stage` tells them apart.
   const bool is_staged_vector =
       IsBlockMemory(partner.space) && partner.shape().size() == kMatrixRank &&
-      partner.shape()[0].Is(tiling.tv.cosize()) && IsUsedByStage(document, partner);
-  if (tiling.tiler.empty() && is_staged_vector) return {tiling.tv.cosize()};
-  if (tiling.tiler.empty()) return WholeTile(tiling.tv, partner.layout, partner.space);
+      partner.shape()[0].Is(tiling.cosize()) && IsUsedByStage(document, partner);
+  if (tiling.tiler.empty() && is_staged_vector) return {tiling.cosize()};
+  if (tiling.tiler.empty()) return WholeTile(tiling, partner.layout, partner.space);
   if (partner.space == Space::kGlobal) return tiling.tiler;
   std::vector<Expr> shape = partner.shape();
   shape.resize(std::min(shape.size(), std::max(kMatrixRank, tiling.tiler.size())));
@@ -64,7 +64,7 @@ void ShapeRegisters(const Document& document, Program& program) {
     if (tensor.in_memory()) continue;
     Tiling& tiling = tensor.tiling;
     if (tensor.register_shape.empty()) {
-      tensor.register_shape = tiling.tiler.empty() ? std::vector{tiling.tv.cosize()} : tiling.tiler;
+      tensor.register_shape = tiling.tiler.empty() ? std::vector{tiling.cosize()} : tiling.tiler;
     }
     if (tiling.tiler.empty()) tiling.tiler = tensor.register_shape;
     tensor.register_shape.resize(std::max(tensor.register_shape.size(), tiling.tiler.size()), 1);
@@ -197,11 +197,11 @@ std::pair<int64_t, int64_t> BytesTaken(const Tensor& tensor) {
   return {FirstByte(tensor) % (kTmemLanePitchBits / kByteBits), EndByteInLane(tensor)};
 }
 
-std::vector<int64_t> WholeTile(const Layout& tv, const TensorLayout& tensor, Space space) {
+std::vector<int64_t> WholeTile(const Tiling& tiling, const TensorLayout& tensor, Space space) {
   std::vector<Expr> shape = tensor.shape();
-  if (space == Space::kGlobal && shape.size() == 1) return {tv.cosize()};
+  if (space == Space::kGlobal && shape.size() == 1) return {tiling.cosize()};
   std::vector<int64_t> extents = ConcreteValues(shape, "with no `tiler`, a tensor's extent");
-  while (extents.size() > kMatrixRank && Product(extents) / extents.back() >= tv.cosize()) {
+  while (extents.size() > kMatrixRank && Product(extents) / extents.back() >= tiling.cosize()) {
     extents.pop_back();
   }
   return extents;

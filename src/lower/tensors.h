@@ -13,6 +13,6 @@ void LowerTensors(const Document& document, const LowerOptions& options, Program
 std::pair<int64_t, int64_t> BytesTaken(const Tensor& tensor);
 
 // The tile that a (thread, value) layout with no tiler covers when it meets `tensor`.
-std::vector<int64_t> WholeTile(const Layout& tv, const TensorLayout& tensor, Space space);
+std::vector<int64_t> WholeTile(const Tiling& tiling, const TensorLayout& tensor, Space space);
 
 }  // namespace atomcheck

@@ -60,7 +60,7 @@ Tiling MakeTiling(const TilingDecl& decl) {
   } else if (const auto* copy = std::get_if<TmemCopy>(&decl)) {
     tiling = TileTensorMemory(copy->atom, copy->tile, copy->element_bits);
   } else if (const auto* given = std::get_if<TvAndTiler>(&decl)) {
-    tiling = {given->tv, given->tiler};
+    tiling = {.tv = given->tv, .tiler = given->tiler, .map = given->map};
   } else {
     const auto& [threads, values] = std::get<ThreadsAndValues>(decl);
     tiling = TileThreads(threads, values);

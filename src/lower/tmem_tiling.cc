@@ -78,7 +78,7 @@ Tiling OnRegisterSide(Tiling tiling, const Instruction& instruction, const Trait
                       int64_t element_bits) {
   const Layout threads = Coalesce(tiling.tv.mode(0));
   const Leaf lanes = threads.leaves().front();
-  if (lanes.stride != 0 || lanes.extent % (instruction.lanes * instruction.ctas) != 0)
+  if (tiling.map || lanes.stride != 0 || lanes.extent % (instruction.lanes * instruction.ctas) != 0)
     return tiling;
   if (instruction.reads_descriptor()) {
     tiling.tv = Layout({Layout(), tiling.tv.mode(1)});

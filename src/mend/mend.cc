@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "src/base/work_limit.h"
 #include "src/mend/remedies.h"
 
 namespace atomcheck {
@@ -105,7 +106,7 @@ class MendSearch {
         lack.place = edited.OriginalOf(lack.place);
         lack.other = edited.OriginalOf(lack.other);
       }
-      is_out_of_time_ = options_.deadline && std::chrono::steady_clock::now() > *options_.deadline;
+      is_out_of_time_ = IsPast(options_.deadline.value_or(Deadline::max()));
       return run;
     } catch (const InputError&) {
       return std::nullopt;

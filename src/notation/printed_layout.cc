@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "src/base/scanner.h"
+#include "src/layout/formula_layout.h"
+#include "src/notation/mlir_text.h"
 
 namespace atomcheck {
 namespace {
@@ -123,7 +125,10 @@ class LayoutReader {
       } else if (AcceptSwizzle()) {
         printed_.swizzle_unit = SwizzleUnit::kBytes;
       } else {
-        printed_.space = SpaceNamed(scanner_.Name());
+        const std::string_view space = scanner_.Name();
+        printed_.space = SpaceNamed(space);
+        if (!printed_.space && space != "generic" && space != "rmem")
+          throw InputError(Cat('`', space, "` is no known space or property of a pointer"));
       }
     }
     scanner_.Expect(is_raw ? ")" : ">");
@@ -197,6 +202,18 @@ class LayoutReader {
   bool has_swizzle_ = false;
 };
 
+// A formula that gives no extents takes the shape's.
+PrintedLayout WithExtents(std::string_view formula, const std::vector<int64_t>& shape) {
+  const std::string_view head = InsideBrackets(formula);
+  if (head.contains(':') || shape.empty()) return {.text = std::string(formula)};
+  std::vector<std::string> names;
+  for (const std::string_view name : SplitOutsideBrackets(head)) names.emplace_back(name);
+  if (names.size() != shape.size())
+    throw InputError(Cat("this formula needs a shape of ", Count(std::ssize(names), "dimension")));
+  for (size_t i = 0; i < names.size(); ++i) names[i] += Cat(':', shape[i]);
+  return {.text = Cat('(', Join(names, ", "), formula.substr(head.size() + 1)), .is_whole = true};
+}
+
 std::string CppTuple(const Layout& layout, const char* name, int64_t Leaf::* part) {
   if (layout.is_leaf()) {
     const int64_t value = layout.leaves()[0].*part;
@@ -220,21 +237,25 @@ std::string PrintedLayout::CuteText(int64_t pitch_bits) const {
       text);
 }
 
-PrintedLayout ReadPrintedLayout(std::string_view text, const std::vector<int64_t>& shape) {
+PrintedLayout ReadPrintedLayout(std::string_view text, const LayoutUse& use) {
   text = Trim(text);
-  if (std::optional<PrintedLayout> triton = ReadTritonLayout(text, shape))
-    return std::move(*triton);
+  const std::string expanded = ReadAliasDefinition(text) ? WithoutAliases(text) : "";
+  if (!expanded.empty()) text = expanded;
+  if (IsFormulaLayout(text)) return WithExtents(text, use.shape);
+  if (std::optional<PrintedLayout> mlir = ReadMlirLayout(text, use)) return std::move(*mlir);
+  if (std::optional<PrintedLayout> triton = ReadTritonLayout(text, use)) return std::move(*triton);
   if (std::optional<PrintedLayout> cpp = ReadCppLayout(text)) return std::move(*cpp);
   // print_layout and print_tensor go on with a table.
   const std::string_view first_line = Trim(text.substr(0, text.find('\n')));
   if (text.contains("+--")) text = first_line;
   if (first_line.ends_with(':') && first_line.contains("ptr["))
     text = first_line.substr(0, first_line.size() - 1);
-  if (text.starts_with("!cute.") && std::ranges::count(text, '"') == 2) text = Split(text, '"')[1];
+
   return LayoutReader(text).Run();
 }
 
 NamedUnknowns NameUnknowns(std::string_view text, const std::string& tensor) {
+  if (IsFormulaLayout(text)) return {std::string(text)};
   NamedUnknowns named;
   std::string stem = tensor;
   std::ranges::replace_if(stem, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
@@ -259,21 +280,6 @@ NamedUnknowns NameUnknowns(std::string_view text, const std::string& tensor) {
   }
   named.text += text.substr(done);
   return named;
-}
-
-std::vector<std::string_view> SplitOutsideBrackets(std::string_view text) {
-  std::vector<std::string_view> parts;
-  int64_t depth = 0;
-  size_t start = 0;
-  for (size_t at = 0; at <= text.size(); ++at) {
-    if (at < text.size())
-      depth +=
-          std::string_view("([{<").contains(text[at]) - std::string_view(")]}>").contains(text[at]);
-    if (at < text.size() && (text[at] != ',' || depth != 0)) continue;
-    parts.push_back(Trim(text.substr(start, at - start)));
-    start = at + 1;
-  }
-  return parts;
 }
 
 std::string CppType(const Layout& layout) {

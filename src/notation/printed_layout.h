@@ -1,5 +1,5 @@
-// A layout as some other tool prints it: CuTe in C++ or Python, a C++ compiler, Triton or Gluon.
-// docs/pasted.md lists the forms. Each is translated into CuTe's text.
+// A layout as some other tool prints it: CuTe in C++ or Python, a C++ compiler, Triton or MLIR.
+// docs/layouts.md lists the forms. Each is translated into CuTe's text, or else into a formula.
 #pragma once
 
 #include <optional>
@@ -9,6 +9,7 @@
 #include "src/ir/hardware.h"
 #include "src/layout/layout.h"
 #include "src/layout/swizzle.h"
+#include "src/notation/linear_layout.h"
 
 namespace atomcheck {
 
@@ -27,19 +28,28 @@ struct PrintedLayout {
   int64_t element_bits = 0;
   int64_t align_bytes = 0;
 
+  std::string architecture;            // One that it is meant for, if that is not NVIDIA's.
+  std::optional<LinearLayout> linear;  // With all its CTAs, if it was given so.
+  bool is_whole = false;               // It has taken its shape, and does not repeat to fill one.
+
   std::vector<std::string> questions;  // What had to be guessed.
+  std::vector<std::string> remarks;    // Where a document has it otherwise than the text did.
 
   // With the swizzle, which counts elements unless it is known to count bytes.
   std::string CuteText(int64_t pitch_bits) const;
 };
 
-// `shape` is for the forms that describe a pattern and not a tensor.
-PrintedLayout ReadPrintedLayout(std::string_view text, const std::vector<int64_t>& shape = {});
+// For the forms that describe a pattern and not a tensor. Either may be left out.
+struct LayoutUse {
+  std::vector<int64_t> shape;
+  int64_t element_bits = 0;
+};
+PrintedLayout ReadPrintedLayout(std::string_view text, const LayoutUse& use = {});
 
 // The dialects that have files of their own. Each gives nothing for text of another kind.
 std::optional<PrintedLayout> ReadCppLayout(std::string_view text);
-std::optional<PrintedLayout> ReadTritonLayout(std::string_view text,
-                                              const std::vector<int64_t>& shape);
+std::optional<PrintedLayout> ReadTritonLayout(std::string_view text, const LayoutUse& use);
+std::optional<PrintedLayout> ReadMlirLayout(std::string_view text, const LayoutUse& use);
 
 // The text with a name for each `?`, and each name with its declaration, such as "?{div=8}".
 struct NamedUnknowns {
@@ -47,9 +57,6 @@ struct NamedUnknowns {
   std::vector<std::pair<std::string, std::string>> symbols;
 };
 NamedUnknowns NameUnknowns(std::string_view text, const std::string& tensor);
-
-// Splits at the commas that are outside all brackets.
-std::vector<std::string_view> SplitOutsideBrackets(std::string_view text);
 
 // "Layout<Shape<_32, _128>, Stride<_128, _1>>".
 std::string CppType(const Layout& layout);

@@ -18,7 +18,9 @@ ElementMap::ElementMap(const GlobalBuffer& buffer) : buffer_(&buffer) {
   const Layout layout = tensor.ConcreteLayout();
   shape_ = ConcreteValues(tensor.shape(), "an extent");
   swizzle_ = tensor.layout.swizzle;
-  least_offset_ = ConcreteValue(tensor.layout.LeastPlainOffset(), "an offset");
+  map_ = tensor.layout.map;
+  least_offset_ = map_ ? 0 : ConcreteValue(tensor.layout.LeastPlainOffset(), "an offset");
+  may_overlap_ = map_ && !map_->is_injective();
   for (size_t mode = 0; mode < shape_.size(); ++mode) {
     int64_t weight = 1;
     for (const auto [extent, stride] : layout.mode(static_cast<int>(mode)).leaves()) {
@@ -94,6 +96,7 @@ int64_t ElementMap::SlotOf(std::span<const int64_t> coordinate) const {
     offset += (digit.is_reversed ? digit.extent - 1 - value : value) * digit.stride;
   }
   if (is_linear()) return offset;
+  if (map_) return (*map_)(offset);
   if (buffer_->tensor->layout.pointer_bits == 0) return swizzle_(offset);
   const int64_t pitch_bits = buffer_->tensor->type.pitch_bits;
   const int64_t bit = offset * pitch_bits;
@@ -102,6 +105,7 @@ int64_t ElementMap::SlotOf(std::span<const int64_t> coordinate) const {
 
 int64_t ElementMap::Unswizzled(int64_t slot) const {
   if (is_linear()) return slot;
+  if (map_) return map_->Undo(slot).value_or(-1);
   if (buffer_->tensor->layout.pointer_bits == 0) return swizzle_.Undo(slot);
   const int64_t pitch_bits = buffer_->tensor->type.pitch_bits;
   const int64_t bit = slot * pitch_bits;

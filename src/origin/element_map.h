@@ -33,7 +33,7 @@ class ElementMap {
   std::string NameOf(std::span<const int64_t> coordinate) const;
 
   // Whether a slot is the sum of what each mode adds, as it is with no swizzle.
-  bool is_linear() const { return swizzle_.bits == 0; }
+  bool is_linear() const { return swizzle_.bits == 0 && !map_; }
   // Whether elements may share a slot other than by a stride of 0, as sliding windows do.
   bool may_overlap() const { return may_overlap_; }
   bool Broadcasts(size_t mode) const;
@@ -65,6 +65,7 @@ class ElementMap {
   std::vector<Digit> digits_;  // The greatest stride first.
   int64_t least_offset_ = 0;
   Swizzle swizzle_;
+  CoordinateMapPtr map_;
   bool may_overlap_ = false;
   bool is_dense_ = true;
 };

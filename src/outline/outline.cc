@@ -1,6 +1,7 @@
 // Control flow: guards through branches, and loops by unrolling or by induction.
 #include "src/outline/outline.h"
 
+#include "src/base/work_limit.h"
 #include "src/formula/conditions.h"
 #include "src/outline/loop_exit.h"
 #include "src/outline/tracer.h"
@@ -101,8 +102,7 @@ class Walker {
     for (const Pc pc : loops_[loop].members) {
       const auto here = arrivals.extract(pc);
       if (!here) continue;
-      if (std::chrono::steady_clock::now() > input_.deadline)
-        throw Unfollowed{pc, "the time limit was reached here"};
+      if (IsPast(input_.deadline)) throw Unfollowed{pc, "the time limit was reached here"};
       if (loops_.LoopAround(pc) == loop) {
         Step({&passage, pc, here.mapped()}, arrivals);
         continue;
@@ -155,7 +155,7 @@ class Walker {
       if (const auto exits = Unrolled(entry, kMostFixedTurns, kMostOpenTurns)) return *exits;
     } catch (const Unfollowed&) {
       // Otherwise the formulas have only grown with each turn.
-      if (std::chrono::steady_clock::now() > input_.deadline) throw;
+      if (IsPast(input_.deadline)) throw;
     }
     throw Unfollowed{HeaderOf(entry),
                      "no induction was found for this loop, since it does not end when a counter "

@@ -74,7 +74,7 @@ Figure DrawTensor(const Tensor& tensor, const Witness& witness, Elements& elemen
             .tensor = tensor.shape().size() == 2 ? tensor.name : ""};
   grid.Lay(Numbers(std::min(shape[0], kMostDrawn)), Numbers(std::min(all_columns, kMostDrawn)));
   const int32_t first_element = elements.Reserve(std::ssize(grid.cells));
-  Figure figure{tensor.in_memory() ? ToString(tensor.layout) : ToString(tensor.tiling.tv)};
+  Figure figure{tensor.in_memory() ? ToString(tensor.layout) : tensor.tiling.Text()};
   if (tensor.in_memory()) {
     const Expr row = Expr::Index("row", std::ssize(grid.rows));
     const Expr column = Expr::Index("column", std::ssize(grid.columns));

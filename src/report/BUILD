@@ -9,6 +9,7 @@ folder_library(
         "//src/ir",
         "//src/runtime",
         "//src/simulate",
+        "//src/suggest",
         "//src/verify",
     ],
 )

@@ -25,6 +25,15 @@ std::string EditText(const CodeEdit& edit) {
       Cat("       ", source ? Cat(source->file, ':', source->line, ": ") : "", edit.advice, '\n'));
 }
 
+std::string FixText(const Fix& fix, bool has_calls, bool colour) {
+  std::string text = Cat("  ", Painted(colour, Paint::kCyan, "fix"), ": ", Printable(fix.summary),
+                         " (verified)\n");
+  for (const CodeEdit& edit : fix.edits) text += EditText(edit);
+  if (!has_calls) return text;
+  for (const std::string& call : fix.calls) text += Cat("       ", Printable(call), '\n');
+  return text;
+}
+
 std::string StepText(const StepReport& step) {
   std::vector<std::string> costs;
   if (const std::optional<BankUse>& banks = step.traffic.banks) {
@@ -84,12 +93,7 @@ std::string FindingText(const SourceFile& file, const Finding& finding, bool col
   };
   for (size_t i = 1; i < lines.size(); ++i) add("note", lines[i]);
   if (!finding.conditions.empty()) add("holds if", Join(finding.conditions, " && "));
-  for (const Fix& fix : finding.fixes) {
-    add("fix", fix.summary + " (verified)");
-    for (const CodeEdit& edit : fix.edits) text += EditText(edit);
-    if (&fix != &finding.fixes.front()) continue;
-    for (const std::string& call : fix.calls) text += Cat("       ", Printable(call), '\n');
-  }
+  for (const Fix& fix : finding.fixes) text += FixText(fix, &fix == finding.fixes.data(), colour);
   return text;
 }
 
@@ -143,15 +147,37 @@ std::string ReportLines(std::string_view file_name, const Report& report) {
   return text;
 }
 
-std::string ReportText(const SourceFile& file, const Report& report, bool colour) {
+std::string FixesText(const Report& report, bool colour) {
+  const std::vector<Finding> findings = WithAlikeFolded(report.findings);
   std::string text;
-  std::set<std::string> shown_fixes;
+  std::set<std::string> shown;
+  for (const Finding& finding : findings) {
+    for (const Fix& fix : finding.fixes) {
+      // A fix is of the whole document, so it is told once however many findings it mends.
+      if (!shown.insert(fix.document + fix.ptx).second) continue;
+      const bool mends_all = std::ranges::all_of(findings, [&](const Finding& other) {
+        return other.severity > finding.severity ||
+               std::ranges::contains(other.fixes, fix.summary, &Fix::summary);
+      });
+      const std::string which =
+          Cat("  for ", finding.rule, " at line ", finding.location.line, ":\n");
+      text += Cat(mends_all || &fix != finding.fixes.data() ? "" : which,
+                  FixText(fix, &fix == finding.fixes.data(), colour));
+    }
+  }
+  if (std::ranges::contains(report.advice, kSearchRanOut))
+    text += Cat("  note: ", kSearchRanOut, '\n');
+  return text.empty() ? "" : '\n' + text;
+}
+
+std::string ReportText(const SourceFile& file, const Report& report, bool colour) {
+  return VerdictText(file, report, colour) + FixesText(report, colour);
+}
+
+std::string VerdictText(const SourceFile& file, const Report& report, bool colour) {
+  std::string text;
   for (Finding& finding : WithAlikeFolded(report.findings)) {
-    // A fix is of the whole document, so it is told once however many findings it mends.
-    const size_t told = std::erase_if(finding.fixes, [&](const Fix& fix) {
-      return !shown_fixes.insert(fix.document + fix.ptx).second;
-    });
-    if (told > 0 && finding.code) finding.message += "\nthe fix above mends this too";
+    finding.fixes.clear();
     text += FindingText(file, finding, colour) + '\n';
   }
   const Paint paint = report.verdict == Verdict::kProved      ? Paint::kGreen
@@ -170,7 +196,9 @@ std::string ReportText(const SourceFile& file, const Report& report, bool colour
   for (size_t i = 0; i < report.steps.size(); ++i)
     text += Cat("  step ", i + 1, ": ", StepText(report.steps[i]), '\n');
   if (report.verdict != Verdict::kRefuted) text += CopiesText(report.copies);
-  for (const std::string& advice : report.advice) text += Cat("  note: ", Printable(advice), '\n');
+  for (const std::string& advice : report.advice) {
+    if (advice != kSearchRanOut) text += Cat("  note: ", Printable(advice), '\n');
+  }
   for (const std::string& question : report.unchecked)
     text += Cat("  not checked: ", Printable(question), '\n');
   if (report.verdict != Verdict::kProved) return text;

@@ -16,6 +16,9 @@ struct SourceFile {
 // `colour` adds ANSI escapes.
 std::string FindingText(const SourceFile& file, const Finding& finding, bool colour);
 std::string DoubtText(const Doubt& doubt, bool colour);
+// A report is its findings and verdict, which can be shown at once, and then its fixes.
+std::string VerdictText(const SourceFile& file, const Report& report, bool colour);
+std::string FixesText(const Report& report, bool colour);
 std::string ReportText(const SourceFile& file, const Report& report, bool colour);
 
 // "file:line:column: error: message [rule]", as editors read compilers. Nothing for a clean proof.

@@ -31,38 +31,18 @@ std::vector<Fix> FixesOf(const Finding& finding, const std::string& document,
   return fixes;
 }
 
-}  // namespace
-
-Report ReviewDocument(std::string_view text, const ReviewOptions& options, Solver& solver) {
-  StartClock(options.verify, solver);
-  try {
-    const Document document = ReadDocument(text, options.verify.read);
-    if (document.kernel) return ReviewKernel(text, document, options, solver);
-    if (!options.kernel.loads.empty())
-      throw InputError("--load is for a [kernel]; a proof of steps needs no data");
-    const Program program = Lower(document);
-    Report report = Verify(document, program, options.verify, solver);
-    if (options.finds_fixes) AddFixes({text, document, program}, options.verify, solver, report);
-    return report;
-  } catch (const InputError& error) {
-    return Report::Invalid(error);
-  }
+// Of an input that left nothing to check but its gaps.
+std::optional<Report> ReportOfGapsAlone(const Imported& imported) {
+  if (imported.gaps.empty()) return std::nullopt;
+  const Node root = ParseToml(imported.document);
+  if (root.children.size() > (root.Find("arch") ? 1 : 0)) return std::nullopt;
+  return Report{.evidence = Evidence::kManual,
+                .architecture = root.StringOr("arch", DefaultArchitecture().name)};
 }
 
-Report ReviewImported(const Imported& imported, const ReviewOptions& options, Solver& solver) {
-  ReviewOptions as_a_whole = options;
-  as_a_whole.finds_fixes &= imported.atom_documents.empty();
-  const bool has_only_gaps =
-      !imported.gaps.empty() && ParseToml(imported.document).children.empty();
-  Report report = has_only_gaps ? Report{.evidence = Evidence::kManual,
-                                         .architecture = DefaultArchitecture().name}
-                                : ReviewDocument(imported.document, as_a_whole, solver);
-  for (Finding& finding : report.findings) {
-    finding.location = imported.OriginOf(finding.location);
-    const auto alone = imported.atom_documents.find(finding.subject);
-    if (alone != imported.atom_documents.end() && options.finds_fixes)
-      finding.fixes = FixesOf(finding, alone->second, options, solver);
-  }
+// A report on the imported document -> one on the input.
+Report AsOfInput(Report report, const Imported& imported) {
+  for (Finding& finding : report.findings) finding.location = imported.OriginOf(finding.location);
   if (report.verdict == Verdict::kInvalid) return report;
   report.unchecked = imported.unchecked;
   if (imported.evidence) report.evidence = *imported.evidence;
@@ -70,6 +50,7 @@ Report ReviewImported(const Imported& imported, const ReviewOptions& options, So
     report.checks.push_back({gap.rule, gap.subject, Verdict::kUndecided, Method::kZ3, gap.reason});
     report.verdict = std::max(report.verdict, Verdict::kUndecided);
   }
+  report.advice.insert_range(report.advice.begin(), imported.remarks);
   for (const auto& [subject, advice] : imported.advice_if_sound) {
     const bool is_sound = std::ranges::all_of(report.checks, [&](const Check& check) {
       return check.subject != subject || check.verdict == Verdict::kProved;
@@ -77,6 +58,47 @@ Report ReviewImported(const Imported& imported, const ReviewOptions& options, So
     if (is_sound)
       report.advice.push_back(
           Cat(imported.advice_if_sound.size() > 1 ? Cat(subject, ": ") : "", advice));
+  }
+  return report;
+}
+
+}  // namespace
+
+Report ReviewDocument(std::string_view text, const ReviewOptions& options, Solver& solver) {
+  return WithinTimeLimit(options.verify, solver, [&] {
+    const Document document = ReadInTime(text, options.verify.read, solver);
+    if (document.kernel) return ReviewKernel(text, document, options, solver);
+    if (!options.kernel.loads.empty())
+      throw InputError("--load is for a [kernel]; a proof of steps needs no data");
+    const Program program = LowerInTime(document, solver);
+    Report report = Verify(document, program, options.verify, solver);
+    if (!options.finds_fixes || report.findings.empty()) return report;
+    if (options.on_verdict) options.on_verdict(report);
+    AddFixes({text, document, program}, options.verify, solver, report);
+    return report;
+  });
+}
+
+Report ReviewImported(const Imported& imported, const ReviewOptions& options, Solver& solver) {
+  ReviewOptions as_a_whole = options;
+  as_a_whole.finds_fixes &= imported.atom_documents.empty();
+  if (options.on_verdict)
+    as_a_whole.on_verdict = [&](const Report& found) {
+      options.on_verdict(AsOfInput(found, imported));
+    };
+  const std::optional<Report> of_gaps = ReportOfGapsAlone(imported);
+  Report report = AsOfInput(
+      of_gaps ? *of_gaps : ReviewDocument(imported.document, as_a_whole, solver), imported);
+  if (!options.finds_fixes || imported.atom_documents.empty() ||
+      report.verdict == Verdict::kInvalid)
+    return report;
+  if (options.on_verdict) options.on_verdict(report);
+  ReviewOptions of_one_atom = options;
+  of_one_atom.on_verdict = nullptr;
+  for (Finding& finding : report.findings) {
+    const auto alone = imported.atom_documents.find(finding.subject);
+    if (alone != imported.atom_documents.end())
+      finding.fixes = FixesOf(finding, alone->second, of_one_atom, solver);
   }
   return report;
 }

@@ -25,6 +25,8 @@ struct ReviewOptions {
   VerifyOptions verify;
   bool finds_fixes = true;
   KernelOptions kernel;
+  // It is given the report as it stands before a search for fixes, which adds only those.
+  std::function<void(const Report&)> on_verdict;
 };
 
 // Bad input comes back as the verdict kInvalid.

@@ -26,7 +26,7 @@ class KernelReview {
         solver_(solver),
         ptx_(PtxFile::Of(document_, options.kernel.document_path, options.kernel.compile)) {
     document_.architecture = &TargetFor(document_, *ptx_);
-    program_ = Lower(document_);
+    program_ = LowerInTime(document_, solver);
   }
 
   Report Run() {
@@ -36,11 +36,7 @@ class KernelReview {
     } else {
       RunAtLeastSizes();
     }
-    if (options_.verify.deny_warnings && report_.CountOf(Severity::kWarning) > 0)
-      report_.verdict = Verdict::kRefuted;
-    DropRepeats(report_.findings);
-    std::ranges::stable_sort(report_.findings, {}, &Finding::severity);
-    return std::move(report_);
+    return Settled(std::move(report_));
   }
 
   std::string DocumentOfCopy(int line) {
@@ -60,6 +56,18 @@ class KernelReview {
   }
 
  private:
+  Report Settled(Report report) const {
+    if (options_.verify.deny_warnings && report.CountOf(Severity::kWarning) > 0)
+      report.verdict = Verdict::kRefuted;
+    DropRepeats(report.findings);
+    std::ranges::stable_sort(report.findings, {}, &Finding::severity);
+    return report;
+  }
+
+  void TellVerdict() const {
+    if (options_.on_verdict) options_.on_verdict(Settled(report_));
+  }
+
   void RunAtLeastSizes() {
     if (!options_.kernel.loads.empty()) {
       throw InputError(
@@ -172,6 +180,7 @@ class KernelReview {
 
   void MendPtx(const FaultyKernel& faulty, std::span<Finding> findings) {
     if (findings.empty() || solver_.IsOutOfTime()) return;
+    TellVerdict();
     const TimeShare share(solver_, SearchTimeOf(options_.verify));
     KernelMending mending = MendKernel(
         faulty, {.is_strict = options_.kernel.is_strict, .deadline = solver_.deadline()});
@@ -188,6 +197,7 @@ class KernelReview {
 
   // The search for fixes knows only the declarations, so the kernel is then run under each.
   void MendDeclarations() {
+    TellVerdict();
     VerifyOptions verify = options_.verify;
     verify.read.architecture = document_.architecture->name;
     AddFixes({text_, document_, program_}, verify, solver_, report_);

@@ -74,7 +74,7 @@ std::optional<StridedCopy> StridedCopy::For(const Tensor& tensor, int64_t file_b
                                             bool is_column_major) {
   const int64_t bits = tensor.type.bits;
   const bool is_plain = (tensor.space == Space::kGlobal || tensor.space == Space::kShared) &&
-                        tensor.layout.swizzle.bits == 0;
+                        tensor.layout.is_strided();
   if (!is_plain || file_bits != bits || tensor.type.pitch_bits != bits) return std::nullopt;
 
   // In bits, and innermost in the file first.

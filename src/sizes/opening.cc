@@ -101,7 +101,7 @@ class Opener {
   void AddTensor(const TensorDecl& decl) {
     const GlobalBuffer& buffer = open_.sample.buffers[open_.tensors.size()];
     const TensorLayout& layout = decl.layout;
-    const bool is_plain = layout.swizzle.bits == 0 && layout.offset.Is(0);
+    const bool is_plain = layout.is_strided() && layout.offset.Is(0);
     if (decl.source.Find("written") || decl.source.Find("variable") ||
         layout.LeastPlainOffset().bounds().low < 0 ||
         (!is_plain && !AreNumbers({layout.GreatestPlainOffset(), layout.offset})))

@@ -21,6 +21,10 @@ Holds AsQuery(const Claim& claim) {
   return std::get<Holds>(claim);
 }
 
+Expr FailureOf(const Holds& query, const Domain& domain) {
+  return domain.assumed && query.premise && !query.conclusion;
+}
+
 std::string QuantifiedScript(const Decider& decider, const Covers& claim) {
   std::vector<Expr> bound;
   Expr reached = false;
@@ -179,7 +183,7 @@ Answer SeekFailure(const Decider& decider, const Claim& claim, const Expr& fails
 // gives those, since the assumptions are part of every query.
 Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes) {
   const Holds query = AsQuery(claim);
-  const Expr fails = decider.domain.assumed && query.premise && !query.conclusion;
+  const Expr fails = FailureOf(query, decider.domain);
   const std::vector<Expr> order =
       minimizes ? Concat(decider.domain.symbols, query.variables) : std::vector<Expr>{};
   Answer answer = SeekFailure(decider, claim, fails, order);
@@ -210,18 +214,44 @@ Decision DecideClaim(const Decider& decider, const Claim& claim, bool minimizes)
   return decision;
 }
 
-}  // namespace
-
-Decision Decider::Decide(const Requirement& requirement) const {
+Decision DecideByLemmas(const Decider& decider, const Requirement& requirement) {
   Decision by_lemmas{Proved{}};
   for (const Holds& lemma : requirement.lemmas) {
-    const Decision decision = DecideClaim(*this, lemma, false);
-    if (!decision.proved()) return DecideClaim(*this, requirement.claim, minimizes);
+    const Decision decision = DecideClaim(decider, lemma, false);
+    if (!decision.proved()) return DecideClaim(decider, requirement.claim, decider.minimizes);
     by_lemmas.method = std::max(by_lemmas.method, decision.method);
     by_lemmas.scripts.insert(by_lemmas.scripts.end(), decision.scripts.begin(),
                              decision.scripts.end());
   }
-  return requirement.lemmas.empty() ? DecideClaim(*this, requirement.claim, minimizes) : by_lemmas;
+  return requirement.lemmas.empty() ? DecideClaim(decider, requirement.claim, decider.minimizes)
+                                    : by_lemmas;
+}
+
+}  // namespace
+
+Decision Decider::Decide(const Requirement& requirement) const {
+  try {
+    const Limited limited(solver.deadline());
+    return DecideByLemmas(*this, requirement);
+  } catch (const OutOfTime& error) {
+    return {Undecided{error.what()}};
+  }
+}
+
+void Decider::Expect(const std::vector<Part>& parts) const {
+  std::vector<Expr> conditions;
+  const auto add = [&](const Holds& query) {
+    const Expr fails = FailureOf(query, domain);
+    if (!fails.constant()) conditions.push_back(fails);
+  };
+  for (const Part& part : parts) {
+    for (const Requirement& requirement : part.requirements) {
+      std::ranges::for_each(requirement.lemmas, add);
+      const auto* holds = std::get_if<Holds>(&requirement.claim);
+      if (holds && requirement.lemmas.empty()) add(*holds);
+    }
+  }
+  solver.Expect(std::move(conditions), std::min(effort, Solver::kQuickEffort));
 }
 
 Answer Decider::LeastValues() const {

@@ -36,6 +36,8 @@ struct Decider {
   bool writes_scripts = false;
 
   Decision Decide(const Requirement& requirement) const;
+  // Tells the solver of the claims that Decide will be given, in order.
+  void Expect(const std::vector<Part>& parts) const;
   // The least values of the symbols that the assumptions allow.
   Answer LeastValues() const;
 };

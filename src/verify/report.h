@@ -67,6 +67,9 @@ struct Fix {
   std::string ptx;
 };
 
+inline constexpr std::string_view kSearchRanOut =
+    "the search for fixes ran out of time; a larger --time-limit gives it more";
+
 struct Finding {
   Rule rule;
   Severity severity = Severity::kError;

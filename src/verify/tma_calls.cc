@@ -21,14 +21,16 @@ std::string EncodeCall(const TensorMap& map) {
                                    : Cat("/*lower*/ ", Braced(map.lower_corner), ", /*upper*/ ",
                                          Braced(map.upper_corner), ", /*channels*/ ", map.box[0],
                                          ", /*pixels*/ ", map.box[1]);
-  return Cat(
-      "cuTensorMapEncode", is_tiled ? "Tiled" : "Im2col", "(&", map.name, ", ",
-      map.type->driver_name, ", ", map.rank(), ", /*address*/ ", AddressText(map.address_bytes),
-      ", /*dims*/ ", Braced(map.dims), ", /*strides*/ ", Braced(map.strides_bytes), ", ", box,
-      ", /*elementStrides*/ ", Braced(map.element_strides), ", CU_TENSOR_MAP_INTERLEAVE_",
-      map.interleave == Interleave::kNone ? "NONE" : ToString(map.interleave), ", ",
-      map.swizzle->driver_name, ", CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_",
-      map.fill == Fill::kZero ? "NONE" : "NAN_REQUEST_ZERO_FMA", ')');
+  return Cat("cuTensorMapEncode", is_tiled ? "Tiled" : "Im2col", "(&", map.name, ", ",
+             map.type->driver_name, ", ", map.rank(), ", /*address*/ ",
+             AddressText(map.address_bytes), ", /*dims*/ ", Braced(map.dims), ", /*strides*/ ",
+             Braced(map.strides_bytes), ", ", box, ", /*elementStrides*/ ",
+             Braced(map.element_strides), ", CU_TENSOR_MAP_INTERLEAVE_",
+             map.interleave == Interleave::kNone ? "NONE" : ToString(map.interleave), ", ",
+             map.swizzle->driver_name, ", CU_TENSOR_MAP_L2_PROMOTION_",
+             map.l2_promotion == L2Promotion::kNone ? "NONE" : Cat("L2_", map.l2_promotion),
+             ", CU_TENSOR_MAP_FLOAT_OOB_FILL_",
+             map.fill == Fill::kZero ? "NONE" : "NAN_REQUEST_ZERO_FMA", ')');
 }
 
 }  // namespace

@@ -4,12 +4,27 @@
 
 #include "sim/warp_traffic.h"
 #include "src/lower/lower.h"
+#include "src/verify/banks.h"
 #include "src/verify/conditions.h"
 #include "src/verify/descriptor_calls.h"
 #include "src/verify/tma_calls.h"
 
 namespace atomcheck {
 namespace {
+
+// To the witness, and for those that are `mentioned` to the message too.
+void AddSymbolValues(const std::vector<Expr>& symbols, const std::vector<Expr>& mentioned,
+                     const Assignment& counterexample, Finding& finding) {
+  std::vector<std::string> values;
+  for (const Expr& symbol : symbols) {
+    const VariableInfo& info = symbol.variable();
+    const Int value = counterexample(symbol);
+    if (info.period != 0 && value == 0) continue;
+    finding.witness.emplace_back(info.name, value);
+    if (Contains(mentioned, symbol)) values.push_back(Cat(info.name, " = ", value));
+  }
+  if (!values.empty()) finding.message = Cat("with ", Join(values, ", "), ": ", finding.message);
+}
 
 class Verification {
  public:
@@ -33,12 +48,14 @@ class Verification {
   Report Run() {
     const std::optional<Assignment> least = LeastValues();
     if (!least) return report_;
+    decider_.Expect(program_.parts);
     for (const Part& part : program_.parts) {
       CheckPart(part);
       if (options_.stops_at_first_faulty_part && report_.verdict == Verdict::kRefuted) break;
     }
     if (report_.checks.empty() && !document_.kernel)
       throw InputError("there is nothing to verify: no atom, tensor, tensor map or step");
+    decider_.solver.Expect({}, 0);
     RequireMeaningfulSteps();
     for (const Step& step : program_.steps) MeasureStep(step, *least);
     if (options_.deny_warnings && report_.CountOf(Severity::kWarning) > 0)
@@ -102,6 +119,13 @@ class Verification {
     }
   }
 
+  // It bears on the verdict only where the warning itself would.
+  void LeaveWarningOpen(Rule rule, const Subject& subject, const std::string& reason) {
+    if (options_.deny_warnings)
+      return AddCheck({rule, subject, Verdict::kUndecided, Method::kZ3, reason});
+    Assume(Cat(subject, " needs no ", rule, " warning, which could not be decided"));
+  }
+
   void CheckPart(const Part& part) {
     for (const auto& [rule, reason] : part.doubts)
       AddCheck({rule, part.subject, Verdict::kUndecided, Method::kZ3, reason, IsWaived(rule)});
@@ -123,9 +147,8 @@ class Verification {
         AddCheck({requirement.rule, part.subject, verdict, decision.method,
                   undecided ? undecided->reason : "", waived});
       }
-      if (undecided && requirement.severity == Severity::kWarning)
-        Assume(Cat(ToString(part.subject), " needs no ", requirement.rule,
-                   " warning, which could not be decided"));
+      if (undecided && requirement.severity == Severity::kWarning && !waived)
+        LeaveWarningOpen(requirement.rule, part.subject, undecided->reason);
       if (!decision.refuted() || waived) continue;
       Finding finding =
           FindingOf(part, requirement, program_.symbols, decision.refuted()->smallest);
@@ -164,27 +187,33 @@ class Verification {
     if (decider_.solver.IsOutOfTime())
       return AddCheck({Rule::kBankConflict, subject, Verdict::kUndecided, Method::kEnumeration,
                        std::string(kOutOfTime)});
-    entry.traffic =
-        At(step.location, [&] { return MeasureTraffic(*issue, *program_.architecture, least); });
+    const MeasuredStep measured =
+        At(step.location, [&] { return MeasureForAllSymbols(*issue, program_, decider_, least); });
+    entry.traffic = measured.traffic;
     const std::optional<BankUse>& use = entry.traffic.banks;
     const bool is_faulty = std::ranges::any_of(report_.findings, [&](const Finding& finding) {
       return finding.subject == subject &&
              (finding.rule == Rule::kMisaligned || finding.rule == Rule::kNotContiguous);
     });
-    if (!use || use->wavefronts <= use->ideal_wavefronts || is_faulty ||
+    if (is_faulty || (!HasConflict(entry.traffic) && !measured.is_open) ||
         IsWaived(Rule::kBankConflict))
       return;
+    if (!HasConflict(entry.traffic))
+      return LeaveWarningOpen(Rule::kBankConflict, subject,
+                              "it is not known for every value of the symbols");
     const Tensor* tensor = program_.FindTensor(step.tensor(use->side));
     const int64_t first_thread = use->warp * program_.architecture->warp_lanes;
-    AddFinding({.rule = Rule::kBankConflict,
-                .severity = Severity::kWarning,
-                .location = tensor ? tensor->location : step.location,
-                .subject = subject,
-                .message = ConflictText(step.title, *use),
-                .witness = {{"thread", first_thread + use->lanes[0]},
-                            {"other_thread", first_thread + use->lanes[1]},
-                            {"call", use->call},
-                            {"bank", use->bank}}});
+    Finding finding{.rule = Rule::kBankConflict,
+                    .severity = Severity::kWarning,
+                    .location = tensor ? tensor->location : step.location,
+                    .subject = subject,
+                    .message = ConflictText(step.title, *use)};
+    AddSymbolValues(measured.mentioned, measured.mentioned, measured.symbols, finding);
+    finding.witness.insert(finding.witness.end(), {{"thread", first_thread + use->lanes[0]},
+                                                   {"other_thread", first_thread + use->lanes[1]},
+                                                   {"call", use->call},
+                                                   {"bank", use->bank}});
+    AddFinding(std::move(finding));
   }
 
   const Document& document_;
@@ -204,16 +233,8 @@ Finding FindingOf(const Part& part, const Requirement& requirement,
                   .subject = part.subject,
                   .message = requirement.describe(counterexample),
                   .side = requirement.side};
-  const std::vector<Expr> mentioned = Mentioned(symbols, ExpressionsOf(requirement.claim));
-  std::vector<std::string> values;
-  for (const Expr& symbol : symbols) {
-    const VariableInfo& info = symbol.variable();
-    const Int value = counterexample(symbol);
-    if (info.period != 0 && value == 0) continue;
-    finding.witness.emplace_back(info.name, value);
-    if (Contains(mentioned, symbol)) values.push_back(Cat(info.name, " = ", value));
-  }
-  if (!values.empty()) finding.message = Cat("with ", Join(values, ", "), ": ", finding.message);
+  AddSymbolValues(symbols, Mentioned(symbols, ExpressionsOf(requirement.claim)), counterexample,
+                  finding);
   for (const auto& [name, value] : requirement.shown) {
     const auto is_named = [&](const auto& entry) { return entry.first == name; };
     if (std::ranges::none_of(finding.witness, is_named))
@@ -232,15 +253,37 @@ Report Verify(const Document& document, const Program& program, const VerifyOpti
   return Verification(document, program, options, solver).Run();
 }
 
-Report Verify(std::string_view text, const VerifyOptions& options, Solver& solver) {
+Report WithinTimeLimit(const VerifyOptions& options, Solver& solver,
+                       const std::function<Report()>& work) {
   StartClock(options, solver);
   try {
-    const Document document = ReadDocument(text, options.read);
-    if (document.kernel) document.kernel->source.Fail("a [kernel] cannot be used here");
-    return Verify(document, Lower(document), options, solver);
+    return work();
   } catch (const InputError& error) {
     return Report::Invalid(error);
+  } catch (const OutOfTime& error) {
+    return {.verdict = Verdict::kUndecided,
+            .evidence = Evidence::kUser,
+            .architecture = options.read.architecture,
+            .doubts = {{.reason = Cat("before any claim was decided, ", error.what())}}};
   }
+}
+
+Document ReadInTime(std::string_view text, const ReadOptions& options, const Solver& solver) {
+  const Limited limited(solver.deadline());
+  return ReadDocument(text, options);
+}
+
+Program LowerInTime(const Document& document, const Solver& solver) {
+  const Limited limited(solver.deadline());
+  return Lower(document);
+}
+
+Report Verify(std::string_view text, const VerifyOptions& options, Solver& solver) {
+  return WithinTimeLimit(options, solver, [&] {
+    const Document document = ReadInTime(text, options.read, solver);
+    if (document.kernel) document.kernel->source.Fail("a [kernel] cannot be used here");
+    return Verify(document, LowerInTime(document, solver), options, solver);
+  });
 }
 
 }  // namespace atomcheck

@@ -37,6 +37,12 @@ Report Verify(const Document& document, const Program& program, const VerifyOpti
               Solver& solver);
 // Starts the options' time limit, if they have one.
 void StartClock(const VerifyOptions& options, Solver& solver);
+// Starts the clock. Bad input and a lack of time come back from `work` as verdicts.
+Report WithinTimeLimit(const VerifyOptions& options, Solver& solver,
+                       const std::function<Report()>& work);
+// These throw OutOfTime at the solver's deadline.
+Document ReadInTime(std::string_view text, const ReadOptions& options, const Solver& solver);
+Program LowerInTime(const Document& document, const Solver& solver);
 
 // The finding for a requirement that fails at `counterexample`.
 Finding FindingOf(const Part& part, const Requirement& requirement,

@@ -13,6 +13,11 @@ void ImportDraft::Ask(const std::string& question) {
 
 void ImportDraft::LeaveUnchecked(std::string note) { notes_.unchecked.push_back(std::move(note)); }
 
+void ImportDraft::Remark(std::string remark) {
+  writer_.Comment(remark);
+  notes_.remarks.push_back(std::move(remark));
+}
+
 void ImportDraft::Miss(Gap gap) {
   writer_.Comment(Cat("TODO: ", gap.subject, ": ", gap.reason));
   notes_.gaps.push_back(std::move(gap));

@@ -14,6 +14,11 @@ class ImportDraft {
   void Ask(const std::string& question);
   // A note in the report alone.
   void LeaveUnchecked(std::string note);
+  // How the input was read: a note in the report, and a comment above whatever is declared next.
+  void Remark(std::string remark);
+  void KeepLinear(const std::string& tensor, const LinearLayout& layout) {
+    notes_.linear_layouts[tensor] = layout;
+  }
   void Miss(Gap gap);
   void AdviseIfSound(Subject subject, std::string advice);
   // The weakest that is given counts.

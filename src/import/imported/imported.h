@@ -40,6 +40,8 @@ struct Imported {
   std::vector<Location> origins;       // In the input, for each line of the document.
   std::vector<std::string> unchecked;  // What the input does not speak of at all.
   std::vector<Gap> gaps;
+  std::vector<std::string> remarks;
+  std::map<std::string, LinearLayout> linear_layouts;  // By tensor, as the input had them.
   // What to add if a subject breaks no rule.
   std::vector<std::pair<Subject, std::string>> advice_if_sound;
   // For C++: each atom as a document of its own, since each is mended apart.

@@ -10,5 +10,6 @@ folder_library(
         "//src/import/imported",
         "//src/ir",
         "//src/layout",
+        "//src/notation",
     ],
 )

@@ -17,6 +17,7 @@ using Values = std::vector<Int>;
 
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kFailure = "Failed to initialize the TMA descriptor";
+constexpr std::string_view kRawStrides = "globalStridesRaw ", kDriverStrides = "cudaGlobalStrides ";
 // CUTLASS pads each label to this width, which tells its lines from a log's other ones.
 constexpr size_t kLabelColumns = 15;
 constexpr size_t kMsvcPointerDigits = 16;
@@ -125,11 +126,15 @@ class EntryReader {
   }
 
   void Read(std::string_view line, int number) {
+    // TileLang may print the strides twice. Those with dimension 0's are the usual ones.
+    if (line.contains(kDriverStrides)) return;
     std::vector<DumpEntry> found;
     for (size_t i = 0; i < spellings_.size(); ++i) {
       const bool follows = FollowsFormat(dialect_.labels[i].field) && !found.empty();
-      const size_t at = line.find(spellings_[i], follows ? found[0].prefix.size() : 0);
-      if (at != kNowhere) ReadLabelled(line, at, i, number, found);
+      const bool is_raw = dialect_.labels[i].field == kStrides && line.contains(kRawStrides);
+      const std::string_view spelling = is_raw ? kRawStrides : spellings_[i];
+      const size_t at = line.find(spelling, follows ? found[0].prefix.size() : 0);
+      if (at != kNowhere) ReadLabelled(line, at, dialect_.labels[i], spelling, number, found);
     }
     if (line.contains(kFailure)) ReadFailure(line, number, found);
     std::ranges::move(found, std::back_inserter(entries_));
@@ -145,10 +150,9 @@ class EntryReader {
     return &dialect_ == &TensorRtLlm() && (field == kRank || field == kAddress);
   }
 
-  void ReadLabelled(std::string_view line, size_t at, size_t i, int number,
-                    std::vector<DumpEntry>& found) const {
-    const DumpLabel& label = dialect_.labels[i];
-    const std::string_view rest = line.substr(at + spellings_[i].size());
+  void ReadLabelled(std::string_view line, size_t at, const DumpLabel& label,
+                    std::string_view spelling, int number, std::vector<DumpEntry>& found) const {
+    const std::string_view rest = line.substr(at + spelling.size());
     const std::optional<Values> values = ReadValues(label.field, rest, dialect_);
     if (FollowsFormat(label.field)) {
       if (found.empty() || found[0].field != kFormat) return;
@@ -157,8 +161,7 @@ class EntryReader {
     }
     const bool is_within_word = at > 0 && IsNameCharacter(line[at - 1]);
     if (label.is_everyday && !is_padded_ && (!values || is_within_word)) return;
-    if (!values || !found.empty() || rest.contains(spellings_[i]))
-      throw Unreadable(label, rest, number);
+    if (!values || !found.empty() || rest.contains(spelling)) throw Unreadable(label, rest, number);
     found.push_back({label.field, number, line.substr(0, at), *values});
   }
 

@@ -7,6 +7,8 @@
 #include "src/document/printed_copy.h"
 #include "src/import/imported/import_draft.h"
 #include "src/import/pasted/log_lines.h"
+#include "src/import/pasted/mlir_lines.h"
+#include "src/layout/formula_layout.h"
 
 namespace atomcheck {
 namespace {
@@ -16,7 +18,6 @@ using Kind = PastedItem::Kind;
 constexpr size_t kMostItems = 256;
 constexpr size_t kMostItemsOfAllRanks = 1 << 16;
 constexpr size_t kLongestItemBytes = 1 << 16;
-constexpr std::string_view kTensorMapType = "nvgpu.tensormap.descriptor<";
 
 bool IsHeading(std::string_view line) {
   constexpr size_t kLongestHeading = 16;
@@ -45,10 +46,10 @@ bool IsTable(std::string_view line) {
 }
 
 bool LooksLikeLayout(std::string_view line) {
-  const bool is_attribute = line.starts_with('#') && line.contains("<{");
   const bool is_type = line.contains("Layout<") || line.contains("Layout(") ||
-                       line.contains("make_layout(") || line.starts_with("!cute.");
-  if (is_attribute || is_type) return true;
+                       line.contains("make_layout(") || line.contains("!cute.") ||
+                       line.contains("#ttg.");
+  if (is_type) return true;
   return line.contains(':') && (IsBareLayout(line) || line.contains(" o ") ||
                                 (line.contains(')') && ReplaceAll(line, " ", "").contains("):(")));
 }
@@ -79,11 +80,6 @@ PastedItem LayoutItem(std::string_view line, Location origin) {
           last_word.AtEnd() ? std::string(name) : ""};
 }
 
-int64_t OpenBrackets(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return std::string_view("([<").contains(c); }) -
-         std::ranges::count_if(text, [](char c) { return std::string_view(")]>").contains(c); });
-}
-
 // An item as its lines come in.
 class GrowingItem {
  public:
@@ -94,11 +90,8 @@ class GrowingItem {
       block.TakeInBlock(line, origin);
       return block;
     }
-    if (line.contains(kTensorMapType)) {
-      return GrowingItem(
-          {Kind::kTensorMap, std::string(line.substr(line.find(kTensorMapType))), origin},
-          Form::kBrackets);
-    }
+    if (IsFormulaLayout(line))
+      return GrowingItem({Kind::kLayout, std::string(line), origin}, Form::kBrackets);
     if (IsListing(line))
       return GrowingItem({Kind::kLayout, std::string(line), origin}, Form::kListing);
     if (LooksLikeLayout(line)) return GrowingItem(LayoutItem(line, origin), Form::kBrackets);
@@ -221,6 +214,7 @@ PastedItems FindItems(std::string_view plain_text) {
 }
 
 bool LooksPrinted(std::string_view line) {
+  if (LooksLikeMlir(WithoutPrefix(line).message)) return true;
   const std::optional<GrowingItem> item = GrowingItem::StartedBy(WithoutPrefix(line).message, {});
   return item && !item->IsOnlyHeading();
 }

@@ -12,7 +12,7 @@ namespace atomcheck {
 
 // One printed thing, on one line or several, without a log's prefixes.
 struct PastedItem {
-  enum class Kind : uint8_t { kLayout, kBlock, kTensorMap };
+  enum class Kind : uint8_t { kLayout, kBlock };
 
   Kind kind;
   std::string text;

@@ -1,15 +1,18 @@
 #include "src/import/pasted/pasted.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "src/catalogue/tables.h"
 #include "src/import/pasted/ck_transpose.h"
 #include "src/import/pasted/items.h"
 #include "src/import/pasted/log_lines.h"
-#include "src/import/pasted/mlir_types.h"
+#include "src/import/pasted/mlir_lines.h"
 #include "src/import/pasted/pasted_copy.h"
 #include "src/import/pasted/tma_dump.h"
+#include "src/layout/formula_layout.h"
 #include "src/layout/parse.h"
+#include "src/notation/thread_layout.h"
 
 namespace atomcheck {
 namespace {
@@ -18,16 +21,15 @@ using Kind = PastedItem::Kind;
 
 constexpr int64_t kGuessedElementBits = 16;
 
-// From a use such as "tensor<128x64xf16, #mma>".
-std::optional<ShapedType> UseOf(std::string_view text, const std::string& alias) {
-  for (const char* closer : {">", ","}) {
-    const size_t use = text.find(Cat(", #", alias, closer));
-    const size_t open = alias.empty() || use == std::string_view::npos ? std::string_view::npos
-                                                                       : text.rfind('<', use);
-    if (open != std::string_view::npos && Scanner(text.substr(open + 1)).AtDigit())
-      return ReadShapedType(text.substr(open + 1));
-  }
-  return std::nullopt;
+// With what the options add to it.
+PrintedLayout ReadItem(const PastedItem& item, const ImportOptions& options) {
+  std::string_view text = item.text;
+  if (text.ends_with(':')) text.remove_suffix(1);
+  const int64_t bits = options.type.empty() ? kGuessedElementBits : FindType(options.type).bits;
+  PrintedLayout printed = ReadPrintedLayout(text, {options.shape, bits});
+  if (!options.type.empty()) printed.type = options.type;
+  if (!printed.swizzle_unit) printed.swizzle_unit = options.swizzle_unit;
+  return printed;
 }
 
 // 8 for "?{div=8}" or "?{i32 div=8}", and 1 for "?".
@@ -59,9 +61,11 @@ std::vector<Expr> StridesApart(const TensorLayout& layout) {
 
 class Paste {
  public:
-  Paste(std::string_view text, const std::vector<PastedItem>& items, const ImportOptions& options,
-        ImportDraft& out)
-      : text_(text), items_(items), options_(options), out_(out) {}
+  Paste(const std::vector<PastedItem>& items, const ImportOptions& options, ImportDraft& out)
+      : items_(items), options_(options), out_(out) {}
+
+  // Empty unless a layout is for another family than NVIDIA's.
+  const std::string& architecture() const { return architecture_; }
 
   void Run() {
     ForEach(Kind::kLayout, [&](const PastedItem& item, const std::string&) { ImportLayout(item); });
@@ -74,9 +78,6 @@ class Paste {
     bool has_step = false;
     ForEach(Kind::kBlock, [&](const PastedItem& item, const std::string& suffix) {
       has_step |= ImportPrintedBlock(item.text, {item.origin, suffix, tensors_, options_}, out_);
-    });
-    ForEach(Kind::kTensorMap, [&](const PastedItem& item, const std::string& suffix) {
-      ImportMlirTensorMap(item.text, "map" + suffix, item.origin, out_);
     });
     if (tensors_.empty() || has_step) return;
     out_.Ask(
@@ -105,42 +106,36 @@ class Paste {
     return name;
   }
 
-  // With what the rest of the text and the options add to it.
-  PrintedLayout Read(const PastedItem& item) const {
-    const std::optional<ShapedType> use = UseOf(text_, item.name);
-    std::string_view text = item.text;
-    if (text.ends_with(':')) text.remove_suffix(1);
-    PrintedLayout printed =
-        ReadPrintedLayout(text, options_.shape.empty() && use ? use->shape : options_.shape);
-    if (use && !use->type.empty()) printed.type = use->type;
-    if (!options_.type.empty()) printed.type = options_.type;
-    if (!printed.swizzle_unit) printed.swizzle_unit = options_.swizzle_unit;
-    return printed;
-  }
-
   void ImportLayout(const PastedItem& item) {
     PrintedLayout printed;
     try {
-      printed = Read(item);
+      printed = ReadItem(item, options_);
+      TypeOf(printed);
     } catch (const InputError& error) {
       // A module has many attributes, and one that is not known should not hide the rest.
-      if (items_.size() == 1 || !item.text.starts_with('#')) throw;
+      if (items_.size() == 1 || !LooksLikeMlir(item.text)) throw;
       return out_.Miss({Rule::kNotBijective, Subject::OfLine(item.origin.line), error.what()});
     }
+    if (architecture_.empty()) architecture_ = printed.architecture;
+    const bool is_over_threads =
+        IsFormulaLayout(printed.text) && ParseFormula(printed.text).results.size() > 1;
+    if (is_over_threads) printed.space = Space::kRegisters;
     const Space space =
         printed.space.value_or(printed.swizzle.bits != 0 ? Space::kShared : Space::kGlobal);
     const char* usual_name = space == Space::kRegisters ? "fragment" : "tensor";
     TensorDecl tensor{.name = Unique(item.name.empty() ? usual_name : item.name),
                       .space = space,
                       .type = TypeOf(printed),
-                      .align_bytes = printed.align_bytes};
+                      .align_bytes = space == Space::kTensorMemory ? 0 : printed.align_bytes};
     if (space == Space::kRegisters) {
-      tensor.tiling = TvAndTiler{ParseLayout(printed.text), printed.tiler};
+      const Tiling tiling = ThreadLayoutOf(printed, options_.shape);
+      tensor.tiling = TvAndTiler{tiling.tv, tiling.tiler, tiling.map};
     } else {
       tensor.layout = WithSymbols(printed, tensor, item.origin);
     }
     AskAboutGuesses(printed, tensor);
     out_.document().Add(tensor, {item.origin});
+    if (printed.linear) out_.KeepLinear(tensor.name, *printed.linear);
     tensors_.push_back({tensor.name, space});
   }
 
@@ -174,6 +169,7 @@ class Paste {
                    tensor.space, " is a guess."));
     }
     for (const std::string& question : printed.questions) out_.Ask(question);
+    for (const std::string& remark : printed.remarks) out_.Remark(Cat(tensor.name, ": ", remark));
     if (printed.type.empty() && printed.element_bits == 0) {
       out_.Ask(Cat("What is the element type? The text does not tell, and ", tensor.type.name,
                    " is a guess. Give --type."));
@@ -186,18 +182,49 @@ class Paste {
     }
   }
 
-  std::string_view text_;
   const std::vector<PastedItem>& items_;
   const ImportOptions& options_;
   ImportDraft& out_;
   std::vector<PastedTensor> tensors_;
   std::vector<Expr> assumptions_;
+  std::string architecture_;
 };
+
+// A module is no more than its layouts and maps here, which says little of what it does with them.
+void MissOperations(const std::vector<Located<std::string>>& operations, ImportDraft& out) {
+  constexpr size_t kMostNamed = 4;
+  if (operations.empty()) return;
+  std::vector<std::string> names;
+  for (const auto& operation : operations | std::views::take(kMostNamed))
+    names.push_back(operation.value);
+  out.Miss({Rule::kWrongElement, Subject::OfLine(operations[0].location.line),
+            Cat("operations are not read (", Join(names, ", "),
+                operations.size() > kMostNamed ? ", ..." : "",
+                "), so no copy was checked; atomcheck.triton checks a kernel, and a document takes "
+                "its PTX")});
+}
+
+// The target that the text names, or else the one that its layouts are for.
+void SetTarget(const Located<std::string>& named, const std::string& implied, ImportDraft& out) {
+  const bool is_known = std::ranges::contains(AllArchitectures(), named.value, &Architecture::name);
+  if (!named.value.empty() && !is_known) {
+    out.Miss({Rule::kUnsupportedArch, Subject::OfLine(named.location.line),
+              Cat("its target, ", named.value, ", is not known; give --arch for one like it")});
+    out.RestOn(Evidence::kManual);
+  }
+  if (is_known) return out.document().SetArchitecture(FindArchitecture(named.value));
+  if (implied.empty()) return;
+  out.Ask(Cat("These layouts are for AMD, and ", implied,
+              " is a guess. Which GPU is it? Give --arch."));
+  out.document().SetArchitecture(FindArchitecture(implied));
+}
 
 void ImportPrinted(std::string_view plain, const ImportOptions& options, ImportDraft& out) {
   if (Trim(plain).empty()) throw InputError("there is nothing to verify: this is empty");
-  const auto [items, skipped_lines] = FindItems(plain);
-  if (items.empty()) {
+  const PastedMlir mlir = FindMlir(plain, options.shape);
+  auto [items, skipped_lines] = FindItems(mlir.rest);
+  items.append_range(mlir.layouts);
+  if (items.empty() && mlir.maps.empty() && mlir.unread_operations.empty()) {
     throw InputError(
         "this is no document, and holds no layout, atom, tensor map or TMA dump that atomcheck "
         "knows");
@@ -207,7 +234,11 @@ void ImportPrinted(std::string_view plain, const ImportOptions& options, ImportD
                 ", the first being line ", skipped_lines[0],
                 ". Was something there meant to be checked?"));
   }
-  Paste(plain, items, options, out).Run();
+  MissOperations(mlir.unread_operations, out);
+  Paste paste(items, options, out);
+  paste.Run();
+  mlir.maps.Import(out);
+  if (options.architecture.empty()) SetTarget(mlir.target, paste.architecture(), out);
 }
 
 // A log with a dump is long, and a line of it that only looks like a layout must not hide the dump.

@@ -12,8 +12,6 @@ namespace {
 
 using enum DumpField;
 
-constexpr Int kLastPromotion = 3;
-
 InputError NoSuchCode(const Dump& dump, DumpField field) {
   return InputError(Cat("the driver has no ", dump.LabelOf(field), ' ', dump.value(field)),
                     WholeLine(dump[field].line));
@@ -39,7 +37,6 @@ Enum EnumOf(const Dump& dump, DumpField field) {
 }
 
 TensorMap MapOf(const Dump& dump, const std::string& name) {
-  CodeOf(dump, kPromotion, kLastPromotion);
   const auto list = [&](DumpField field) {
     return std::vector<Expr>(dump[field].values.begin(), dump[field].values.end());
   };
@@ -55,7 +52,8 @@ TensorMap MapOf(const Dump& dump, const std::string& name) {
           .element_strides = list(kElementStrides),
           .interleave = EnumOf<Interleave>(dump, kInterleave),
           .swizzle = &RowOf(dump, kSwizzle, AllTmaSwizzles()),
-          .fill = EnumOf<Fill>(dump, kFill)};
+          .fill = EnumOf<Fill>(dump, kFill),
+          .l2_promotion = EnumOf<L2Promotion>(dump, kPromotion)};
 }
 
 DeclOrigins OriginsOf(const Dump& dump) {

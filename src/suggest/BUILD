@@ -1,0 +1,13 @@
+load("//tools:rules.bzl", "folder_library")
+
+folder_library(
+    name = "suggest",
+    deps = [
+        "//src/base",
+        "//src/catalogue",
+        "//src/document",
+        "//src/fix",
+        "//src/lower",
+        "//src/verify",
+    ],
+)
