@@ -17,6 +17,66 @@ constexpr std::string_view kVersion = "0.1.0";
 constexpr const char* kExitStatuses =
     "Exit status: 0 proved, 1 refuted, 2 bad input, 3 undecided or no device.";
 
+constexpr const char* kCommonFlags = "Options";
+constexpr const char* kKernelFlags = "For a kernel";
+constexpr const char* kCodeFlags = "For C++ and CUDA";
+constexpr const char* kPastedFlags = "For pasted text";
+constexpr const char* kWithoutFile = "With no file";
+
+// A line for each command or flag, in groups, and then the footer as it is written.
+class CompactHelp : public CLI::FormatterBase {
+ public:
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode /*mode*/) const override {
+    Groups groups;
+    std::string usage = Cat("Usage: ", name, app->get_parent() ? " [OPTIONS]" : " COMMAND");
+    for (const CLI::App* command : app->get_subcommands({}))
+      Add(groups, command->get_group(), command->get_name(), command->get_description());
+    for (const CLI::Option* option : app->get_options()) {
+      if (!option->get_positional()) continue;
+      const std::string word =
+          option->get_name() + (option->get_items_expected_max() > 1 ? "..." : "");
+      usage += option->get_required() ? ' ' + word : Cat(" [", word, ']');
+      Add(groups, "Arguments", word, option->get_description());
+    }
+    for (const CLI::Option* option : app->get_options()) {
+      if (option->get_positional() || (option == app->get_help_ptr() && app->get_parent()))
+        continue;
+      const std::string usual = option->get_default_str();
+      Add(groups, option->get_group() == "OPTIONS" ? kCommonFlags : option->get_group(),
+          FormOf(*option),
+          option->get_description() + (usual.empty() ? "" : Cat(" (", usual, ')')));
+    }
+    std::ranges::stable_partition(groups, [&](const auto& group) {
+      return group.first == "Arguments" || (app->get_parent() && group.first == kCommonFlags);
+    });
+    std::string help = Cat(app->get_description(), '\n', usage, '\n');
+    for (const auto& [title, lines] : groups) help += Cat('\n', title, ":\n", lines);
+    return Cat(help, '\n', app->get_footer(), '\n');
+  }
+
+ private:
+  using Groups = std::vector<std::pair<std::string, std::string>>;
+  static constexpr size_t kNameColumns = 24;
+
+  static std::string FormOf(const CLI::Option& option) {
+    const std::string type = option.get_type_name();
+    const std::string value =
+        option.get_items_expected_max() == 0 ? "" : type.substr(0, type.find_first_of(": "));
+    return Cat(ReplaceAll(option.get_name(false, true), ",", ", "), value.empty() ? "" : " ",
+               value);
+  }
+
+  static void Add(Groups& groups, const std::string& title, const std::string& name,
+                  const std::string& help) {
+    auto group = std::ranges::find(groups, title, &Groups::value_type::first);
+    if (group == groups.end()) group = groups.emplace(group, title, "");
+    group->second +=
+        Cat("  ", name, std::string(kNameColumns - std::min(kNameColumns, name.size()) + 1, ' '),
+            help, '\n');
+  }
+};
+
 // One value an occurrence, so that a file may follow.
 CLI::Option* AddRepeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
                            const char* form, const char* help) {
@@ -24,8 +84,8 @@ CLI::Option* AddRepeatable(CLI::App& command, const char* flag, std::vector<std:
 }
 
 template <Spelled Enum, typename Target>
-void AddChoice(CLI::App& command, const char* flag, Target& target, const char* help) {
-  command
+CLI::Option* AddChoice(CLI::App& command, const char* flag, Target& target, const char* help) {
+  return command
       .add_option_function<std::string>(
           flag,
           [&target, flag](const std::string& word) { target = ParseSpelling<Enum>(word, flag); },
@@ -64,35 +124,47 @@ CLI::Option* AddExtents(CLI::App& command, const char* flag, std::vector<int64_t
 
 void AddHeaderFlags(CLI::App& command, ImportOptions& input) {
   AddRepeatable(command, "-I", input.include_folders, "DIR",
-                "For C++: an include folder, such as your CUTLASS");
-  AddRepeatable(command, "-D", input.definitions, "NAME[=VALUE]", "For C++: define a macro");
+                "An include folder, such as your CUTLASS")
+      ->group(kCodeFlags);
+  AddRepeatable(command, "-D", input.definitions, "NAME[=VALUE]", "Define a macro")
+      ->group(kCodeFlags);
   AddRepeatable(command, "--atom", input.atoms, "TYPE",
-                "For C++: only this operation, such as 'MyOp<uint128_t>'");
-  command.add_flag("--in-place", input.in_place,
-                   "For C++: operations between registers are given the same ones twice");
+                "Only this operation, such as 'MyOp<uint128_t>'")
+      ->group(kCodeFlags);
+  command
+      .add_flag("--in-place", input.in_place,
+                "Operations between registers are given the same ones twice")
+      ->group(kCodeFlags);
 }
 
 // For what a header or pasted text leaves open.
 void AddInputFlags(CLI::App& command, ImportOptions& input) {
   AddHeaderFlags(command, input);
-  command.add_option("--instruction", input.instruction,
-                     "The mnemonic that a printed atom or an operation runs");
-  command.add_option("--type", input.type, "The element type of pasted layouts");
-  AddExtents(command, "--shape", input.shape, "The tensor's shape, for Triton's layouts");
+  command
+      .add_option("--instruction", input.instruction,
+                  "The mnemonic that a printed atom or an operation runs")
+      ->group(kPastedFlags);
+  command.add_option("--type", input.type, "The element type of pasted layouts")
+      ->group(kPastedFlags);
+  AddExtents(command, "--shape", input.shape, "The tensor's shape, for Triton's layouts")
+      ->group(kPastedFlags);
   AddChoice<SwizzleUnit>(command, "--swizzle-unit", input.swizzle_unit,
-                         "What a pasted S<B,M,S> counts");
+                         "What a pasted S<B,M,S> counts")
+      ->group(kPastedFlags);
   command.add_option("--arch", input.architecture, "Override the architecture, such as sm_80");
 }
 
 void AddCudaFlags(CLI::App& command, ImportOptions& input) {
   AddRepeatable(command, "-I", input.include_folders, "DIR",
-                "For a .cu file: an include folder, such as your CUTLASS");
-  AddRepeatable(command, "-D", input.definitions, "NAME[=VALUE]", "For a .cu file: define a macro");
+                "An include folder, such as your CUTLASS")
+      ->group(kCodeFlags);
+  AddRepeatable(command, "-D", input.definitions, "NAME[=VALUE]", "Define a macro")
+      ->group(kCodeFlags);
 }
 
 void AddStrict(CLI::App& command, bool& is_strict) {
-  command.add_flag("--strict", is_strict,
-                   "For a kernel: hold it to the PTX manual, not to common practice");
+  command.add_flag("--strict", is_strict, "Hold it to the PTX manual, not to common practice")
+      ->group(kKernelFlags);
 }
 
 CLI::App* AddShow(CLI::App& app, ShowFlags& flags) {
@@ -116,11 +188,17 @@ CLI::App* AddSuggest(CLI::App& app, SuggestFlags& flags) {
   CLI::App* command =
       app.add_subcommand("suggest", "List the instructions that can make a copy, the best first");
   command->add_option("FILE", flags.file, "A document with a step that has no atom");
-  CLI::Option* from =
-      command->add_option("--from", flags.from, "With no file: [SPACE:]LAYOUT of the source");
-  from->needs(command->add_option("--to", flags.to, "The same of the destination")->needs(from));
-  command->add_option("--type", flags.input.type, "Their element type")->needs(from);
-  AddExtents(*command, "--shape", flags.input.shape, "Their tile")->needs(from);
+  CLI::Option* from = command->add_option("--from", flags.from, "[SPACE:]LAYOUT of the source")
+                          ->group(kWithoutFile);
+  from->needs(command->add_option("--to", flags.to, "The same of the destination")
+                  ->group(kWithoutFile)
+                  ->needs(from));
+  command->add_option("--type", flags.input.type, "Their element type")
+      ->group(kWithoutFile)
+      ->needs(from);
+  AddExtents(*command, "--shape", flags.input.shape, "Their tile")
+      ->group(kWithoutFile)
+      ->needs(from);
   command->add_option("--arch", flags.input.architecture, "The GPU, such as sm_80");
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "Give a value to a symbol");
   AddChoice<Format>(*command, "--format", flags.format, "json has a document for each");
@@ -134,24 +212,32 @@ CLI::App* AddImport(CLI::App& app, ImportFlags& flags) {
   command->add_option("FILE", flags.file,
                       "A header, pasted text or a log, or - for standard input");
   AddInputFlags(*command, flags.input);
-  CLI::Option* ck =
-      command->add_flag("--ck-transpose", flags.ck_transpose,
-                        "With no file: Composable Kernel's batched transpose through LDS");
-  AddExtents(*command, "--tile", flags.tile, "Its block tile, rows by columns")->needs(ck);
-  AddExtents(*command, "--waves", flags.waves, "Its wave grid, rows by columns")->needs(ck);
+  CLI::Option* ck = command
+                        ->add_flag("--ck-transpose", flags.ck_transpose,
+                                   "Composable Kernel's batched transpose through LDS")
+                        ->group(kWithoutFile);
+  AddExtents(*command, "--tile", flags.tile, "Its block tile, rows by columns")
+      ->group(kWithoutFile)
+      ->needs(ck);
+  AddExtents(*command, "--waves", flags.waves, "Its wave grid, rows by columns")
+      ->group(kWithoutFile)
+      ->needs(ck);
   command->add_flag("--pad-m", flags.pads_rows, "Any height: stores go an element at a time")
+      ->group(kWithoutFile)
       ->needs(ck);
   command->add_flag("--pad-n", flags.pads_columns, "Any width: loads go an element at a time")
+      ->group(kWithoutFile)
       ->needs(ck);
   CLI::Option* copy =
-      command
-          ->add_option("--copy", flags.copy_line, "For a kernel: the copy at this line of its PTX")
+      command->add_option("--copy", flags.copy_line, "The copy at this line of its PTX")
+          ->group(kKernelFlags)
           ->type_name("LINE")
           ->excludes(ck);
-  AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
-                "For --copy: the data of a tensor that steers")
+  AddRepeatable(*command, "--load", flags.loads, "NAME=FILE", "The data of a tensor that steers")
+      ->group(kKernelFlags)
       ->needs(copy);
-  AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "For --copy: a symbol's value")
+  AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "A symbol's value")
+      ->group(kKernelFlags)
       ->needs(copy);
   command->footer("Example: atomcheck import crash.log > copy.toml");
   return command;
@@ -204,7 +290,8 @@ CLI::App* AddVerify(CLI::App& app, VerifyFlags& flags) {
       ->type_name("DIR");
   AddRepeatable(*command, "--set", flags.settings, "SYMBOL=N", "Give a value to a symbol");
   AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
-                "For a kernel: the data of a tensor that steers addresses or branches");
+                "The data of a tensor that steers addresses or branches")
+      ->group(kKernelFlags);
   AddStrict(*command, flags.is_strict);
   command->add_flag("--deny-warnings", flags.deny_warnings, "Refute a document that has warnings");
   CLI::Option* fix = command->add_flag(
@@ -248,6 +335,7 @@ CLI::App* AddRun(CLI::App& app, RunFlags& flags) {
   command->add_flag("--no-fixes", flags.skips_fixes, "Do not look for fixes, which is quicker");
   AddTimeLimit(*command, flags.time_limit_seconds, "How long each launch may take");
   command->footer(
+      "Example: atomcheck run examples/programs/stage_rows.cu\n"
       "The program's own arguments follow --. Its host code really runs.\n"
       "Exit status: 1 refuted, 2 bad input, 3 undecided, and otherwise the program's own.");
   return command;
@@ -266,11 +354,14 @@ CLI::App* AddSim(CLI::App& app, SimFlags& flags) {
   CLI::App* command =
       app.add_subcommand("sim", "Run a document bit for bit, and print who holds what");
   command->add_option("FILE", flags.file, "A document, or - for standard input");
-  CLI::Option* atom =
-      command->add_option("--atom", flags.atom, "With no file: a CuTe atom or a mnemonic to try");
-  atom->needs(
-      command->add_option("--layout", flags.layout, "The layout to try it on")->needs(atom));
-  atom->needs(command->add_option("--type", flags.type, "Its element type")->needs(atom));
+  CLI::Option* atom = command->add_option("--atom", flags.atom, "A CuTe atom or a mnemonic to try")
+                          ->group(kWithoutFile);
+  atom->needs(command->add_option("--layout", flags.layout, "The layout to try it on")
+                  ->group(kWithoutFile)
+                  ->needs(atom));
+  atom->needs(command->add_option("--type", flags.type, "Its element type")
+                  ->group(kWithoutFile)
+                  ->needs(atom));
   AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
                 "Fill a tensor, or global, shared or registers, from .npy or raw bytes");
   AddRepeatable(*command, "--save", flags.saves, "NAME=FILE",
@@ -339,10 +430,10 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
       ->check(CLI::Range(int64_t{1}, int64_t{1} << 16))
       ->excludes(files, random, "--mma", "--scalar", "--replay");
   AddRepeatable(*command, "--load", flags.loads, "NAME=FILE",
-                "For a kernel: a tensor's data; otherwise it is drawn");
+                "A tensor's data; otherwise it is drawn")
+      ->group(kKernelFlags);
   command->get_option("--load")->needs(files)->excludes("--replay");
-  AddTimeLimit(*command, flags.time_limit_seconds,
-               "For a kernel: how long each run may take, on the device and in the simulator");
+  AddTimeLimit(*command, flags.time_limit_seconds, "How long each run of a kernel may take");
   command->add_option("--jobs", flags.jobs, "How many processes to use")
       ->transform(AsInC())
       ->check(CLI::Range(1, 64));
@@ -352,7 +443,9 @@ CLI::App* AddGpu(CLI::App& app, GpuFlags& flags) {
     if (command->count("--seed") != 0 && !draws)
       throw CLI::RequiresError("--seed", "--random, --rounding or a kernel");
   });
-  command->footer("Exit status: 0 all agree, 1 some differ, 2 bad input, 3 no device.");
+  command->footer(
+      "Example: atomcheck gpu examples/gemm.toml\n"
+      "Exit status: 0 all agree, 1 some differ, 2 bad input, 3 no device.");
   return command;
 }
 
@@ -365,9 +458,11 @@ int Console::Reject(std::string_view file, std::string_view text, const InputErr
 
 int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   CLI::App app("atomcheck proves and simulates GPU copies.", "atomcheck");
-  app.set_version_flag("--version",
-                       [] { return Cat("atomcheck ", kVersion, " (Z3 ", SolverVersion(), ')'); });
-  app.footer(kExitStatuses);
+  app.set_version_flag(
+      "--version", [] { return Cat("atomcheck ", kVersion, " (Z3 ", SolverVersion(), ')'); },
+      "Print the version");
+  app.formatter(std::make_shared<CompactHelp>());
+  app.set_help_flag("-h,--help", "Print this, or after a command its flags and an example");
   app.require_subcommand(0, 1);
   VerifyFlags verify_flags;
   RunFlags run_flags{.arguments = TakeProgramsArguments(arguments)};
@@ -377,18 +472,23 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   SuggestFlags suggest_flags;
   ImportFlags import_flags;
   std::string name;
-  const CLI::App* verify = AddVerify(app, verify_flags);
-  const CLI::App* run = AddRun(app, run_flags);
-  const CLI::App* sim = AddSim(app, sim_flags);
-  const CLI::App* gpu = AddGpu(app, gpu_flags);
-  const CLI::App* show = AddShow(app, show_flags);
-  const CLI::App* suggest = AddSuggest(app, suggest_flags);
-  const CLI::App* import = AddImport(app, import_flags);
+  const CLI::App* verify = AddVerify(app, verify_flags)->group("Prove");
+  const CLI::App* run = AddRun(app, run_flags)->group("Prove");
+  const CLI::App* show = AddShow(app, show_flags)->group("Understand");
+  const CLI::App* suggest = AddSuggest(app, suggest_flags)->group("Understand");
+  const CLI::App* import = AddImport(app, import_flags)->group("Understand");
+  CLI::App* explain = app.add_subcommand("explain", "Say what a rule means, or list the rules")
+                          ->group("Understand");
+  explain->footer("Example: atomcheck explain data-race")->add_option("RULE", name, "A rule id");
+  const CLI::App* sim = AddSim(app, sim_flags)->group("Run on data");
+  const CLI::App* gpu = AddGpu(app, gpu_flags)->group("Run on data");
   CLI::App* completion =
-      app.add_subcommand("completion", "Print a script that completes these commands");
-  completion->add_option("SHELL", name, "bash, zsh or fish")->required();
-  CLI::App* explain = app.add_subcommand("explain", "Say what a rule means, or list the rules");
-  explain->add_option("RULE", name, "A rule id, such as misaligned");
+      app.add_subcommand("completion", "Print a script that completes these commands")
+          ->group("Set up");
+  completion->footer("Example: atomcheck completion bash")
+      ->add_option("SHELL", name, "bash, zsh or fish")
+      ->required();
+  app.footer(Cat("Example: atomcheck verify examples/kernels/transpose.toml\n", kExitStatuses));
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);

@@ -152,7 +152,8 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   std::vector<std::future<Verified>> futures;
   futures.reserve(files);
   for (std::promise<Verified>& result : results) futures.push_back(result.get_future());
-  const size_t thread_count = files == 1 ? 0 : std::min(files, UsableCores());
+  const SpareCores spare(files - 1);
+  const size_t thread_count = files == 1 ? 0 : spare.count() + 1;
   std::atomic<size_t> next_file = 0;
   std::vector<std::jthread> threads;
   threads.reserve(thread_count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <tuple>
 #include <utility>
 
@@ -60,13 +61,20 @@ int64_t BytesWritten(const LaneCopyEvent& event, uint32_t lanes) {
 }
 
 // The worst run is the one that wastes most, and among equals the dearest.
-void AddCost(std::optional<CopyCost>& sum, int64_t cost, int64_t ideal) {
+void AddCost(std::optional<CopyCost>& sum, const CopyCost& more) {
+  const auto rank = [](const CopyCost& cost) {
+    return std::pair(cost.worst - cost.ideal_of_worst, cost.worst);
+  };
   CopyCost& all = sum ? *sum : sum.emplace();
-  all.total += cost;
-  all.ideal_total += ideal;
-  if (std::pair(cost - ideal, cost) <= std::pair(all.worst - all.ideal_of_worst, all.worst)) return;
-  all.worst = cost;
-  all.ideal_of_worst = ideal;
+  all.total += more.total;
+  all.ideal_total += more.ideal_total;
+  if (rank(more) <= rank(all)) return;
+  all.worst = more.worst;
+  all.ideal_of_worst = more.ideal_of_worst;
+}
+
+void AddCost(std::optional<CopyCost>& sum, int64_t cost, int64_t ideal) {
+  AddCost(sum, {cost, ideal, cost, ideal});
 }
 
 int64_t SurplusOf(const BankUse& use) { return use.wavefronts - use.ideal_wavefronts; }
@@ -98,12 +106,43 @@ void KeepIfTelling(LaneRuns& sample, const Executed& executed, const LaneCopyEve
           surplus};
 }
 
+void KeepIfNew(DescriptorReads& reads, uint64_t bits) {
+  if (reads.descriptors.size() < kMostDescriptors &&
+      !std::ranges::contains(reads.descriptors, bits))
+    reads.descriptors.push_back(bits);
+}
+
 // What tells apart the copies of one instruction, in an order that does not depend on the run.
 int RankOf(const SeenCopy& copy) {
   if (const auto* reads = std::get_if<DescriptorReads>(&copy.sample))
     return static_cast<int>(reads->first.operand);
   const auto* lanes = std::get_if<LaneRuns>(&copy.sample);
   return lanes ? static_cast<int>(std::min(lanes->entry->from.space, lanes->entry->to.space)) : 0;
+}
+
+bool AreOneCopy(const SeenCopy& a, const SeenCopy& b) {
+  if (a.sample.index() != b.sample.index()) return false;
+  const auto* lanes = std::get_if<LaneRuns>(&a.sample);
+  return lanes ? lanes->entry == std::get<LaneRuns>(b.sample).entry : RankOf(a) == RankOf(b);
+}
+
+void AppendRuns(SeenCopy& copy, const SeenCopy& later) {
+  if (auto* lanes = std::get_if<LaneRuns>(&copy.sample)) {
+    const auto surplus = [](const LaneRuns& runs) {
+      return runs.worst_conflict ? SurplusOf(*runs.worst_conflict) : 0;
+    };
+    const auto& theirs = std::get<LaneRuns>(later.sample);
+    if (surplus(theirs) > surplus(*lanes)) *lanes = theirs;
+  }
+  if (auto* reads = std::get_if<DescriptorReads>(&copy.sample);
+      reads && copy.count < kMostEncodedRuns) {
+    for (const uint64_t bits : std::get<DescriptorReads>(later.sample).descriptors)
+      KeepIfNew(*reads, bits);
+  }
+  copy.count += later.count;
+  copy.moved_bytes += later.moved_bytes;
+  if (later.wavefronts) AddCost(copy.wavefronts, *later.wavefronts);
+  if (later.sectors) AddCost(copy.sectors, *later.sectors);
 }
 
 }  // namespace
@@ -209,12 +248,21 @@ void CopyCensus::OnDescriptorRead(const Executed& executed, const OperandIssue& 
   const auto [rows, columns] = issue.instruction.ExtentOf(issue.operand, issue.space);
   copy.moved_bytes +=
       rows * columns * issue.instruction.ElementBits(issue.operand, issue.space) / kByteBits;
-  std::vector<uint64_t>& descriptors = std::get<DescriptorReads>(copy.sample).descriptors;
   // Encoding is slow, and the first few runs see every stage of a pipeline.
-  if (copy.count > kMostEncodedRuns || descriptors.size() == kMostDescriptors) return;
+  if (copy.count > kMostEncodedRuns) return;
   const auto bits = static_cast<uint64_t>(
       issue.descriptor.Encoded(issue.instruction.kind->family).constant().value());
-  if (!std::ranges::contains(descriptors, bits)) descriptors.push_back(bits);
+  KeepIfNew(std::get<DescriptorReads>(copy.sample), bits);
+}
+
+void CopyCensus::Append(const KernelObserver& later) {
+  for (const auto& [instruction, theirs] : dynamic_cast<const CopyCensus&>(later).seen_) {
+    std::vector<SeenCopy>& mine = seen_[instruction];
+    for (const SeenCopy& copy : theirs) {
+      const auto same = std::ranges::find_if(mine, std::bind_front(AreOneCopy, std::cref(copy)));
+      same == mine.end() ? mine.push_back(copy) : AppendRuns(*same, copy);
+    }
+  }
 }
 
 std::vector<const SeenCopy*> CopyCensus::Copies() const {

@@ -25,6 +25,10 @@ class CopyCensus : public KernelObserver {
                     int64_t moved_bytes) override;
   void OnBulkCopy(const Executed& executed, const BulkIssue& issue) override;
   void OnDescriptorRead(const Executed& executed, const OperandIssue& issue) override;
+  std::unique_ptr<KernelObserver> ForLaterClusters() const override {
+    return std::make_unique<CopyCensus>(architecture_);
+  }
+  void Append(const KernelObserver& later) override;
 
  private:
   // One side of a warp's run, moved back by whole lines of memory, which changes no cost.

@@ -123,6 +123,7 @@ void AddFinding(Turn& turn, const Clash& clash, const Pointer& chunk, Rule rule,
       first.window == Window::kGlobal ? run.global.Nearest(first.address)->buffer.address : 0;
   finding.severity = severity;
   finding.missing = remedy.missing;
+  finding.other_instant = earlier.instant;
   finding.witness = {{"thread", thread_of(later.instant)},
                      {"other_thread", thread_of(earlier.instant)},
                      {"byte", first.address - origin},

@@ -17,6 +17,7 @@
 #include "src/kernel/observer.h"
 #include "src/origin/buffer.h"
 #include "src/ptx/module.h"
+#include "src/sync/clock.h"
 
 namespace atomcheck {
 
@@ -96,6 +97,7 @@ struct KernelFinding {
   std::string message;
   std::vector<std::pair<std::string, Int>> witness;
   MissingOrder missing = MissingOrder::kNothingKnown;
+  std::optional<Instant> other_instant;  // When `other` ran, in a race.
 };
 
 // Why the verdict can be no better than undecided.

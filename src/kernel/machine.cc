@@ -44,6 +44,7 @@ Run::Run(const KernelLaunch& launch, const RunOptions& options, const Code& code
       target{launch.architecture, VolumeOf(launch.cluster)},
       warps_per_cta(CeilDiv<int64_t>(VolumeOf(launch.block), kLanes)),
       tells_landings(options.observer && options.observer->WantsLandings()),
+      tells_steps(options.observer && options.observer->WantsSteps()),
       global(launch.buffers, code.variables),
       detector(warps_per_cta, code.reads_flags),
       tracker(launch.buffers, launch.statements, options.computes),
@@ -55,6 +56,13 @@ Run::Run(const KernelLaunch& launch, const RunOptions& options, const Code& code
     if (launch.written_bytes.contains(address))
       allocation->written = launch.written_bytes.at(address);
   }
+}
+
+FinalMemory Run::Memory() {
+  return {[this](uint64_t address, std::span<uint8_t> bytes, std::span<Tag> tags) {
+            global.Read(address, bytes, tags);
+          },
+          [this](uint64_t address) { return findings.TextAt(global.WriterAt(address)); }};
 }
 
 Dim3 Run::PlaceOf(uint32_t cluster, int64_t rank) const {

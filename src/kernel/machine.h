@@ -216,6 +216,8 @@ struct Run {
   Dim3 PlaceOf(uint32_t cluster, int64_t rank) const;
   // "threads 32-63 of block (1,0)".
   std::string Who(const Instant& instant) const;
+  // As it now stands.
+  FinalMemory Memory();
   void NoteMapFence(SyncScope scope) { narrowest_map_fence = std::min(narrowest_map_fence, scope); }
 
   const KernelLaunch& launch;
@@ -226,7 +228,7 @@ struct Run {
   Lessons& lessons;
   const Target target;
   const int64_t warps_per_cta;
-  const bool tells_landings;
+  const bool tells_landings, tells_steps;
   GlobalMemory global;
   RaceDetector detector;
   OriginTracker tracker;
@@ -253,6 +255,7 @@ struct Turn {
   Pc pc;
   LaneMask lanes;
   size_t told_clashes = 0;
+  SharedSpan shared_read, shared_written;  // Only if the run tells its steps.
   // Another strong write is not ordered with it, and with some such write it does not commute.
   bool meets_strong_write = false, is_contended = false;
 

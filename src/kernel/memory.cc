@@ -4,6 +4,19 @@
 #include <ranges>
 
 namespace atomcheck {
+namespace {
+
+ByteMask BytesOf(const Footprints& chunk, bool only_written) {
+  ByteMask bytes = 0;
+  for (const ChunkFootprint& footprint : chunk) {
+    if (!only_written || footprint.manner.writes()) bytes |= footprint.bytes | footprint.superseded;
+  }
+  return bytes;
+}
+ByteMask UsedBytes(const Footprints& chunk) { return BytesOf(chunk, false); }
+ByteMask WrittenBytes(const Footprints& chunk) { return BytesOf(chunk, true); }
+
+}  // namespace
 
 BlockMemory::BlockMemory(int64_t ctas, int64_t used_bytes)
     : bytes_(used_bytes == 0 ? 0 : ctas * kCtaPitchBytes),
@@ -41,8 +54,12 @@ std::pair<uint64_t, uint64_t> Allocation::SpanOf(size_t page) const {
           std::min(first + kPageBytes, buffer.address + buffer.size_bytes)};
 }
 
-Allocation::Page& Allocation::PageAt(uint64_t address) {
+void Allocation::MakeIndex() {
   if (!by_number_) by_number_.emplace(PageNumber(buffer.address + buffer.size_bytes) + 1);
+}
+
+Allocation::Page& Allocation::PageAt(uint64_t address) {
+  MakeIndex();
   Page*& page = by_number_->data()[PageNumber(address)];
   if (!page) {
     page = (pages_[PageNumber(address)] = std::make_unique<Page>()).get();
@@ -102,6 +119,46 @@ std::vector<WrittenRun> Allocation::WrittenRuns() const {
     }
   }
   return runs;
+}
+
+bool Allocation::HasWritten(uint64_t address, int64_t count) const {
+  for (uint64_t at = address; at < address + count; ++at) {
+    const Page* const page = FindPage(at);
+    if (page &&
+        (WrittenBytes(page->chunks[at % kPageBytes / kChunkBytes]) >> at % kChunkBytes & 1) != 0)
+      return true;
+  }
+  return false;
+}
+
+bool Allocation::IsApartFrom(const Allocation& other) const {
+  if ((has_untracked_reads && other.tracks_reads) || (other.has_untracked_reads && tracks_reads))
+    return false;
+  const auto are_apart = [](const Footprints& mine, const Footprints& theirs) {
+    return ((WrittenBytes(mine) & UsedBytes(theirs)) | (UsedBytes(mine) & WrittenBytes(theirs))) ==
+           0;
+  };
+  return std::ranges::all_of(pages_, [&](const auto& mine) {
+    const auto theirs = other.pages_.find(mine.first);
+    return theirs == other.pages_.end() ||
+           std::ranges::equal(mine.second->chunks, theirs->second->chunks, are_apart);
+  });
+}
+
+void Allocation::TakeWritesOf(Allocation& other) {
+  if (!other.pages_.empty()) MakeIndex();
+  for (auto& [number, theirs] : other.pages_) {
+    std::unique_ptr<Page>& mine = pages_[number];
+    if (!mine) mine = std::move(theirs);
+    by_number_->data()[number] = mine.get();
+    for (size_t chunk = 0; theirs && chunk < theirs->chunks.size(); ++chunk) {
+      for (const int byte : LanesOf(WrittenBytes(theirs->chunks[chunk]))) {
+        const size_t at = chunk * kChunkBytes + byte;
+        mine->bytes[at] = theirs->bytes[at];
+        mine->tags[at] = theirs->tags[at];
+      }
+    }
+  }
 }
 
 GlobalMemory::GlobalMemory(std::span<const GlobalBuffer> buffers,

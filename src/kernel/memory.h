@@ -61,6 +61,11 @@ class Allocation {
   bool WriteBack() const;
   // In order, and in whole chunks.
   std::vector<WrittenRun> WrittenRuns() const;
+  bool HasWritten(uint64_t address, int64_t count) const;
+  // These take the same buffer in a run of other clusters. The first is false if either may have
+  // used a byte that the other wrote.
+  bool IsApartFrom(const Allocation& other) const;
+  void TakeWritesOf(Allocation& other);
 
   const GlobalBuffer& buffer;
   const ElementMap elements;
@@ -74,6 +79,7 @@ class Allocation {
   }
   // The addresses that a page has in common with the buffer.
   std::pair<uint64_t, uint64_t> SpanOf(size_t page) const;
+  void MakeIndex();
 
   std::map<size_t, std::unique_ptr<Page>> pages_;
   std::optional<ZeroArray<Page*>> by_number_;

@@ -1,10 +1,12 @@
 // What a run tells of the copies that it makes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "src/ir/issue.h"
 #include "src/origin/tag.h"
@@ -40,6 +42,47 @@ struct Landing {
   std::span<const Tag> tags;
 };
 
+// From the first byte of shared memory that something reaches to the last.
+struct SharedSpan {
+  uint64_t first_byte = UINT64_MAX, end_byte = 0;
+
+  bool empty() const { return end_byte <= first_byte; }
+  void Add(uint64_t byte, uint64_t count) {
+    first_byte = std::min(first_byte, byte);
+    end_byte = std::max(end_byte, byte + count);
+  }
+};
+
+enum class StepKind : uint8_t {
+  kLoad,
+  kStore,
+  kAsyncCopy,
+  kMma,
+  kFence,
+  kArrive,
+  kWait,
+  kBarrier,
+  kOther
+};
+constexpr auto Spellings(StepKind) {
+  return std::array{"load",   "store", "async copy", "MMA",  "fence",
+                    "arrive", "wait",  "barrier",    "other"};
+}
+
+// One warp's run of an instruction that copies, multiplies matrices or synchronizes.
+struct WarpStep {
+  Executed executed;
+  StepKind kind = StepKind::kOther;
+  uint32_t cluster = 0;
+  uint16_t warp = 0;  // In its cluster.
+  int32_t time = 0;   // Each warp counts its own.
+  SharedSpan read, written;
+  std::vector<int32_t> follows;  // Of a wait or a barrier: each warp's time that it comes after.
+  bool is_unfinished = false;    // The run was ended while the warp stood here.
+};
+
+struct KernelFinding;
+
 class KernelObserver {
  public:
   virtual ~KernelObserver() = default;
@@ -57,6 +100,14 @@ class KernelObserver {
   // These are many, so they are told only to one who asks.
   virtual bool WantsLandings() const { return false; }
   virtual void OnLanding(const Executed&, const Landing&) {}
+  virtual bool WantsSteps() const { return false; }
+  // With all that has been found so far.
+  virtual void OnStep(const WarpStep&, std::span<const KernelFinding>) {}
+
+  // One for later clusters, which another core runs. Null if this one must see them all in turn.
+  virtual std::unique_ptr<KernelObserver> ForLaterClusters() const { return nullptr; }
+  // Goes on as if it had been told all that such a one was.
+  virtual void Append(const KernelObserver&) {}
 };
 
 }  // namespace atomcheck

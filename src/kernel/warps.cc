@@ -4,6 +4,7 @@
 #include "src/base/work_limit.h"
 #include "src/kernel/actions.h"
 #include "src/kernel/guide.h"
+#include "src/kernel/steps.h"
 
 namespace atomcheck {
 namespace {
@@ -215,6 +216,7 @@ class PathRunner {
       done = Execute(action, turn);
       run_.detector.clashes.clear();
       if (done != 0 && !kIsWgmma) NoteDone(turn, done);
+      if (done != 0 && run_.tells_steps) TellStep(turn);
     }
     const LaneMask going_on = path_.lanes & ~(wanting & ~done);
     if (going_on == 0) return false;

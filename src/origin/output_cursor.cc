@@ -20,7 +20,19 @@ OutputCursor::OutputCursor(const TrackedBuffer& output, const BoundStatement& st
   std::ranges::reverse(runs_left_);
 }
 
-bool OutputCursor::Advance() { return memory_.written_in ? NextWritten() : NextOfAll(); }
+bool OutputCursor::Advance() {
+  if (memory_.written_in) return NextWritten();
+  while (NextOfAll()) {
+    const int64_t bit = FirstBit();
+    const auto [first, count] = BytesFrom(bit);
+    if (memory_.is_left_to_others &&
+        memory_.is_left_to_others(output_.buffer->address, first, count))
+      continue;
+    Load(bit);
+    return true;
+  }
+  return false;
+}
 
 bool OutputCursor::NextWritten() {
   const int64_t pitch_bits = output_.buffer->tensor->type.pitch_bits;
@@ -30,7 +42,7 @@ bool OutputCursor::NextWritten() {
     while (next_slot_ * pitch_bits < runs_left_.back().end_byte * kByteBits) {
       if (!output_.map.FindCoordinate(next_slot_++, found)) continue;
       std::copy_n(found.begin(), statement_.free_indices, indices_.begin());
-      Load();
+      Load(FirstBit());
       if (UntouchedBytes() < element_.size()) return true;
     }
   }
@@ -38,15 +50,9 @@ bool OutputCursor::NextWritten() {
 }
 
 bool OutputCursor::NextOfAll() {
-  if (!std::exchange(has_started_, true)) {
-    Load();
-    return true;
-  }
+  if (!std::exchange(has_started_, true)) return true;
   for (const size_t index : order_) {
-    if (++indices_[index] < statement_.indices[index].extent) {
-      Load();
-      return true;
-    }
+    if (++indices_[index] < statement_.indices[index].extent) return true;
     indices_[index] = 0;
   }
   return false;
@@ -64,10 +70,13 @@ size_t OutputCursor::UntouchedBytes() const {
   return count;
 }
 
-void OutputCursor::Load() {
-  const int64_t bit = output_.map.FirstBitOf(output_.map.SlotOf(coordinate()));
+std::pair<int64_t, int64_t> OutputCursor::BytesFrom(int64_t bit) const {
   const int64_t first = bit / kByteBits;
-  const int64_t count = (bit + output_.buffer->tensor->type.bits - 1) / kByteBits + 1 - first;
+  return {first, (bit + output_.buffer->tensor->type.bits - 1) / kByteBits + 1 - first};
+}
+
+void OutputCursor::Load(int64_t bit) {
+  const auto [first, count] = BytesFrom(bit);
   if (first < window_first_ || first + count > window_first_ + window_bytes_) {
     window_first_ = first;
     window_bytes_ = std::min(kWindowBytes, output_.buffer->size_bytes - first);

@@ -38,7 +38,10 @@ class OutputCursor {
   }
   bool NextOfAll();
   bool NextWritten();
-  void Load();
+  int64_t FirstBit() const { return output_.map.FirstBitOf(output_.map.SlotOf(coordinate())); }
+  // The first byte of the element at that bit, and how many it lies in.
+  std::pair<int64_t, int64_t> BytesFrom(int64_t bit) const;
+  void Load(int64_t bit);
 
   const TrackedBuffer& output_;
   const BoundStatement& statement_;

@@ -55,6 +55,9 @@ struct FinalMemory {
   // If only a part of the grid has run: where it has written, in the buffer at this address.
   // Elements that it has left alone are then no fault.
   std::function<std::vector<WrittenRun>(uint64_t address)> written_in;
+  // If other runs have the rest of the grid: whether these bytes of the buffer at this address are
+  // written only by them. They then check the element.
+  std::function<bool(uint64_t address, int64_t first_byte, int64_t count)> is_left_to_others;
 };
 
 // Why a statement is not proved. With a rule it is refuted, and without it is undecided.

@@ -2,7 +2,10 @@ load("//tools:rules.bzl", "embedded_files", "folder_library")
 
 embedded_files(
     name = "embedded",
-    srcs = ["page.html"],
+    srcs = [
+"page.html",
+"kernel.js",
+],
     function = "PageTemplate",
     header = "src/picture/render.h",
 )
@@ -15,6 +18,7 @@ folder_library(
         "//sim",
         "//src/base",
         "//src/catalogue",
+        "//src/copies",
         "//src/document",
         "//src/expr",
         "//src/import/imported",

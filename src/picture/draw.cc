@@ -93,14 +93,30 @@ void DrawDeclarations(const Program& program, const Report& report, Elements& el
   }
 }
 
+// That of the first finding's step if it has a mark, and otherwise the first that has one.
+std::optional<size_t> FaultyFigure(const Picture& picture, const Report& report) {
+  if (report.findings.empty()) return std::nullopt;
+  for (const std::string& title : {Cat(report.findings[0].subject, ": "), std::string()}) {
+    const auto found = std::ranges::find_if(picture.figures, [&](const Figure& figure) {
+      const auto has_mark = [](const Grid& grid) { return grid.FirstMark().has_value(); };
+      return figure.title.starts_with(title) && std::ranges::any_of(figure.grids, has_mark);
+    });
+    if (found != picture.figures.end()) return found - picture.figures.begin();
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Picture Draw(const std::string& name, const Imported& imported, const std::string& architecture,
              Settings settings) {
   Solver solver;
   const ReadOptions read{architecture, SymbolValues(settings)};
+  std::optional<Timeline> timeline;
+  const KernelOptions kernel{.document_path = name,
+                             .on_timeline = [&](Timeline run) { timeline = std::move(run); }};
   const Report report =
-      ReviewImported(imported, {.verify = {.read = read}, .kernel = {name}}, solver);
+      ReviewImported(imported, {.verify = {.read = read}, .kernel = kernel}, solver);
   if (report.verdict == Verdict::kInvalid) {
     const Finding& error = report.findings[0];
     if (error.code) throw CodeError(error.message, *error.code);
@@ -122,9 +138,10 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
   for (const auto& [symbol, value] : settings) values.push_back(Cat(symbol, " = ", value));
   if (!values.empty()) picture.findings.push_back("drawn with " + Join(values, ", "));
   if (document.kernel) {
-    picture.findings.emplace_back(
-        "these are the kernel's tensors and maps; `verify` lists its copies, and `import` makes a "
-        "document of one to draw");
+    picture.timeline = std::move(timeline);
+    picture.copies = report.copies;
+    for (const Doubt& doubt : report.doubts)
+      picture.findings.push_back("undecided: " + doubt.reason);
   }
   picture.findings.append_range(DescribeDescriptors(program));
   for (const std::string& question : report.unchecked)
@@ -135,6 +152,7 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
   if (std::ranges::all_of(program.steps, [](const Step& step) { return step.moves.empty(); }))
     DrawDeclarations(program, report, elements, picture);
   DrawSteps(program, report, elements, picture);
+  picture.faulty_figure = FaultyFigure(picture, report);
   return picture;
 }
 

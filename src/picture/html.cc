@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -44,6 +45,52 @@ Json GridJson(const Grid& grid) {
           {"marked", Differences(grid, &Cell::is_marked)}};
 }
 
+Json PlaceJson(const CodePlace& place) {
+  const SourceLine line =
+      place.source.value_or(SourceLine{place.file, place.location.line, 0, place.text});
+  return {{"ptxLine", place.location.line},
+          {"ptx", Trim(place.text)},
+          {"file", line.file},
+          {"line", line.line},
+          {"text", Trim(line.text)}};
+}
+
+Json SpanJson(const SharedSpan& span) {
+  return span.empty() ? Json() : Json{span.first_byte, span.end_byte};
+}
+
+Json TimelineJson(const Timeline& timeline) {
+  Json steps = Json::array(), places = Json::array();
+  for (const TimelineStep& step : timeline.steps) {
+    steps.push_back({ToString(step.kind), step.warp, step.column, step.count, step.place,
+                     SpanJson(step.read), SpanJson(step.written), step.is_at_fault,
+                     step.is_unfinished});
+  }
+  for (const CodePlace& place : timeline.places) places.push_back(PlaceJson(place));
+  return {{"block", timeline.block},
+          {"warpsPerBlock", timeline.warps_per_block},
+          {"isCut", timeline.is_cut},
+          {"steps", steps},
+          {"places", places}};
+}
+
+Json CopyJson(const CopyReport& copy) {
+  const auto worst = [](const std::optional<CopyCost>& cost) {
+    return cost ? Json{cost->worst, cost->ideal_of_worst} : Json();
+  };
+  return {{"instruction", copy.instruction},  {"place", PlaceJson(copy.place)},
+          {"from", ToString(copy.from)},      {"to", ToString(copy.to)},
+          {"fromLayout", copy.from_layout},   {"toLayout", copy.to_layout},
+          {"elementBits", copy.element_bits}, {"wavefronts", worst(copy.wavefronts)},
+          {"sectors", worst(copy.sectors)}};
+}
+
+std::string_view PagePart(std::string_view name) {
+  return std::ranges::find_if(PageTemplate(),
+                              [&](const EmbeddedFile& file) { return file.path.ends_with(name); })
+      ->text;
+}
+
 }  // namespace
 
 std::string AsValidUtf8(std::string_view text) { return Json::parse(Dumped(text)); }
@@ -60,9 +107,13 @@ std::string ToHtml(const Picture& picture) {
     data["figures"].push_back(
         {{"title", figure.title}, {"caption", figure.caption}, {"grids", grids}});
   }
+  if (picture.faulty_figure) data["fault"] = ToSvg(picture.figures[*picture.faulty_figure]);
+  if (picture.timeline) data["timeline"] = TimelineJson(*picture.timeline);
+  for (const CopyReport& copy : picture.copies) data["copies"].push_back(CopyJson(copy));
+  const std::string page =
+      ReplaceAll(PagePart("page.html"), "KERNEL_SCRIPT", PagePart("kernel.js"));
   // With no `<` in it, the data cannot end its script element.
-  return ReplaceAll(PageTemplate()[0].text, "PICTURE_AS_JSON",
-                    ReplaceAll(Dumped(data), "<", "\\u003c"));
+  return ReplaceAll(page, "PICTURE_AS_JSON", ReplaceAll(Dumped(data), "<", "\\u003c"));
 }
 
 }  // namespace atomcheck

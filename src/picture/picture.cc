@@ -1,6 +1,7 @@
 #include "src/picture/picture.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "src/base/text.h"
@@ -27,6 +28,18 @@ size_t Grid::LongestLabel() const {
   size_t longest = 1;
   for (const Cell& cell : cells) longest = std::max(longest, Label(cell).size());
   return longest;
+}
+
+std::optional<std::pair<size_t, size_t>> Grid::FirstMark() const {
+  const size_t at = std::ranges::find(cells, true, &Cell::is_marked) - cells.begin();
+  if (at == cells.size()) return std::nullopt;
+  return std::pair(at / columns.size(), at % columns.size());
+}
+
+std::pair<size_t, size_t> WindowAround(size_t all, size_t room, size_t wanted) {
+  const size_t count = all <= room ? all : std::bit_floor(std::max<size_t>(room, 1));
+  const size_t first = count == 0 ? 0 : wanted / count * count;
+  return {first, std::min(first + count, all)};
 }
 
 std::vector<int64_t> Numbers(int64_t count, int64_t first) {

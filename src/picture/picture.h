@@ -3,8 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "src/copies/timeline.h"
+#include "src/verify/copy_report.h"
 
 namespace atomcheck {
 
@@ -41,6 +45,8 @@ struct Grid {
   // "T5V2".
   std::string Label(const Cell& cell) const;
   size_t LongestLabel() const;
+  // The row and column of the first marked cell.
+  std::optional<std::pair<size_t, size_t>> FirstMark() const;
 };
 
 struct Figure {
@@ -53,7 +59,15 @@ struct Picture {
   std::string title;
   std::vector<std::string> findings;
   std::vector<Figure> figures;
+  std::optional<size_t> faulty_figure;  // The one that marks the first finding.
+  // Of a kernel.
+  std::optional<Timeline> timeline;
+  std::vector<CopyReport> copies;
 };
+
+// As many as fit, from a multiple of that many, so that `wanted` is among them: the first and the
+// end.
+std::pair<size_t, size_t> WindowAround(size_t all, size_t room, size_t wanted);
 
 inline constexpr int64_t kMostCells = 1 << 20;
 

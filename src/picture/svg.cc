@@ -12,10 +12,27 @@ constexpr int64_t kLinePixels = 20;
 constexpr int64_t kAxisPixels = 40;
 constexpr int64_t kCharacterPixels = 6;
 constexpr int64_t kLabelledRowPixels = 16;
-// A grid that would be wider than this with labels is drawn without.
-constexpr int64_t kWidestLabelledPixels = 1400;
-constexpr int64_t kMostLabelledCells = 4096;
-constexpr int64_t kUnlabelledPixels = 640;
+// A grid beyond either of these is shown in part, beside an overview.
+constexpr int64_t kWidestGridPixels = 640;
+constexpr int64_t kMostGridRows = 32;
+constexpr int64_t kPartPixels = 440;
+constexpr int64_t kPartRows = 16;
+constexpr int64_t kOverviewPixels = 128;
+constexpr int64_t kLongestLineCharacters = 170;
+
+// Within a page or a notebook it must leave the rest alone.
+constexpr std::string_view kStyle = R"(<style>
+.atomcheck text{font:13px sans-serif;fill:#111}
+.atomcheck .h{font-weight:bold;font-size:15px}
+.atomcheck .c,.atomcheck .a,.atomcheck .e,.atomcheck .s{font:10px monospace}
+.atomcheck .n,.atomcheck .a,.atomcheck .e,.atomcheck .s{fill:#555}
+.atomcheck .c,.atomcheck .a{text-anchor:middle}
+.atomcheck .e{text-anchor:end}
+.atomcheck rect{shape-rendering:crispEdges}
+.atomcheck .l rect{stroke:#fff}
+.atomcheck .m{fill:none;stroke:#000;stroke-width:2}
+</style>
+)";
 
 // XML has no way to write a control character, U+FFFE, U+FFFF, or bytes that are not UTF-8.
 std::string Escaped(std::string_view text) {
@@ -30,12 +47,48 @@ std::string Escaped(std::string_view text) {
   return escaped;
 }
 
+// Some of a grid's rows, or of its columns.
+struct Stretch {
+  size_t first = 0, end = 0, step = 1;
+};
+
+// With an odd step, since layouts repeat at powers of two.
+Stretch Sampled(size_t count) {
+  const size_t step = CeilDiv<size_t>(count, kOverviewPixels / 2);
+  return {0, count, step == 1 ? 1 : step | 1};
+}
+
+Grid PartOf(const Grid& grid, Stretch rows, Stretch columns) {
+  Grid part{.owner = grid.owner,
+            .value = grid.value,
+            .labels_owner = grid.labels_owner,
+            .owner_names = grid.owner_names};
+  for (size_t column = columns.first; column < columns.end; column += columns.step)
+    part.columns.push_back(grid.columns[column]);
+  for (size_t row = rows.first; row < rows.end; row += rows.step) {
+    part.rows.push_back(grid.rows[row]);
+    for (size_t column = columns.first; column < columns.end; column += columns.step)
+      part.cells.push_back(grid.At(row, column));
+  }
+  return part;
+}
+
+int64_t LabelPixels(const Grid& grid) {
+  return static_cast<int64_t>(grid.LongestLabel() + 1) * kCharacterPixels;
+}
+
 class Canvas {
  public:
-  void Line(const std::string& text, const char* style, int64_t character_pixels) {
-    y_ += kLinePixels;
-    Text(kMarginPixels, y_, style, text);
-    width_ = std::max(width_, 2 * kMarginPixels + std::ssize(text) * character_pixels);
+  // A long one is broken at spaces.
+  void Line(std::string_view text, const char* style, int64_t character_pixels) {
+    for (size_t end = 0; end != text.npos; text.remove_prefix(end + 1)) {
+      end = std::ssize(text) > kLongestLineCharacters ? text.rfind(' ', kLongestLineCharacters)
+                                                      : text.npos;
+      const std::string line(text.substr(0, end));
+      y_ += kLinePixels;
+      Text(kMarginPixels, y_, style, line);
+      width_ = std::max(width_, 2 * kMarginPixels + std::ssize(line) * character_pixels);
+    }
   }
 
   void Draw(const Figure& figure) {
@@ -43,23 +96,17 @@ class Canvas {
     Line(figure.title, "h", 9);
     Line(figure.caption, "n", 7);
     int64_t x = kMarginPixels;
-    int64_t bottom = y_;
-    for (const Grid& grid : figure.grids) x = Draw(grid, x, bottom) + kMarginPixels;
+    bottom_ = y_;
+    for (const Grid& grid : figure.grids) x = Draw(grid, x) + kMarginPixels;
     width_ = std::max(width_, x);
-    y_ = bottom;
+    y_ = bottom_;
   }
 
   std::string Finish() const {
     const int64_t height = y_ + kMarginPixels;
-    return Cat("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"", width_, "\" height=\"", height,
-               "\" viewBox=\"0 0 ", width_, ' ', height, "\">\n",
-               "<style>text{font:13px "
-               "sans-serif;fill:#111}.h{font-weight:bold;font-size:15px}.n{fill:#555}.c,.a,.e{font:"
-               "10px monospace;text-anchor:middle}.a,.e{fill:#555}.e{text-anchor:end}"
-               "rect{shape-rendering:crispEdges}.l "
-               "rect{stroke:#fff}.m{fill:none;stroke:#000;stroke-width:2}</style>\n<rect "
-               "width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
-               body_, "</svg>\n");
+    return Cat("<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"atomcheck\" width=\"", width_,
+               "\" height=\"", height, "\" viewBox=\"0 0 ", width_, ' ', height, "\">\n", kStyle,
+               "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n", body_, "</svg>\n");
   }
 
  private:
@@ -106,39 +153,72 @@ class Canvas {
     }
   }
 
-  // Gives its right edge.
-  int64_t Draw(const Grid& grid, int64_t x, int64_t& bottom) {
-    const int64_t rows = std::ssize(grid.rows);
-    const int64_t columns = std::ssize(grid.columns);
-    const int64_t label_pixels = static_cast<int64_t>(grid.LongestLabel() + 1) * kCharacterPixels;
-    const bool has_labels =
-        columns * label_pixels <= kWidestLabelledPixels && rows * columns <= kMostLabelledCells;
-    const int64_t square = std::clamp<int64_t>(
-        kUnlabelledPixels / std::max({rows, columns, int64_t{1}}), 3, kLabelledRowPixels);
-    const Frame frame{x + kAxisPixels, y_ + 2 * kLinePixels, has_labels ? label_pixels : square,
-                      has_labels ? kLabelledRowPixels : square};
-    const std::string title = Cat(grid.title, ": ", grid.row_name, " by ", grid.column_name);
-    Text(frame.left, y_ + kLinePixels, "t", title);
-    Axes(grid, frame);
+  void Colours(const Grid& grid, const Frame& frame, bool has_labels) {
     body_ += has_labels ? "<g class=\"l\">\n" : "<g>\n";
     Runs(grid, frame, !has_labels, [](const Cell& cell) {
       return Cat("fill=\"#", cell.owner == kNone ? "f2f2f2" : Hex(ColourOf(cell.owner), 6), '"');
     });
     body_ += "</g>\n";
-    for (int64_t i = 0; i < rows * columns && has_labels; ++i) {
+  }
+
+  // Each of these gives its right edge.
+  int64_t DrawWhole(const Grid& grid, int64_t x) {
+    const int64_t rows = std::ssize(grid.rows), columns = std::ssize(grid.columns);
+    const Frame frame{x + kAxisPixels, y_ + 2 * kLinePixels, LabelPixels(grid), kLabelledRowPixels};
+    Axes(grid, frame);
+    Colours(grid, frame, true);
+    for (int64_t i = 0; i < rows * columns; ++i) {
       const std::string label = grid.Label(grid.cells[i]);
       if (!label.empty())
-        Text(frame.left + i % columns * label_pixels + label_pixels / 2,
-             frame.top + i / columns * kLabelledRowPixels + 12, "c", label);
+        Text(frame.left + i % columns * frame.cell_width + frame.cell_width / 2,
+             frame.top + i / columns * frame.cell_height + 12, "c", label);
     }
     Runs(grid, frame, true,
          [](const Cell& cell) { return std::string(cell.is_marked ? "class=\"m\"" : ""); });
-    bottom = std::max(bottom, frame.top + rows * frame.cell_height);
-    return frame.left + std::max(columns * frame.cell_width, std::ssize(title) * 7);
+    bottom_ = std::max(bottom_, frame.top + rows * frame.cell_height);
+    return frame.left + columns * frame.cell_width;
+  }
+
+  int64_t DrawOverview(const Grid& grid, Stretch rows, Stretch columns, int64_t x) {
+    const Stretch all_rows = Sampled(grid.rows.size()), all_columns = Sampled(grid.columns.size());
+    const Grid sample = PartOf(grid, all_rows, all_columns);
+    const int64_t side =
+        kOverviewPixels / std::max(std::ssize(sample.rows), std::ssize(sample.columns));
+    const Frame frame{x + kMarginPixels / 2, y_ + 2 * kLinePixels, side, side};
+    Colours(sample, frame, false);
+    const auto pixels = [&](size_t cells, const Stretch& all) {
+      return static_cast<int64_t>(cells) * side / static_cast<int64_t>(all.step);
+    };
+    body_ +=
+        Cat("<rect x=\"", frame.left + pixels(columns.first, all_columns), "\" y=\"",
+            frame.top + pixels(rows.first, all_rows), "\" width=\"",
+            std::max<int64_t>(pixels(columns.end - columns.first, all_columns), 2), "\" height=\"",
+            std::max<int64_t>(pixels(rows.end - rows.first, all_rows), 2), "\" class=\"m\"/>\n");
+    const std::string size = Cat("all ", grid.rows.size(), " x ", grid.columns.size());
+    Text(frame.left, frame.top - 4, "s", size);
+    bottom_ = std::max(bottom_, frame.top + std::ssize(sample.rows) * side);
+    return frame.left +
+           std::max(std::ssize(sample.columns) * side, std::ssize(size) * kCharacterPixels);
+  }
+
+  int64_t Draw(const Grid& grid, int64_t x) {
+    const std::string title = Cat(grid.title, ": ", grid.row_name, " by ", grid.column_name);
+    Text(x + kAxisPixels, y_ + kLinePixels, "t", title);
+    const int64_t title_end = x + kAxisPixels + std::ssize(title) * 7;
+    if (grid.cells.empty() || (std::ssize(grid.rows) <= kMostGridRows &&
+                               std::ssize(grid.columns) * LabelPixels(grid) <= kWidestGridPixels))
+      return std::max(title_end, DrawWhole(grid, x));
+    const auto [row, column] = grid.FirstMark().value_or(std::pair<size_t, size_t>{});
+    const auto [first_row, end_row] = WindowAround(grid.rows.size(), kPartRows, row);
+    const auto [first_column, end_column] =
+        WindowAround(grid.columns.size(), kPartPixels / LabelPixels(grid), column);
+    const Stretch rows{first_row, end_row}, columns{first_column, end_column};
+    return std::max(title_end,
+                    DrawOverview(grid, rows, columns, DrawWhole(PartOf(grid, rows, columns), x)));
   }
 
   std::string body_;
-  int64_t y_ = 0;
+  int64_t y_ = 0, bottom_ = 0;  // The second is of the figure at hand.
   int64_t width_ = 0;
 };
 
@@ -148,7 +228,16 @@ std::string ToSvg(const Picture& picture) {
   Canvas canvas;
   canvas.Line(picture.title, "h", 9);
   for (const std::string& finding : picture.findings) canvas.Line(finding, "t", 7);
-  for (const Figure& figure : picture.figures) canvas.Draw(figure);
+  if (picture.faulty_figure) canvas.Draw(picture.figures[*picture.faulty_figure]);
+  for (size_t i = 0; i < picture.figures.size(); ++i) {
+    if (i != picture.faulty_figure) canvas.Draw(picture.figures[i]);
+  }
+  return canvas.Finish();
+}
+
+std::string ToSvg(const Figure& figure) {
+  Canvas canvas;
+  canvas.Draw(figure);
   return canvas.Finish();
 }
 

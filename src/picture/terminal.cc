@@ -41,29 +41,22 @@ std::string CellText(const Grid& grid, const Cell& cell, size_t width, bool colo
              "\x1b[0m");
 }
 
-// As many as fit, from a multiple of that many, so that `wanted` is among them.
-std::pair<size_t, size_t> Window(size_t all, size_t room, size_t wanted) {
-  const size_t count = all <= room ? all : std::bit_floor(std::max<size_t>(room, 1));
-  const size_t first = count == 0 ? 0 : wanted / count * count;
-  return {first, std::min(first + count, all)};
-}
-
 // A grid too wide for the screen goes on below, a few times at most.
 Block BlockOf(const Grid& grid, bool colour, size_t room) {
-  const auto mark = std::ranges::find(grid.cells, true, &Cell::is_marked);
-  const size_t marked = mark == grid.cells.end() ? 0 : mark - grid.cells.begin();
+  const auto mark = grid.FirstMark();
+  const auto [marked_row, marked_column] = mark.value_or(std::pair<size_t, size_t>{});
   const size_t columns = std::max<size_t>(grid.columns.size(), 1);
   size_t margin = 1;
-  size_t cell_width = grid.LongestLabel() + (mark != grid.cells.end()) + 1;
+  size_t cell_width = grid.LongestLabel() + mark.has_value() + 1;
   for (const int64_t row : grid.rows) margin = std::max(margin, ToString(row).size() + 1);
   for (const int64_t column : grid.columns)
     cell_width = std::max(cell_width, ToString(column).size() + 1);
-  const auto [first_row, end_row] = Window(grid.rows.size(), kMostRows, marked / columns);
+  const auto [first_row, end_row] = WindowAround(grid.rows.size(), kMostRows, marked_row);
   const size_t fitting = std::max<size_t>((room - std::min(room, margin)) / cell_width, 1);
   const size_t band = grid.columns.size() <= fitting ? columns : std::bit_floor(fitting);
   const size_t bands = kMostLines / std::max<size_t>(end_row - first_row, kMostRows / 2);
   const auto [first_column, end_column] =
-      Window(grid.columns.size(), band * bands, marked % columns);
+      WindowAround(grid.columns.size(), band * bands, marked_column);
 
   std::vector<std::string> notes = {
       Plain(Cat(grid.title, ": ", grid.row_name, " by ", grid.column_name))};
@@ -112,6 +105,9 @@ std::string SideBySide(const std::vector<Block>& blocks) {
 std::string ToTerminal(const Picture& picture, bool colour, int64_t width_columns) {
   std::string text = Plain(picture.title) + '\n';
   for (const std::string& finding : picture.findings) text += Cat("  ", Plain(finding), '\n');
+  if (picture.timeline)
+    text +=
+        "  these are the kernel's tensors and maps; -o FILE.html has its timeline and its copies\n";
   text += '\n';
   for (const Figure& figure : picture.figures) {
     text += Cat(Plain(figure.title), '\n', Plain(figure.caption), "\n\n");

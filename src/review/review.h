@@ -11,6 +11,8 @@
 
 namespace atomcheck {
 
+struct Timeline;
+
 // These matter only to a document with a [kernel].
 struct KernelOptions {
   std::string document_path = "-";  // The PTX lies relative to it.
@@ -19,6 +21,7 @@ struct KernelOptions {
   bool is_strict = false;
   ImportOptions compile;  // -I and -D, for a .cu file.
   std::function<void(int64_t blocks_done, int64_t blocks)> on_progress;
+  std::function<void(Timeline)> on_timeline;  // It costs another run.
 };
 
 struct ReviewOptions {

@@ -4,6 +4,7 @@
 
 #include "src/copies/copy_document.h"
 #include "src/copies/list_copies.h"
+#include "src/copies/timeline.h"
 #include "src/fix/fixes.h"
 #include "src/launch/kernel_report.h"
 #include "src/launch/launch_limits.h"
@@ -145,6 +146,8 @@ class KernelReview {
     CopyCensus census(*launch.architecture);
     run.observer = &census;
     KernelOutcome outcome = RunPtx(*ptx_, launch, run);
+    if (options_.kernel.on_timeline)
+      options_.kernel.on_timeline(RecordTimeline(*ptx_, launch, run));
     if (on_copies_) on_copies_(census, launch, outcome);
     report_.copies = ListCopies(census, *ptx_, launch);
     WarnOfBankConflicts(census, *launch.architecture, outcome);
@@ -204,6 +207,7 @@ class KernelReview {
     ReviewOptions whole = options_;
     whole.finds_fixes = whole.verify.deny_warnings = false;
     whole.verify.time_limit.reset();
+    whole.kernel.on_timeline = nullptr;
     std::map<std::string, bool> is_proved;
     for (Finding& finding : report_.findings) {
       std::erase_if(finding.fixes, [&](const Fix& fix) {

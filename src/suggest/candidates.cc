@@ -19,9 +19,9 @@ const TensorDecl& TensorOn(const Document& open, Side side) {
 }
 
 // It needs nothing but addresses, and is no other entry in a rarer form.
-bool IsPlainCopy(const Instruction& instruction) {
-  const auto has_usual_value = [](const Parameter& parameter) {
-    return parameter.usual || parameter.is_swizzle_span || parameter.distance_to_run;
+bool IsPlainCopy(const Instruction& instruction, bool is_predicated) {
+  const auto has_usual_value = [&](const Parameter& parameter) {
+    return (is_predicated || !parameter.masked) && (parameter.usual || parameter.is_swizzle_span || parameter.distance_to_run);
   };
   return !instruction.reduction && instruction.doubt.empty() && !instruction.from.is_generic &&
          !instruction.to.is_generic && !instruction.cta_parameter() && instruction.ctas == 1 &&
@@ -63,7 +63,7 @@ void AddLaneCopies(const Document& open, std::vector<CandidateCopy>& candidates)
   for (const InstructionPtr& instruction : AllInstructions()) {
     if (instruction->from.space != from.space || instruction->to.space != to.space ||
         !std::ranges::contains(instruction->architectures, open.architecture) ||
-        !IsPlainCopy(*instruction))
+        !IsPlainCopy(*instruction, std::get<CopyStep>(open.steps[0].action).predicated))
       continue;
     Document document = open;
     auto& copy = std::get<CopyStep>(document.steps[0].action);
@@ -86,6 +86,10 @@ CandidateCopy TensorCopy(Document document, std::vector<int64_t> box, size_t inn
   const StepDecl open = document.steps[0];
   const bool is_load = TensorOn(document, Side::kSrc).space == Space::kGlobal;
   const TensorDecl global = TensorOn(document, is_load ? Side::kSrc : Side::kDst);
+  TensorDecl& shared = *std::ranges::find(document.tensors, Space::kShared, &TensorDecl::space);
+  // The swizzle's pattern starts anew every eight rows.
+  const bool may_move = !shared.source.Find("align") && !shared.address_bytes;
+  if (may_move) shared.align_bytes = std::max(shared.align_bytes, swizzle.span_bytes * 8);
   const int64_t width = box[inner], bits = global.type.bits;
   box[inner] = std::gcd(
       width, swizzle.span_bytes == 0 ? kLongestBoxEdge : swizzle.span_bytes * kByteBits / bits);
@@ -108,8 +112,7 @@ CandidateCopy TensorCopy(Document document, std::vector<int64_t> box, size_t inn
                            .shared_bytes = i * box_bytes}});
   }
   if (is_load) document.steps.push_back({.action = WaitStep{boxes * box_bytes}});
-  return {"cp.async.bulk.tensor", Cat("box = ", Join(box, "x"), ", swizzle = ", swizzle.name),
-          std::move(document)};
+  return {"cp.async.bulk.tensor", Cat("box = ", Join(box, "x"), ", swizzle = ", swizzle.name, ", align = ", shared.align_bytes), document};
 }
 
 void AddTensorCopies(const Document& open, std::vector<CandidateCopy>& candidates) {

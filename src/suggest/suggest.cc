@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "src/catalogue/catalogue.h"
 #include "src/catalogue/tables.h"
 #include "src/document/writer.h"
 #include "src/fix/fixes.h"
@@ -48,11 +49,19 @@ Document OpenCopyOf(std::string_view text, ReadOptions options) {
 }
 
 std::vector<std::string> CuteAtomsOf(const std::string& instruction) {
-  std::vector<std::string> names = CuteAtomNames();
-  std::erase_if(names, [&](const std::string& name) {
-    const std::optional<Atom> atom = FindCuteAtom(name);
-    return !atom || atom->instructions.size() != 1 || atom->instructions[0]->name != instruction;
-  });
+  const std::vector<InstructionPtr> all = AllInstructions();
+  const auto entry = std::ranges::find(all, instruction, &Instruction::name);
+  if (entry == all.end()) return {};
+  std::vector<std::string> names;
+  for (const std::string& name : CuteAtomNames()) {
+    try {
+      if (FindCuteAtom(name).value().instructions == std::vector{*entry}) names.push_back(name);
+    } catch (const InputError&) {
+      // It is a template, whose type chooses among its instructions.
+      if (std::ranges::contains(FindCuteAtom(name + "<uint32_t>").value().instructions, *entry))
+        names.push_back(Cat(name, "<uint", (*entry)->to.bits, "_t>"));
+    }
+  }
   return names;
 }
 

@@ -42,7 +42,7 @@ TEST_P(Answers, AreGiven) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Areas, Answers,
-                         testing::Values("documents", "cute", "stress", "reports", "manuals"),
+                         testing::Values("documents", "cute", "stress", "reports", "manuals", "ir"),
                          [](const auto& area) { return std::string(area.param); });
 
 }  // namespace

@@ -46,7 +46,6 @@ class Tensor:
     fill: Filler | None = None  # An output has none.
     order: tuple[int, ...] | None = None  # Its modes, outermost first. Row-major by default.
     padding: int = 0  # Elements after each run of the contiguous mode.
-    is_given: bool = False  # To `verify`, because it steers addresses or branches, or a sum starts from it.
 
     @property
     def strides(self) -> tuple[int, ...]:
@@ -56,13 +55,17 @@ class Tensor:
             step = step * self.shape[mode] + (self.padding if len(strides) == 1 else 0)
         return tuple(strides[mode] for mode in range(len(self.shape)))
 
-    # These two are all that Triton asks of an argument.
     @property
     def dtype(self) -> np.dtype[Any]:
         return DTYPES[self.type]
 
-    def data_ptr(self) -> int:
-        return 0
+    def filled(self, generator: np.random.Generator) -> Array:
+        span = sum((extent - 1) * stride for extent, stride in zip(self.shape, self.strides, strict=True)) + 1
+        strides_bytes = [stride * self.dtype.itemsize for stride in self.strides]
+        array: Array = np.ndarray(self.shape, self.dtype, np.zeros(span, self.dtype).view(np.uint8), strides=strides_bytes)
+        if self.fill:
+            array[...] = self.fill(generator, self.shape).astype(self.dtype)
+        return array
 
 
 @dataclass(frozen=True)
@@ -71,17 +74,6 @@ class Descriptor:
 
     tensor: Tensor
     block: tuple[int, ...]
-
-    def in_memory_order(self, values: Sequence[int]) -> list[int]:
-        return [values[mode] for mode in self.tensor.order or range(len(values))]
-
-    @property
-    def shape(self) -> list[int]:
-        return self.in_memory_order(self.tensor.shape)
-
-    @property
-    def strides(self) -> list[int]:
-        return self.in_memory_order(self.tensor.strides)
 
 
 @dataclass(frozen=True)

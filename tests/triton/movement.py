@@ -41,7 +41,7 @@ def row_cases() -> Iterator[Case]:
     for (scatters, kind), target in zip(product((False, True), ("f16", "u8", "f32")), cycle(TARGETS)):
         index_type = "s64" if kind == "f32" else "s32"
         a, b = Tensor("A", kind, (96, 80), ANY), Tensor("B", kind, (96, 80))
-        index = Tensor("Index", index_type, (96,), distinct(96) if scatters else integers(0, 95), is_given=True)
+        index = Tensor("Index", index_type, (96,), distinct(96) if scatters else integers(0, 95))
         launch = partial(
             Case,
             f"{'scatter' if scatters else 'gather'}_{kind}",
@@ -69,7 +69,7 @@ def cases() -> Iterator[Case]:
     yield from row_cases()
     for (kind, axis), target in zip(product(("f32", "f16"), (0, 1)), TARGETS, strict=False):
         a, b, tile = Tensor("A", kind, (32, 32), ANY), Tensor("B", kind, (32, 32)), {"ROWS": 32, "COLUMNS": 32}
-        index = Tensor("Index", "s32", (32, 32), integers(0, 31), is_given=True)
+        index = Tensor("Index", "s32", (32, 32), integers(0, 31))
         yield Case(
             f"{kind}_axis{axis}", kernels.gather_within, target, (1,), [a, index, b], tile | {"AXIS": axis},
             partial(taken, axis=axis), ["B(i,j) = A(i,Index(i,j))" if axis else "B(i,j) = A(Index(i,j),j)"],

@@ -137,7 +137,7 @@ def pointer_cases() -> Iterator[Case]:
         # From sm_90 on, s8 becomes bf16 by masks and a subtraction, which `ensure` does not follow.
         yield replace(case, ensure=[]) if p.arithmetic is BF16 and p.target.sm >= 90 else case
     for p in draw_products("split", 6, [80, 90, 100], [F16, TF32], warps=(4,), least_m=64):
-        zeroed = replace(p, c=replace(p.c, fill=integers(0, 0), is_given=True))
+        zeroed = replace(p, c=replace(p.c, fill=integers(0, 0)))
         yield zeroed.by_pointers(kernels.pointers, "split", (*p.grid, 2), SPLITS=2)
     for p in draw_products("thrice", 3, [80, 90, 100], [replace(TF32, name="tf32x3", precision="tf32x3")], (4,)):
         yield replace(p.by_pointers(kernels.pointers, "", p.grid), ensure=[])
@@ -212,7 +212,7 @@ def batch_cases() -> Iterator[Case]:
             grid, constants = (2, 2, 4 // batch), tile | {"BATCH": batch}
             yield launch(f"by{batch}", kernels.batched, Target(sm), grid, [*maps, 80, 48, 176], constants)
         yield launch("", kernels.grouped, Target(sm), (2, 2), [a, b, c, 4, 80, 48, 176], tile)
-        rows, index = replace(a, shape=(100, 176)), Tensor("Index", "s32", (80,), integers(0, 99), is_given=True)
+        rows, index = replace(a, shape=(100, 176)), Tensor("Index", "s32", (80,), integers(0, 99))
         args = [rows, index, replace(b, shape=(176, 48)), replace(c, shape=(80, 48))]
         yield Case(
             "", kernels.gathered, Target(sm), (2, 2), [*args, 80, 48, 176], tile,

@@ -83,10 +83,10 @@ def reduction_cases() -> Iterator[Case]:
 
 def elementwise(
     kernel: Any, variant: str, target: Target, kinds: tuple[str, str], fill: Filler, function: Function,
-    tolerance: float = 0, is_given: bool = False, block: int = 256, **constants: object,
+    tolerance: float = 0, block: int = 256, **constants: object,
 ) -> Case:  # fmt: skip
     count = block + 48
-    args = Tensor("X", kinds[0], (count,), fill, is_given=is_given), Tensor("Y", kinds[1], (count,)), count
+    args = Tensor("X", kinds[0], (count,), fill), Tensor("Y", kinds[1], (count,)), count
     return Case(variant, kernel, target, (2,), args, constants | {"BLOCK": block}, of_x(function), [], tolerance)
 
 
@@ -123,11 +123,10 @@ def elementwise_cases() -> Iterator[Case]:
             # These branch on their argument.
             yield elementwise(
                 kernels.call, f"{name}_{kind}", target, (kind, kind), reals(0.1, 20), function, TOLERANCES[kind],
-                is_given=True, block=32 * target.warps * 2, NAME=name,
+                block=32 * target.warps * 2, NAME=name,
             )  # fmt: skip
     for kind, target in zip(("f16", "bf16", "f32", "s8", "s16", "u32", "s64"), cycle(TARGETS)):
-        is_given = kind[0] in "fb" or kind == "s64"  # Their remainders branch.
-        yield elementwise(kernels.mixed, kind, target, (kind, kind), integers(1, 9), mixed, is_given=is_given)
+        yield elementwise(kernels.mixed, kind, target, (kind, kind), integers(1, 9), mixed)
 
 
 def philox_dropout(x: Array, seed: int) -> Array:
@@ -166,6 +165,6 @@ def cases() -> Iterator[Case]:
         ("bitwise_xor", "u32"),
     ]
     for (how, kind), target in zip(folds, cycle(TARGETS)):
-        x, y = Tensor("X", kind, (count,), integers(0, 9), is_given=how == "maximum"), Tensor("Y", kind, (256,), zeros)
+        x, y = Tensor("X", kind, (count,), integers(0, 9) == "maximum"), Tensor("Y", kind, (256,), zeros)
         reference = of_x(partial(folded, how=how))
         yield Case(f"{how}_{kind}", kernels.fold, target, (3,), [x, y, count], {"BLOCK": 256, "HOW": how}, reference)

@@ -1,26 +1,23 @@
-"""Compiles Triton kernels into a folder, and holds atomcheck's `verify` and `sim` to each.
+"""Launches Triton kernels through atomcheck.triton.
 
 A case passes if it is proved, and computes what NumPy does. A few have a race that Triton itself put there, and must be
-refuted. Kernels that the folder has are not compiled again.
+refuted.
 """
 
 import argparse
-import json
 import re
-import subprocess
 import sys
-import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+import atomcheck.triton
 import movement
 import products
 import rows
-from case import Array, Case
-from document import write_document
+from case import Array, Case, Descriptor, Tensor
 
 CASES = {case.name: case for module in (products, rows, movement) for case in module.cases()}
 
@@ -31,80 +28,72 @@ RACES_OF_TRITON = {
 }
 
 
-def inputs_of(case: Case) -> dict[str, Array]:
-    generator = np.random.default_rng(zlib.crc32(case.name.encode()))
-    return {t.name: t.fill(generator, t.shape).astype(t.dtype) for t in case.tensors if t.fill}
-
-
 def widened(values: Array) -> Array:
-    return values if values.dtype.kind == "u" else values.astype(np.int64 if values.dtype.kind == "i" else np.float64)
+    return values.copy() if values.dtype.kind == "u" else values.astype(np.int64 if values.dtype.kind == "i" else np.float64)
 
 
-def faults_of_verify(command: list[str], case: Case) -> Iterator[str]:
-    run = subprocess.run([*command, "--format=json", "--no-fixes"], capture_output=True, text=True)
-    if run.returncode not in (0, 1, 3):
-        yield f"verify exits with {run.returncode}: {(run.stderr or run.stdout).strip()}"
-        return
-    report = json.loads(run.stdout)
-    causes = [f for f in report["findings"] if f["severity"] != "warning"]
-    race = next((why for names, why in RACES_OF_TRITON.items() if re.search(names, case.name)), None)
-    if race and not causes:
-        yield f"{report['verdict']}, but {race}"
-    elif race:
-        yield from (f"{f['rule']} at line {f['line']}: {f['message']}" for f in causes if f["rule"] != "data-race")
-    elif report["verdict"] != "proved":
-        yield from (f"{report['verdict']}: {f['rule']} at line {f.get('line')}: {f['message']}" for f in causes)
-        if not causes:
-            yield f"{report['verdict']}: {[doubt['reason'] for doubt in report.get('doubts', [])]}"
+def over_parameters(statement: str, case: Case) -> str:
+    """A descriptor has its tensor's modes in the order of memory."""
+    for parameter, arg in zip(case.kernel.arg_names, case.args, strict=False):
+        tensor = arg.tensor if isinstance(arg, Descriptor) else arg
+        if not isinstance(tensor, Tensor):
+            continue
+        if isinstance(arg, Descriptor) and tensor.order == (1, 0):
+            statement = re.sub(rf"\b{tensor.name}\((\w+),(\w+)\)", rf"{tensor.name}(\2,\1)", statement)
+        statement = re.sub(rf"\b{tensor.name}\(", f"{parameter}(", statement)
+    return statement
 
 
-def faults_of_sim(command: list[str], case: Case, inputs: dict[str, Array], scratch: Path) -> Iterator[str]:
-    expected = case.reference(**{name: widened(values) for name, values in inputs.items()})
-    saves = [f"--save={name}={scratch / name}.out" for name in expected]
-    run = subprocess.run([*command, *saves], capture_output=True, text=True)
-    if run.returncode:
-        yield f"sim exits with {run.returncode}: {(run.stderr or run.stdout).strip()}"
-        return
+def launch(case: Case, arrays: dict[str, Array]) -> atomcheck.triton.KernelReport:
+    def given(arg: object) -> object:
+        if isinstance(arg, Descriptor):
+            return atomcheck.triton.descriptor(arrays[arg.tensor.name].transpose(arg.tensor.order or range(len(arg.block))), arg.block)
+        return arrays[arg.name] if isinstance(arg, Tensor) else arg
+
+    target, ensure = case.target, [over_parameters(statement, case) for statement in case.ensure]
+    checked = atomcheck.triton.check(case.kernel, arch=f"sm_{target.sm}", ensure=ensure, fixes=False)
+    options = {"num_warps": target.warps, "num_stages": target.stages, "num_ctas": target.ctas}
+    return checked[case.grid](*map(given, case.args), **case.constants, **options)
+
+
+def faults_of(case: Case, documents: Path | None = None) -> Iterator[str]:
+    generator = np.random.default_rng(zlib.crc32(case.name.encode()))
+    arrays = {tensor.name: tensor.filled(generator) for tensor in case.tensors}
+    expected = case.reference(**{t.name: widened(arrays[t.name]) for t in case.tensors if t.fill})
+    report = launch(case, arrays)
+    if documents:
+        (documents / f"{case.name}.toml").write_text(report.document)
+    if race := next((why for names, why in RACES_OF_TRITON.items() if re.search(names, case.name)), None):
+        if {finding.rule for finding in report.errors} != {"data-race"}:
+            yield f"{report!r}, but {race}"
+    elif not report.ok:
+        yield repr(report)
     for tensor in (t for t in case.tensors if t.name in expected):
         want = widened(np.asarray(expected[tensor.name]).astype(tensor.dtype)).reshape(tensor.shape)
-        got = widened(np.fromfile(scratch / f"{tensor.name}.out", tensor.dtype)).reshape(tensor.shape)
+        got = widened(arrays[tensor.name])
         is_right = np.isclose(got, want, case.tolerance, case.tolerance) if case.tolerance else got == want
         if wrong := [tuple(at) for at in np.argwhere(~is_right).tolist()]:
             yield f"{tensor.name}{wrong[0]} is {got[wrong[0]]}, not {want[wrong[0]]}; {len(wrong)} are wrong"
 
 
-def faults_of(case: Case, document: Path, atomcheck: str) -> list[str]:
-    inputs = inputs_of(case)
-    with tempfile.TemporaryDirectory() as directory:
-        scratch = Path(directory)
-        for name, values in inputs.items():
-            (scratch / f"{name}.bin").write_bytes(values.tobytes())
-        loads = {name: f"--load={name}={scratch / name}.bin" for name in inputs}
-        given = [loads[tensor.name] for tensor in case.tensors if tensor.is_given]
-        return [
-            *faults_of_verify([atomcheck, "verify", str(document), *given], case),
-            *faults_of_sim([atomcheck, "sim", str(document), *loads.values()], case, inputs, scratch),
-        ]
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--atomcheck", help="the program to check; without it the kernels are only compiled")
     parser.add_argument("--only", default="", metavar="REGEX", help="keeps the cases whose names match")
+    parser.add_argument("--documents", type=Path, metavar="FOLDER", help="gets each launch, for `atomcheck gpu`")
     options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
+    if options.documents:
+        options.documents.mkdir(parents=True, exist_ok=True)
     chosen = [case for name, case in CASES.items() if re.search(options.only, name)]
     failed = 0
     for case in chosen:
-        document = options.folder / f"{case.name}.toml"
-        if not document.exists():
-            write_document(case, options.folder)
-        faults = faults_of(case, document, options.atomcheck) if options.atomcheck else []
+        try:
+            faults = [*faults_of(case, options.documents)]
+        except atomcheck.InputError as error:
+            faults = [str(error)]
         failed += bool(faults)
         for fault in faults:
             print(f"{case.name}: {fault}", flush=True)
-    print(f"{len(chosen) - failed} of {len(chosen)} {'passed' if options.atomcheck else 'compiled'}")
+    print(f"{len(chosen) - failed} of {len(chosen)} passed")
     return 1 if failed or not chosen else 0
 
 
