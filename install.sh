@@ -12,37 +12,36 @@ mkdir -p "$1" && [[ -w $1 ]] || {
 prefix=$(cd "$1" && pwd)
 cd "$(dirname "$(readlink -f "$0")")"
 env=$(tools/environment.sh)
-./bazelw build --noshow_progress //src/cli:atomcheck //src/api:libatomcheck.so
+./bazelw build --noshow_progress //src/cli:atomcheck //src/api:libatomcheck.so //python:package
+python_env=$(tools/environment.sh python/environment.yml)
 
 # Everything is made beside the prefix's own files and then renamed, so a failure leaves those whole.
 stage=$(mktemp -d "$prefix/.atomcheck-XXXXXX")
 trap 'rm -rf "$stage"' EXIT
 share=$stage/share/atomcheck
-mkdir -p "$stage"/{bin,include/atomcheck,lib/atomcheck} "$share"/{bazel/{bin,include,lib},licenses} \
+mkdir -p "$stage"/{bin,include/atomcheck,lib/atomcheck/python} "$share"/{bazel/{bin,include,lib},licenses} \
   "$stage"/share/{bash-completion/completions,fish/vendor_completions.d}
 
 # Libraries go in a folder of their own, where they cannot take the place of the system's.
 put() {
   "$env/bin/x86_64-conda-linux-gnu-strip" -o "$stage/$2" "$1"
   chmod 755 "$stage/$2"
-  "$env/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib/atomcheck:$ORIGIN' "$stage/$2"
+  "$env/bin/patchelf" --force-rpath --set-rpath "${3:-\$ORIGIN/../lib/atomcheck:\$ORIGIN}" "$stage/$2"
 }
 put bazel-bin/src/cli/atomcheck bin/atomcheck
 put bazel-bin/src/api/libatomcheck.so lib/atomcheck/libatomcheck.so
 for library in $(ldd bazel-bin/src/cli/atomcheck | awk '/=>/ {print $1}'); do
   if [[ -e $env/lib/$library ]]; then put "$env/lib/$library" "lib/atomcheck/$library"; fi
 done
+cp -R python/atomcheck "$stage/lib/atomcheck/python"
+# The second path holds once the conda package has moved the module into site-packages.
+put bazel-bin/python/atomcheck/_native.abi3.so lib/atomcheck/python/atomcheck/_native.abi3.so '$ORIGIN/../..:$ORIGIN/../../../atomcheck'
 cp src/api/atomcheck.h "$stage/include/atomcheck"
 cp -R README.md docs examples "$share"
 "$stage/bin/atomcheck" completion bash >"$stage/share/bash-completion/completions/atomcheck"
 "$stage/bin/atomcheck" completion fish >"$stage/share/fish/vendor_completions.d/atomcheck.fish"
 
-# A conda package's licence stays in the package cache, if that has not been cleaned.
-cp LICENSE packaging/NOTICE "$share/licenses"
-for package in libz3 libhwy libstdcxx reproc reproc-cpp libboost-headers cli11 tomlplusplus nlohmann_json zstd lz4-c; do
-  unpacked=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$env/conda-meta/$package"-[0-9]*.json)
-  if [[ -d $unpacked/info/licenses ]]; then cp -R "$unpacked/info/licenses" "$share/licenses/$package"; fi
-done
+packaging/licences.sh "$env" "$python_env" "$share/licenses"
 
 cp defs.bzl packaging/program.bzl "$share/bazel"
 cp packaging/installed.BUILD "$share/bazel/BUILD"

@@ -8,7 +8,11 @@ source:
   use_gitignore: false
 
 build:
-  script: cp -a bin include lib share "$PREFIX"
+  script:
+    - mv lib/atomcheck/python/atomcheck "$SP_DIR" && rmdir lib/atomcheck/python
+    - cp -a bin include lib share "$PREFIX"
+  python:
+    version_independent: true
   # The tree is relocatable as it is.
   dynamic_linking:
     binary_relocation: false
@@ -16,7 +20,14 @@ build:
     ignore: true
 
 requirements:
+  host:
+    - python 3.12.*
+  ignore_run_exports:
+    from_package: [python]
   run:
+    - python >=3.12
+    # Another module may load the environment's first.
+    - libstdcxx >=15
     - __glibc >=2.28
 
 tests:

@@ -4,7 +4,7 @@ import contextlib
 import html
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Self
 
@@ -130,8 +130,8 @@ class KernelCopy(StepCost):
     source: Place | None
 
 
-def _costs(data: Json) -> tuple[Any, ...]:
-    return tuple(data[key] for key in ("instruction", "wavefronts", "ideal_wavefronts", "sectors", "ideal_sectors"))
+def _costs(data: Json) -> Json:
+    return {cost.name: data[cost.name] for cost in fields(StepCost)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -198,12 +198,16 @@ def read_report(data_text: str, text: str, draw: Callable[[], str] | None = None
         data["arch"],
         data["evidence"],
         tuple(map(Finding._of, data["findings"])),
-        tuple(Check(c["rule"], c["subject"], Verdict(c["verdict"]), c["method"], c.get("reason")) for c in data["checks"]),
+        tuple(
+            Check(c["rule"], c["subject"], Verdict(c["verdict"]), c["method"], c.get("reason")) for c in data["checks"]
+        ),
         tuple(Doubt(doubt["reason"], Place._of(doubt.get("source"))) for doubt in data["doubts"]),
         tuple(data["assumptions"]),
         tuple(data["not_checked"]),
-        tuple(StepCost(*_costs(step)) for step in data["steps"]),
-        tuple(KernelCopy(*_costs(copy), count=copy["count"], source=Place._of(copy["source"])) for copy in data["copies"]),  # type: ignore[misc]
+        tuple(StepCost(**_costs(step)) for step in data["steps"]),
+        tuple(
+            KernelCopy(**_costs(copy), count=copy["count"], source=Place._of(copy["source"])) for copy in data["copies"]
+        ),
         text,
         data,
         _draw=draw,

@@ -70,7 +70,11 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 }
 
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
-  return std::views::split(text, from) | std::views::join_with(to) | std::ranges::to<std::string>();
+  std::string replaced;
+  for (size_t at = 0; !from.empty() && (at = text.find(from)) != text.npos;
+       text.remove_prefix(at + from.size()))
+    replaced.append(text, 0, at).append(to);
+  return replaced.append(text);
 }
 
 std::string Suggestion(std::string_view word, const std::vector<std::string>& known) {

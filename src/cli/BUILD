@@ -14,7 +14,6 @@ folder_library(
         "//src/import/imported",
         "//src/import/pasted",
         "//src/launch",
-        "//src/layout",
         "//src/picture",
         "//src/report",
         "//src/review",

@@ -40,8 +40,7 @@ class CompactHelp : public CLI::FormatterBase {
       Add(groups, "Arguments", word, option->get_description());
     }
     for (const CLI::Option* option : app->get_options()) {
-      if (option->get_positional() || (option == app->get_help_ptr() && app->get_parent()))
-        continue;
+      if (option->get_positional()) continue;
       const std::string usual = option->get_default_str();
       Add(groups, option->get_group() == "OPTIONS" ? kCommonFlags : option->get_group(),
           FormOf(*option),
@@ -462,7 +461,7 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
       "--version", [] { return Cat("atomcheck ", kVersion, " (Z3 ", SolverVersion(), ')'); },
       "Print the version");
   app.formatter(std::make_shared<CompactHelp>());
-  app.set_help_flag("-h,--help", "Print this, or after a command its flags and an example");
+  app.set_help_flag("-h,--help", "Print this help");
   app.require_subcommand(0, 1);
   VerifyFlags verify_flags;
   RunFlags run_flags{.arguments = TakeProgramsArguments(arguments)};

@@ -7,6 +7,7 @@
 #include "src/base/cores.h"
 #include "src/base/files.h"
 #include "src/catalogue/atom.h"
+#include "src/catalogue/catalogue.h"
 #include "src/cli/commands.h"
 #include "src/cli/file_uses.h"
 #include "src/cli/inputs.h"
@@ -168,8 +169,8 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   auto solver = std::make_unique<Solver>();
   std::jthread reader;
   if (threads.empty()) {
-    // The two halves of start-up, side by side.
-    reader = std::jthread([] { CuteAtomNames(); });
+    // Z3 starts while the first lookups read the catalogue.
+    reader = std::jthread([] { FindInstructions("ld.shared.b32"), CuteAtomNames(); });
     solver->Start();
   }
   Verdict worst = Verdict::kProved;

@@ -92,7 +92,7 @@ bool AreNear(const SharedSpan& a, const SharedSpan& b) {
 // Gives each step its column, and joins those that a reader would take for one.
 class TimelineBuilder {
  public:
-  TimelineBuilder(const PtxFile& ptx, Timeline& timeline) : ptx_(ptx), timeline_(timeline) {}
+  TimelineBuilder(const PtxFile& ptx, KernelTimeline& timeline) : ptx_(ptx), timeline_(timeline) {}
 
   void Add(const WarpStep& step, bool is_at_fault) {
     if (step.kind == StepKind::kOther && !is_at_fault && !step.is_unfinished) return;
@@ -125,8 +125,9 @@ class TimelineBuilder {
   bool Continues(const Row& row, const WarpStep& step) const {
     if (!row.last || step.is_unfinished || !step.follows.empty()) return false;
     const TimelineStep& last = timeline_.steps[row.steps_by_time.rbegin()->second];
-    return last.kind == step.kind && !last.is_at_fault && row.last->source == step.executed.instruction->source &&
-           AreNear(last.read, step.read) && AreNear(last.written, step.written);
+    return last.kind == step.kind && !last.is_at_fault &&
+           row.last->source == step.executed.instruction->source && AreNear(last.read, step.read) &&
+           AreNear(last.written, step.written);
   }
 
   // Null if the warp had made none by then.
@@ -154,20 +155,21 @@ class TimelineBuilder {
   }
 
   const PtxFile& ptx_;
-  Timeline& timeline_;
+  KernelTimeline& timeline_;
   std::map<int64_t, Row> rows_;
   std::map<const PtxInstruction*, size_t> places_;
 };
 
 }  // namespace
 
-Timeline RecordTimeline(const PtxFile& ptx, const KernelLaunch& launch, RunOptions options) {
+KernelTimeline RecordTimeline(const PtxFile& ptx, const KernelLaunch& launch, RunOptions options) {
   StepRecorder recorder;
   options.observer = &recorder;
   RunPtx(ptx, launch, options);
   const auto& [steps, is_cut] = recorder.recording();
-  Timeline timeline{steps.empty() ? 0 : steps[0].executed.block,
-                    CeilDiv<int64_t>(launch.block[0] * launch.block[1] * launch.block[2], kWarpLanes), is_cut};
+  KernelTimeline timeline{
+      steps.empty() ? 0 : steps[0].executed.block,
+      CeilDiv<int64_t>(launch.block[0] * launch.block[1] * launch.block[2], kWarpLanes), is_cut};
   TimelineBuilder builder(ptx, timeline);
   const std::vector<bool> is_at_fault = recorder.StepsAtFault();
   for (size_t i = 0; i < steps.size(); ++i) builder.Add(steps[i], is_at_fault[i]);

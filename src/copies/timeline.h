@@ -19,7 +19,7 @@ struct TimelineStep {
   bool is_at_fault = false, is_unfinished = false;
 };
 
-struct Timeline {
+struct KernelTimeline {
   int64_t block = 0, warps_per_block = 1;
   bool is_cut = false;  // A long run keeps only its start, or what leads up to its error.
   std::vector<TimelineStep> steps;
@@ -27,6 +27,6 @@ struct Timeline {
 };
 
 // Runs the launch, and keeps the cluster in which the first error is found, or else the first.
-Timeline RecordTimeline(const PtxFile& ptx, const KernelLaunch& launch, RunOptions options);
+KernelTimeline RecordTimeline(const PtxFile& ptx, const KernelLaunch& launch, RunOptions options);
 
 }  // namespace atomcheck

@@ -4,6 +4,7 @@ folder_library(
     name = "kernel",
     deps = [
         "//sim",
+        "//src/base",
         "//src/catalogue",
         "//src/expr",
         "//src/ir",

@@ -7,6 +7,7 @@
 #include "sim/bits.h"
 #include "src/ir/tensor_memory.h"
 #include "src/kernel/guide.h"
+#include "src/kernel/idle_reads.h"
 
 namespace atomcheck {
 namespace {
@@ -351,11 +352,13 @@ void ReadMemory(Turn& turn, const Accessor& accessor, const Pointer& pointer, ui
   if (pointer.window == Window::kParam || pointer.window == Window::kConst)
     return ReadConstant(turn, accessor, pointer, count, into);
   if (into) count = WithoutOverhang(turn, accessor, pointer, count, *into);
+  const bool is_idle = !turn.run.lessons.idle_reads.empty() && pointer.window == Window::kGlobal &&
+                       IsIdleRead(turn.run, accessor);
   for (uint64_t done = 0, part = 0; done < count; done += part) {
     const Pointer at = pointer + done;
     part = BytesInChunk(at, count - done);
     const Spot spot = Locate(turn, accessor, at, part);
-    Leave(turn, accessor, spot, at, part, 0);
+    if (!is_idle) Leave(turn, accessor, spot, at, part, 0);
     if (!into) continue;
     if (spot.data.bytes) {
       (*into + done).CopyFrom(spot.data, part);
@@ -363,6 +366,7 @@ void ReadMemory(Turn& turn, const Accessor& accessor, const Pointer& pointer, ui
       spot.allocation->ReadInitial(at.address, into->bytes + done, into->tags + done, part);
     }
   }
+  if (is_idle && into) std::fill_n(into->tags, count, ScheduledBy(turn.pc));
 }
 
 void WriteMemory(Turn& turn, const Accessor& accessor, const Pointer& pointer, uint64_t count,

@@ -3,6 +3,7 @@
 
 #include "src/kernel/accesses.h"
 #include "src/kernel/actions.h"
+#include "src/kernel/idle_reads.h"
 
 namespace atomcheck {
 namespace {
@@ -139,6 +140,7 @@ void Report(Turn& turn, const Clash& clash, const Pointer& chunk) {
                                                                                  : Rule::kDataRace;
   switch (clash.hazard) {
     case Hazard::kUnordered:
+      if (SuspectsIdleRead(turn, clash, chunk)) return;
       return AddFinding(turn, clash, chunk, race, Severity::kError, RemedyFor(turn, clash));
     case Hazard::kUnfencedWrite:
       return AddFinding(turn, clash, chunk, Rule::kProxyFence, Severity::kError, proxy_fence);

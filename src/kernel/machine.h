@@ -198,11 +198,16 @@ struct Cluster : ClusterState {
   BlockMemory shared, tensor;
 };
 
+// Lanes, by load and warp. idle_reads.h says what they are.
+using IdleReads = std::map<std::pair<Pc, uint16_t>, LaneMask>;
+
 // What earlier attempts at a run have shown.
 struct Lessons {
   std::set<uint64_t> read_and_written;  // Buffers, by address.
   std::set<Pc> scheduled;               // Their results depend on the schedule.
   bool schedule_steers = false;
+  IdleReads idle_reads;
+  bool uses_every_read = false;
 };
 // The run must start over, now that it has a lesson more.
 struct Restart {};
@@ -237,6 +242,7 @@ struct Run {
   // Polls that may have missed a write, by cluster and thread. One is cleared if its loop turns
   // again.
   std::multimap<std::pair<uint32_t, uint32_t>, Instant> hasty_polls;
+  IdleReads suspected_reads;
   std::vector<bool> is_checked;  // By operation.
   uint32_t peeks = 0;
   uint64_t flags_made = 0;

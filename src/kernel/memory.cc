@@ -131,6 +131,12 @@ bool Allocation::HasWritten(uint64_t address, int64_t count) const {
   return false;
 }
 
+bool Allocation::HoldsScheduledBytes() const {
+  return std::ranges::any_of(pages_ | std::views::values, [](const std::unique_ptr<Page>& page) {
+    return std::ranges::contains(page->tags, Tag::Kind::kScheduled, &Tag::kind);
+  });
+}
+
 bool Allocation::IsApartFrom(const Allocation& other) const {
   if ((has_untracked_reads && other.tracks_reads) || (other.has_untracked_reads && tracks_reads))
     return false;

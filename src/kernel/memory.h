@@ -62,6 +62,7 @@ class Allocation {
   // In order, and in whole chunks.
   std::vector<WrittenRun> WrittenRuns() const;
   bool HasWritten(uint64_t address, int64_t count) const;
+  bool HoldsScheduledBytes() const;
   // These take the same buffer in a run of other clusters. The first is false if either may have
   // used a byte that the other wrote.
   bool IsApartFrom(const Allocation& other) const;

@@ -1,6 +1,7 @@
 // A launch, from its first attempt to its outcome.
 #include "src/kernel/actions.h"
 #include "src/kernel/guide.h"
+#include "src/kernel/idle_reads.h"
 #include "src/kernel/scheduler.h"
 #include "src/kernel/shares.h"
 #include "src/kernel/tables.h"
@@ -65,6 +66,19 @@ void NoteFault(KernelOutcome& outcome) {
   }
 }
 
+// False if it must start over.
+bool Attempt(Run& run) {
+  try {
+    if (run.options.guide) run.options.guide->OnStart(run);
+    Conclude(run, RunClusters(run));
+  } catch (const Restart&) {
+    return false;
+  } catch (const Halt&) {
+    NoteFault(run.findings.outcome);
+  }
+  return true;
+}
+
 void KeepResults(Run& run) {
   for (const std::unique_ptr<Allocation>& allocation : run.global.allocations()) {
     if (allocation->WriteBack())
@@ -83,14 +97,9 @@ KernelOutcome RunKernel(const KernelLaunch& launch, const RunOptions& options) {
   while (true) {
     Tables tables;
     Run run(launch, options, code, flow, tables, lessons);
-    try {
-      if (options.guide) options.guide->OnStart(run);
-      Conclude(run, RunClusters(run));
-    } catch (const Restart&) {
+    if (!Attempt(run) || ReviseIdleReads(run)) {
       if (options.observer) options.observer->OnRestart();
       continue;
-    } catch (const Halt&) {
-      NoteFault(run.findings.outcome);
     }
     if (options.computes && (!options.keeps_results || options.keeps_results(run.findings.outcome)))
       KeepResults(run);

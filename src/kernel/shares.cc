@@ -25,7 +25,7 @@ bool HasNothingNew(const KernelOutcome& later, const KernelOutcome& earlier) {
 // What one cluster does may then depend on those before it in other ways than through memory.
 bool DependsOnItsPast(const Run& run) {
   return run.clock != 0 || !run.hasty_polls.empty() || !run.lessons.scheduled.empty() ||
-         run.lessons.schedule_steers;
+         run.lessons.schedule_steers || !run.suspected_reads.empty();
 }
 
 void AppendRun(Run& main, Run& later) {

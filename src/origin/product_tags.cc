@@ -66,7 +66,7 @@ uint64_t ValueAt(const MatrixView& view, uint32_t first_byte, int bytes) {
   return value;
 }
 
-Lineage LineageAt(const MatrixView& view, const Tag* tags, int64_t element) {
+Lineage LineageOfAnyAt(const MatrixView& view, const Tag* tags, int64_t element) {
   const uint32_t bit = view.first_bits[element];
   const auto bytes =
       static_cast<int>((bit % 8 + std::max(view.type->bits, view.slot_bits) + 7) / 8);
@@ -76,6 +76,19 @@ Lineage LineageAt(const MatrixView& view, const Tag* tags, int64_t element) {
                              : Lineage::Of(first, bytes, ValueAt(view, bit / 8, bytes));
   if (bit % 8 != 0) lineage.hash = MixHash(lineage.hash, bit % 8);
   return lineage;
+}
+
+// The same, but quick for a whole number of 16 or 32 bits.
+[[gnu::always_inline]] inline Lineage LineageAt(const MatrixView& view, const Tag* tags,
+                                                int64_t element) {
+  const uint32_t bit = view.first_bits[element];
+  const Tag* const first = tags + bit / 8;
+  const int64_t bits = std::max(view.type->bits, view.slot_bits);
+  const bool is_whole =
+      bit % 8 == 0 && !first->is_plain() &&
+      (bits == 16 ? AreConsecutive(first, 2) : bits == 32 && AreConsecutive(first, 4));
+  return is_whole ? Lineage{first->bits(), *first, first->is_unknown()}
+                  : LineageOfAnyAt(view, tags, element);
 }
 
 void AddLineages(const MatrixView& view, const Tag* tags, std::vector<Lineage>& lines) {
@@ -113,6 +126,8 @@ class ProductFollower {
                                  rule_.d != ValueType::kOther;
     if (!quantities_.contractions().empty() && is_plain_product && has_known_types) {
       Follow(results.data());
+    } else if (!quantities_.follows()) {
+      Derive(results.data());
     } else {
       for (int64_t row = 0, next = 0; row < product_.d.rows; ++row) {
         for (int64_t column = 0; column < product_.d.columns; ++column)
@@ -133,6 +148,20 @@ class ProductFollower {
   }
 
  private:
+  // With no statement, a tag only has to tell results apart.
+  void Derive(Tag* results) {
+    ReadLines();
+    const Remarks& remarks = quantities_.remarks();
+    for (int64_t row = 0, next = 0; row < product_.d.rows; ++row) {
+      for (int64_t column = 0; column < product_.d.columns; ++column, ++next) {
+        Lineage all = lineages_[0][row];
+        all.Add(lineages_[1][column]);
+        all.Add(product_.c ? LineageAt(*product_.c, tags_.c, next) : Lineage{});
+        results[next] = all.greatest.is_plain() && computes_ ? Tag{} : remarks.TagOf(all, 0);
+      }
+    }
+  }
+
   void Follow(Tag* results) {
     FindReadings();
     ReadOperands& first = OperandsUnder(0);
@@ -407,16 +436,18 @@ class ProductFollower {
     };
   }
 
+  void ReadLines() {
+    AddLineages(product_.a, tags_.a, lineages_[0]);
+    AddLineages(product_.b, tags_.b, lineages_[1]);
+    if (product_.a_scales) AddLineages(*product_.a_scales, tags_.a_scales, lineages_[0]);
+    if (product_.b_scales) AddLineages(*product_.b_scales, tags_.b_scales, lineages_[1]);
+    for (Lineage& line : lineages_[0])
+      line = {MixHash(rule_.operation.hash, line.hash), line.greatest,
+              line.is_unknown || !computes_};
+  }
+
   std::array<Lineage, 3> InputsOf(int64_t row, int64_t column) {
-    if (lineages_[0].empty()) {
-      AddLineages(product_.a, tags_.a, lineages_[0]);
-      AddLineages(product_.b, tags_.b, lineages_[1]);
-      if (product_.a_scales) AddLineages(*product_.a_scales, tags_.a_scales, lineages_[0]);
-      if (product_.b_scales) AddLineages(*product_.b_scales, tags_.b_scales, lineages_[1]);
-      for (Lineage& line : lineages_[0])
-        line = {MixHash(rule_.operation.hash, line.hash), line.greatest,
-                line.is_unknown || !computes_};
-    }
+    if (lineages_[0].empty()) ReadLines();
     return {lineages_[0][row], lineages_[1][column],
             product_.c ? LineageAt(*product_.c, tags_.c, row * product_.c->columns + column)
                        : Lineage{}};
@@ -434,7 +465,6 @@ class ProductFollower {
     const Lineage all = LineageOf(row, column);
     if (all.greatest.is_plain() && computes_) return {};
     Remarks& remarks = quantities_.remarks();
-    if (!quantities_.follows()) return remarks.TagOf(all, 0);
     if (result.kind == Quantity::Kind::kFault) return remarks.TagOf(all, result.step);
     if (result.kind == Quantity::Kind::kZero)
       return remarks.TagOf(all, remarks.Zero(rule_.d, result.provisos));

@@ -112,9 +112,9 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
              Settings settings) {
   Solver solver;
   const ReadOptions read{architecture, SymbolValues(settings)};
-  std::optional<Timeline> timeline;
+  std::optional<KernelTimeline> timeline;
   const KernelOptions kernel{.document_path = name,
-                             .on_timeline = [&](Timeline run) { timeline = std::move(run); }};
+                             .on_timeline = [&](KernelTimeline run) { timeline = std::move(run); }};
   const Report report =
       ReviewImported(imported, {.verify = {.read = read}, .kernel = kernel}, solver);
   if (report.verdict == Verdict::kInvalid) {

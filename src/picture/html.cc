@@ -59,7 +59,7 @@ Json SpanJson(const SharedSpan& span) {
   return span.empty() ? Json() : Json{span.first_byte, span.end_byte};
 }
 
-Json TimelineJson(const Timeline& timeline) {
+Json TimelineJson(const KernelTimeline& timeline) {
   Json steps = Json::array(), places = Json::array();
   for (const TimelineStep& step : timeline.steps) {
     steps.push_back({ToString(step.kind), step.warp, step.column, step.count, step.place,

@@ -61,7 +61,7 @@ struct Picture {
   std::vector<Figure> figures;
   std::optional<size_t> faulty_figure;  // The one that marks the first finding.
   // Of a kernel.
-  std::optional<Timeline> timeline;
+  std::optional<KernelTimeline> timeline;
   std::vector<CopyReport> copies;
 };
 

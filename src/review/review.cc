@@ -50,7 +50,7 @@ Report AsOfInput(Report report, const Imported& imported) {
     report.checks.push_back({gap.rule, gap.subject, Verdict::kUndecided, Method::kZ3, gap.reason});
     report.verdict = std::max(report.verdict, Verdict::kUndecided);
   }
-  report.advice.insert_range(report.advice.begin(), imported.remarks);
+  report.advice.insert(report.advice.begin(), imported.remarks.begin(), imported.remarks.end());
   for (const auto& [subject, advice] : imported.advice_if_sound) {
     const bool is_sound = std::ranges::all_of(report.checks, [&](const Check& check) {
       return check.subject != subject || check.verdict == Verdict::kProved;

@@ -11,7 +11,7 @@
 
 namespace atomcheck {
 
-struct Timeline;
+struct KernelTimeline;
 
 // These matter only to a document with a [kernel].
 struct KernelOptions {
@@ -21,7 +21,7 @@ struct KernelOptions {
   bool is_strict = false;
   ImportOptions compile;  // -I and -D, for a .cu file.
   std::function<void(int64_t blocks_done, int64_t blocks)> on_progress;
-  std::function<void(Timeline)> on_timeline;  // It costs another run.
+  std::function<void(KernelTimeline)> on_timeline;  // It costs another run.
 };
 
 struct ReviewOptions {

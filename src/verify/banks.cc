@@ -1,5 +1,9 @@
 #include "src/verify/banks.h"
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
 #include "src/expr/multiples.h"
 
 namespace atomcheck {
@@ -8,6 +12,8 @@ namespace {
 // Z3's claim leaves out how phases merge and split, so the counter has the last word on each
 // answer.
 constexpr int kMostFalseSuspects = 16;
+// For as few values as a pipeline has stages, counting is quicker than Z3.
+constexpr Int kMostCountedValues = 16;
 
 // Moving all lanes by whole words only renames the banks.
 Expr WithoutUniformShift(const Expr& address_bits, const Expr& thread) {
@@ -47,6 +53,43 @@ Holds NoConflict(const LaneIssue& issue, Side side, const Expr& address_bits, in
           Equal(one[1], two[1])};
 }
 
+// How many of the symbol's first values give all that the address can be. A stage is only ever
+// taken modulo the number of stages.
+Int ValuesThatMatter(const Expr& symbol, const Expr& address_bits) {
+  const Int all = CountPoints({symbol});
+  if (Mentioned({symbol}, {address_bits}).empty()) return 1;
+  const auto operands = address_bits.operands();
+  if (address_bits.op() == Op::kMod && Contains({symbol}, operands[0]) && operands[1].constant())
+    return std::min(all, Abs(*operands[1].constant()));
+  Int values = operands.empty() ? all : 1;
+  for (const Expr& operand : operands) {
+    const Int more = ValuesThatMatter(symbol, operand);
+    if (more > kMostCountedValues) return all;
+    values = std::min<Int>(all, std::lcm(Narrow(values), Narrow(more)));
+  }
+  return values;
+}
+
+// For every value, whatever is assumed. It is false too if there are too many to count.
+bool IsCountedFree(const LaneIssue& issue, const Expr& address_bits,
+                   const std::vector<Expr>& symbols, const Architecture& architecture,
+                   const Assignment& least) {
+  if (!Mentioned(issue.block, {address_bits}).empty()) return false;
+  std::vector<Assignment> cases = {least};
+  for (const Expr& symbol : symbols) {
+    const Int values = ValuesThatMatter(symbol, address_bits);
+    if (values > kMostCountedValues / std::ssize(cases)) return false;
+    const VariableInfo& info = symbol.variable();
+    for (const Assignment& others : std::exchange(cases, {})) {
+      for (Int i = 0; i < values; ++i)
+        cases.emplace_back(others).Set(symbol, info.bounds.low + i * info.step);
+    }
+  }
+  return std::ranges::none_of(cases, [&](const Assignment& values) {
+    return HasConflict(MeasureTraffic(issue, architecture, values));
+  });
+}
+
 }  // namespace
 
 bool HasConflict(const Traffic& traffic) {
@@ -66,6 +109,7 @@ MeasuredStep MeasureForAllSymbols(const LaneIssue& issue, const Program& program
     const std::vector<Expr> symbols = Mentioned(program.symbols, {address_bits});
     measured.mentioned = Concat(measured.mentioned, symbols);
     if (symbols.empty() || HasConflict(measured.traffic)) continue;
+    if (IsCountedFree(issue, address_bits, symbols, architecture, least)) continue;
     Holds claim = NoConflict(issue, side, address_bits, architecture.warp_lanes);
     for (int suspects = 0;; ++suspects) {
       const Decision decision = decider.Decide({.rule = Rule::kBankConflict, .claim = claim});

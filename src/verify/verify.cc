@@ -208,7 +208,9 @@ class Verification {
                     .location = tensor ? tensor->location : step.location,
                     .subject = subject,
                     .message = ConflictText(step.title, *use)};
-    AddSymbolValues(measured.mentioned, measured.mentioned, measured.symbols, finding);
+    std::vector<Expr> telling = measured.mentioned;
+    std::erase_if(telling, [&](const Expr& symbol) { return measured.symbols(symbol) == 0; });
+    AddSymbolValues(measured.mentioned, telling, measured.symbols, finding);
     finding.witness.insert(finding.witness.end(), {{"thread", first_thread + use->lanes[0]},
                                                    {"other_thread", first_thread + use->lanes[1]},
                                                    {"call", use->call},

@@ -11,6 +11,7 @@
 #include <cmath>
 #include <filesystem>
 #include <numeric>
+#include <regex>
 
 #include "src/base/files.h"
 #include "src/base/process.h"
@@ -108,6 +109,55 @@ void VerifyUnswizzled(benchmark::State& state, const char* name) {
 }
 BENCHMARK_CAPTURE(VerifyUnswizzled, gemm, "gemm")->Apply(Usual);
 BENCHMARK_CAPTURE(VerifyUnswizzled, flash_attention_2, "flash_attention_2")->Apply(Usual);
+
+void VerifyThreeMistakes(benchmark::State& state) {
+  std::string text = ReadFile("examples/gemm.toml", kLargestDocumentBytes);
+  text = std::regex_replace(text, std::regex(R"(M = "[^"]*")"), R"(M = "?{div=4}")");
+  text = std::regex_replace(text, std::regex(R"(K = "[^"]*")"), R"(K = "?")");
+  text = std::regex_replace(text, std::regex(R"((s[AB] = . layout = ")[^)]*.:.64,1.)"),
+                            "$1(8,64):(68,1)");
+  MeasureVerify(state, {Saved("mistakes.toml", text)});
+}
+BENCHMARK(VerifyThreeMistakes)->Apply(Usual);
+
+void VerifyFortySymbols(benchmark::State& state) {
+  std::string symbols, pitch = "64";
+  for (int i = 0; i < 40; ++i) symbols += Cat("symbols.m", i, " = '?'\n"), pitch += Cat("+m", i);
+  MeasureVerify(state,
+                {Saved("symbols.toml",
+                       Cat(symbols, "type = 'f16'\nglobal.A = '(64,64):(", pitch,
+                           ",1)'\nshared.s = '(64,64):(64,1)'\n",
+                           "step = [{ from = 'A', to = 's', atom = 'UniversalCopy<uint128_t>', "
+                           "threads = '(16,8):(8,1)', values = '(1,8)' }]"))});
+}
+BENCHMARK(VerifyFortySymbols)->Apply(Usual);
+
+// The corpus's matmul for sm_90 with `rows` rows. The best of three.
+Usage MatmulUsage(int64_t rows, bool has_one_core) {
+  const std::string stem = std::filesystem::absolute("tests/data/kernels/matmul_sm90");
+  std::string text =
+      ReplaceAll(ReadFile(stem + ".toml", kLargestDocumentBytes), "200", ToString(rows));
+  text = ReplaceAll(ReplaceAll(text, "[2, 2]", Cat('[', CeilDiv<int64_t>(rows, 128), ", 2]")),
+                    "matmul_sm90", stem);
+  const std::vector<std::string> command = {
+      "/usr/bin/taskset",  "-c",     has_one_core ? "0" : "0,1",
+      "src/cli/atomcheck", "verify", Saved("matmul.toml", text)};
+  return std::ranges::min({Spawn(command, 0), Spawn(command, 0), Spawn(command, 0)}, {},
+                          &Usage::seconds);
+}
+
+void MatmulAtScale(benchmark::State& state) {
+  const int64_t rows = state.range(0);
+  while (state.KeepRunning()) {
+    const Usage small = MatmulUsage(rows / 10, false), large = MatmulUsage(rows, false);
+    state.counters["times_a_tenth"] = large.seconds / small.seconds;
+    state.counters["two_cores_faster"] = MatmulUsage(rows, true).seconds / large.seconds;
+    const double more_tensor_bytes = 0.9 * static_cast<double>(rows) * (400 + 128) * 2;
+    state.counters["bytes_per_tensor_byte"] =
+        (large.peak_bytes - small.peak_bytes) / more_tensor_bytes;
+  }
+}
+BENCHMARK(MatmulAtScale)->Arg(2560)->Arg(25600)->Iterations(1)->Apply(Usual);
 
 // Each round runs both, so that they meet the same machine.
 double TimesPtxas(benchmark::State& state, const std::string& name, int rounds) {

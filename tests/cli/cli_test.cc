@@ -230,14 +230,19 @@ step = [{ from = "a", to = "b", atom = "DefaultCopy", threads = "(2,2)" }])toml"
   EXPECT_EQ(Atomcheck({"sim", path, "--save", "b=" + output + "/impossible"}).status, 2);
 }
 
-// The README's output, and each document in the manual, is held to the program.
-TEST(Manual, ShowsWhatTheProgramDoes) {
-  EXPECT_THAT(Contents("README.md"), HasSubstr(Atomcheck({"verify", kRefuted}).out));
-  const std::string kernel = Contents("examples/kernels/transpose.cu");
-  EXPECT_THAT(Contents("README.md"), HasSubstr(kernel.substr(kernel.find("__global__"))));
-  EXPECT_THAT(Contents("README.md"), HasSubstr(Contents("examples/kernels/transpose.toml")));
-  EXPECT_THAT(Contents("README.md"),
-              HasSubstr(Atomcheck({"verify", "examples/kernels/transpose.toml"}).out));
+TEST(Help, EachCommandHasAnExampleAndALineForEachFlag) {
+  const std::string top = Atomcheck({"--help"}).out;
+  for (const char* command :
+       {"verify", "run", "show", "suggest", "import", "explain", "sim", "gpu", "completion"}) {
+    EXPECT_THAT(top, HasSubstr(Cat("\n  ", command, ' ')));
+    const std::string help = Atomcheck({command, "--help"}).out;
+    EXPECT_THAT(help, HasSubstr(Cat("\nExample: atomcheck ", command, ' ')));
+    EXPECT_LE(Split(help, '\n').size(), 40);
+  }
+}
+
+// tests/python/test_manual.py runs its commands.
+TEST(Manual, ItsDocumentsHaveTheVerdictsThatItStates) {
   int documents = 0;
   for (const auto& entry : std::filesystem::directory_iterator("docs")) {
     const std::string page = ReplaceAll(Contents(entry.path()), "```", "\f");

@@ -64,7 +64,7 @@ TEST(Limits, WhatTheSolverCannotFinishIsUndecided) {
   Solver solver;
   const Report late = Verify(Example("gemm"), {.time_limit = std::chrono::seconds(0)}, solver);
   EXPECT_EQ(late.verdict, Verdict::kUndecided);
-  EXPECT_THAT(late.checks.back().reason, HasSubstr("--time-limit"));
+  EXPECT_THAT(late.doubts.at(0).reason, HasSubstr("--time-limit"));
   EXPECT_EQ(Verify(Example("gemm"), {}, solver).verdict, Verdict::kProved);
 }
 

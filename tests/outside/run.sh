@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the tarball and the conda package, and uses each as someone with no checkout would.
+# Installs the tarball, the conda package, the wheel and a git URL, and uses each as someone with no checkout would.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 checkout=$PWD
@@ -12,9 +12,24 @@ packaging/package.sh "$work/packages"
 mkdir "$work/a tarball"
 tar -C "$work/a tarball" --strip-components=1 -xzf "$work"/packages/*.tar.gz
 client=$(command -v micromamba || command -v mamba || command -v conda || echo "${MAMBA_EXE:-$CONDA_EXE}")
-CONDA_PKGS_DIRS=$work/cache "$client" create -q -y --override-channels -c "file://$work/packages/conda" -p "$work/conda" atomcheck
+# The package of an earlier run has the same name, so the cache must not keep this one.
+CONDA_PKGS_DIRS=$work/cache "$client" create -q -y --override-channels -c "file://$work/packages/conda" -c conda-forge -p "$work/conda" atomcheck python=3.13
+
+# Environments with nothing in them, of the oldest Python and of a later one.
+tests_env=$(tools/environment.sh tests/python/environment.yml)
+"$(tools/environment.sh python/environment.yml)/bin/python" -m venv --without-pip "$work/wheel"
+"$tests_env/bin/python" -m venv --without-pip "$work/git"
+pip_into() { "$tests_env/bin/python" -m pip --python "$work/$1/bin/python" install -q --no-index "$2"; }
+pip_into wheel "$work"/packages/*.whl
+pip_into git "git+file://$checkout"
+sed -n '/^```python$/,/^```$/{/^```/!p;/^```$/q}' README.md >"$work/readme.py"
 
 cd "$work"
+for prefix in "$work"/{conda,wheel,git}; do
+  env -i "$prefix/bin/python" readme.py | grep -q misaligned
+  env -i "$prefix/bin/atomcheck" verify SM75_U32x4_LDSM_N >"$work/output"
+  find "$prefix/" -path '*atomcheck*/licenses/libstdcxx/COPYING3' | grep -q .
+done
 for prefix in "$work/a tarball" "$work/conda"; do
   if ldd "$prefix/bin/atomcheck" | grep -F -e "$checkout" -e "$env" -e "not found"; then exit 1; fi
   examples=$prefix/share/atomcheck/examples

@@ -8,6 +8,7 @@
 namespace atomcheck {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 
 Picture Drawn(const std::string& text) { return Draw("a.toml", Import("-", text, {}), "", {}); }
@@ -85,7 +86,7 @@ TEST(Pictures, KeepUsersTextAsText) {
   for (const std::string& rendered : {ToSvg(picture), ToHtml(picture)})
     EXPECT_THAT(rendered, testing::Not(testing::AnyOf(HasSubstr("<b>"), HasSubstr("\x1b"))));
   EXPECT_THAT(ToTerminal(picture, false, 80), testing::Not(HasSubstr("\x1b")));
-  EXPECT_THAT(ToSvg({"stray \xFF"}), HasSubstr("stray \xEF\xBF\xBD"));
+  EXPECT_THAT(ToSvg(Picture{"stray \xFF"}), HasSubstr("stray \xEF\xBF\xBD"));
 }
 
 TEST(Show, DrawsAFileAnAtomOrALayout) {
@@ -103,6 +104,57 @@ TEST(Show, DrawsAFileAnAtomOrALayout) {
   const std::string path = Scratch("readme.svg");
   Atomcheck({"show", "examples/padded_rows.toml", "-o", path});
   EXPECT_TRUE(Contents(path) == Contents("docs/padded_rows.svg"));
+}
+
+TEST(Svg, OpensOnTheFaultOfALargeTile) {
+  const Picture picture = Drawn(R"toml(type = "f16"
+global.A = "(256,128):(128,1)"
+shared.s = "((128,2),128):((128,16388),1)"
+step = [{ from = "A", to = "s", atom = "UniversalCopy<uint128_t>", threads = "(16,8):(8,1)", values = "(1,8)" }]
+)toml");
+  const Figure& figure = picture.figures.at(picture.faulty_figure.value());
+  EXPECT_EQ(figure.grids[1].FirstMark().value().first, 128);
+  const std::string svg = ToSvg(figure);
+  EXPECT_THAT(svg, AllOf(HasSubstr("all 256 x 128"), HasSubstr(">128</text>"), HasSubstr(">T0c")));
+  EXPECT_LT(std::stoi(svg.substr(svg.find("height=\"") + 8)), 500);
+}
+
+std::vector<TimelineStep> Faults(const KernelTimeline& timeline) {
+  std::vector<TimelineStep> steps = timeline.steps;
+  std::erase_if(steps, [](const TimelineStep& step) { return !step.is_at_fault; });
+  return steps;
+}
+
+KernelTimeline TimelineOf(const std::string& ptx) {
+  Scratch("transpose.ptx", ptx);
+  const std::string text = Contents("examples/kernels/transpose.toml"),
+                    path = Scratch("k.toml", text);
+  return Draw(path, Import(path, text, {}), "", {}).timeline.value();
+}
+
+TEST(Timeline, MarksBothAccessesOfARaceOnEitherSideOfTheBarrier) {
+  const KernelTimeline timeline = TimelineOf(Contents("examples/kernels/transpose.ptx"));
+  const std::vector<TimelineStep> faults = Faults(timeline);
+  ASSERT_EQ(faults.size(), 2);
+  EXPECT_EQ(std::pair(faults[0].kind, faults[0].warp), std::pair(StepKind::kAsyncCopy, int64_t{0}));
+  EXPECT_EQ(std::pair(faults[1].kind, faults[1].warp), std::pair(StepKind::kLoad, int64_t{31}));
+  EXPECT_EQ(timeline.places[faults[1].place].source.value().line, 11);
+  for (const TimelineStep& step : timeline.steps) {
+    if (step.kind == StepKind::kBarrier) {
+      EXPECT_EQ(step.column, faults[1].column - 1);
+    }
+  }
+}
+
+TEST(Timeline, MarksEveryWarpOfADeadlockAndNoneOfAProof) {
+  const std::string ptx = Contents("examples/kernels/transpose.ptx");
+  EXPECT_THAT(Faults(TimelineOf(Changed(ptx, "bar.sync", "cp.async.wait_all; bar.sync"))),
+              testing::IsEmpty());
+  const std::vector<TimelineStep> stuck = Faults(TimelineOf(
+      Changed(ptx, "bar.sync",
+              "{ .reg .b32 y; mov.u32 y, %tid.y; and.b32 y, y, 1; bar.sync y, 1024; } bar.sync")));
+  EXPECT_EQ(stuck.size(), 32);
+  EXPECT_TRUE(std::ranges::all_of(stuck, &TimelineStep::is_unfinished));
 }
 
 }  // namespace

@@ -54,7 +54,9 @@ def test_a_kernel_has_its_source_line():
 
 def test_a_copy_needs_no_toml():
     def load(pitch):
-        return atomcheck.verify(Copy(Shared(atomcheck.Layout((32, 16), (pitch, 1)), "f16"), operand_a(), "SM75_U32x4_LDSM_N"))
+        return atomcheck.verify(
+            Copy(Shared(atomcheck.Layout((32, 16), (pitch, 1)), "f16"), operand_a(), "SM75_U32x4_LDSM_N")
+        )
 
     assert load(24).ok and load(24).steps[0].wavefronts == 4
     assert [finding.rule for finding in load(20).errors] == ["misaligned"]
@@ -72,7 +74,10 @@ def test_an_atom_needs_no_toml():
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
 def test_a_tensor_map_is_proved_and_run(dtype):
     kind = "f16" if dtype is np.float16 else "bf16"
-    matrix, tile = Global("(64,128):(128,1)", kind, name="B"), Shared("Sw<3,3,3> o (64,64):(64,1)", kind, align=1024, name="s")
+    matrix, tile = (
+        Global("(64,128):(128,1)", kind, name="B"),
+        Shared("Sw<3,3,3> o (64,64):(64,1)", kind, align=1024, name="s"),
+    )
     steps = [TmaLoad(TensorMap(matrix, (64, 64), swizzle="128B"), tile, at=(0, 64)), Wait(8192)]
     assert atomcheck.verify(steps).ok
     values = np.random.default_rng(1).integers(-99, 99, (128, 64)).astype(dtype).T
@@ -84,7 +89,13 @@ def test_a_tensor_map_is_proved_and_run(dtype):
 
 
 def test_symbols_are_open_unless_set():
-    copy = Copy(Global("(64,64):(ld,1)", "f16"), Shared("(64,64):(64,1)", "f16"), "cp.async.cg.shared.global", threads="(16,8):(8,1)", values=(1, 8))
+    copy = Copy(
+        Global("(64,64):(ld,1)", "f16"),
+        Shared("(64,64):(64,1)", "f16"),
+        "cp.async.cg.shared.global",
+        threads="(16,8):(8,1)",
+        values=(1, 8),
+    )
     document = Document([copy], symbols={"ld": "?"}, assume=["ld >= 64"])
     assert atomcheck.verify(document).errors[0].holds_if == ("ld % 8 == 0",)
     assert atomcheck.verify(document, symbols={"ld": 72}).ok
@@ -112,7 +123,11 @@ def test_names_stay_text_in_a_notebook():
         (lambda: atomcheck.verify("SM75_U32x4_LDSM_N", time_limit=0), ValueError, "time_limit"),
         (lambda: atomcheck.simulate(ROOT / "examples/fragment_load.toml", load={"sA": [1]}), TypeError, "NumPy"),
         (lambda: atomcheck.simulate(ROOT / "examples/fragment_load.toml", save="x"), atomcheck.InputError, "x"),
-        (lambda: atomcheck.simulate(ROOT / "examples/fragment_load.toml", load={"sA": np.zeros(3, "f2")}), atomcheck.InputError, "sA"),
+        (
+            lambda: atomcheck.simulate(ROOT / "examples/fragment_load.toml", load={"sA": np.zeros(3, "f2")}),
+            atomcheck.InputError,
+            "sA",
+        ),
     ],
 )
 def test_bad_arguments_name_their_cause(call, error, words):
@@ -120,7 +135,9 @@ def test_bad_arguments_name_their_cause(call, error, words):
         call()
 
 
-@pytest.mark.parametrize("command", [lambda: atomcheck.verify(ENDLESS, time_limit=3000), lambda: atomcheck.simulate(ENDLESS)])
+@pytest.mark.parametrize(
+    "command", [lambda: atomcheck.verify(ENDLESS, time_limit=3000), lambda: atomcheck.simulate(ENDLESS)]
+)
 def test_another_thread_runs_meanwhile_and_ctrl_c_stops_it(command):
     def interrupt():
         time.sleep(0.3)

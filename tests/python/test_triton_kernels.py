@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 import pytest
-import run
 import source
-from case import Tensor, integers
 
 import atomcheck.triton
+import run
+from case import Tensor, integers
 
 # One of each kind that Triton's tutorials have. tests/triton/run.py goes through all the cases.
 FAMILIAR = ["softmax_", "layer_norm_", "dropout_", "wrapping_", "host_maps_persistent_f16", "attention_.*causal"]
@@ -21,17 +21,23 @@ def test_the_launches_of_the_kernel_corpus(name):
     for tensor, (kind, shape, strides) in launch["tensors"].items():
         dtype = Tensor(tensor, kind, shape).dtype
         memory = np.zeros(max(extent * stride for extent, stride in zip(shape, strides, strict=True)), dtype)
-        arrays[tensor] = np.lib.stride_tricks.as_strided(memory.view(f"u{dtype.itemsize}"), shape, [stride * dtype.itemsize for stride in strides]).view(dtype)
+        arrays[tensor] = np.lib.stride_tricks.as_strided(
+            memory.view(f"u{dtype.itemsize}"), shape, [stride * dtype.itemsize for stride in strides]
+        ).view(dtype)
         if tensor in launch["ranges"]:
             arrays[tensor][...] = integers(*launch["ranges"][tensor])(generator, shape)
     args, ensure = [], launch.get("ensure", "")
     for parameter, arg in zip(launch["function"].arg_names, launch["args"], strict=False):
         tensor = arg[0] if isinstance(arg, tuple) else arg
-        args.append(atomcheck.triton.descriptor(arrays[tensor], arg[1]) if isinstance(arg, tuple) else arrays.get(arg, arg))
+        args.append(
+            atomcheck.triton.descriptor(arrays[tensor], arg[1]) if isinstance(arg, tuple) else arrays.get(arg, arg)
+        )
         ensure = re.sub(rf"\b{tensor}\(", f"{parameter}(", ensure)
 
     checked = atomcheck.triton.check(launch["function"], arch=f"sm_{launch['sm']}", ensure=ensure or ())
-    checked[launch["grid"]](*args, **launch["constants"], num_warps=launch["warps"], num_stages=launch["stages"]).assert_ok()
+    checked[launch["grid"]](
+        *args, **launch["constants"], num_warps=launch["warps"], num_stages=launch["stages"]
+    ).assert_ok()
     expected = launch["reference"](**{tensor: arrays[tensor].astype(np.float64) for tensor in launch["ranges"]})
     np.testing.assert_allclose(arrays[launch["output"]], expected, rtol=0, atol=launch.get("tolerance", 0))
 

@@ -87,6 +87,14 @@ def test_arguments_that_overlap_race():
     assert check(copy)[(4,)](memory[:1024], memory[512:1536], 1024, BLOCK=256).errors[0].rule == "data-race"
 
 
+def test_a_tile_smaller_than_its_block_may_be_changed_in_place():
+    x = ramp(32)
+    report = check(add)[(2,)](x, x, x, 32, BLOCK=16)
+    assert report.ok and any("never used" in words for words in report.assumptions)
+    assert np.array_equal(x, 2 * ramp(32))
+    assert check(add, strict=True)[(2,)](x, x, x, 32, BLOCK=16).errors[0].rule == "data-race"
+
+
 def test_each_configuration_is_checked():
     configs = [triton.Config({"BLOCK": 256, "SLACK": slack}) for slack in (0, 8)]
     tuned = triton.autotune(configs, key=["n"])(add)
@@ -108,7 +116,9 @@ def test_a_symbolic_size_finds_what_one_run_cannot():
 
 def test_what_host_code_decides_by_a_size_limits_the_proof():
     n = symbol("n", 512)
-    report = check(copy, ensure="out(i) = x(i)")[(min(triton.cdiv(n, 256), 4),)](tensor(ramp(512), [n]), tensor(ramp(512), [n]), n, BLOCK=256)
+    report = check(copy, ensure="out(i) = x(i)")[(min(triton.cdiv(n, 256), 4),)](
+        tensor(ramp(512), [n]), tensor(ramp(512), [n]), n, BLOCK=256
+    )
     assert report.ok and any("4" in words for words in report.assumptions)
 
 

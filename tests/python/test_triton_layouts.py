@@ -18,7 +18,12 @@ def powers(draw, total_bits, rank):
 
 
 def blocked(draw, rank):
-    return gl.BlockedLayout(powers(draw, draw.randrange(4), rank), powers(draw, 5, rank), powers(draw, 2, rank), draw.sample(range(rank), rank))
+    return gl.BlockedLayout(
+        powers(draw, draw.randrange(4), rank),
+        powers(draw, 5, rank),
+        powers(draw, 2, rank),
+        draw.sample(range(rank), rank),
+    )
 
 
 def mma(draw, rank):
@@ -30,12 +35,16 @@ def mma(draw, rank):
 def mfma(draw, rank):
     side = draw.choice([16, 32])
     tiles = [1, *powers(draw, draw.randrange(3), 2)][-rank:]
-    return gl.amd.AMDMFMALayout(3, [side, side, 256 // side], draw.random() < 0.5, powers(draw, 2, rank), tiles_per_warp=tiles)
+    return gl.amd.AMDMFMALayout(
+        3, [side, side, 256 // side], draw.random() < 0.5, powers(draw, 2, rank), tiles_per_warp=tiles
+    )
 
 
 def wmma(draw, rank):
     version = draw.choice([1, 2, 3])
-    return gl.amd.AMDWMMALayout(version, draw.random() < 0.5, powers(draw, 2, rank), [16, 16, 32 if version == 3 else 16])
+    return gl.amd.AMDWMMALayout(
+        version, draw.random() < 0.5, powers(draw, 2, rank), [16, 16, 32 if version == 3 else 16]
+    )
 
 
 def operand(draw, rank):
@@ -44,11 +53,17 @@ def operand(draw, rank):
     if family is wmma:
         return gl.DotOperandLayout(draw.randrange(2), parent, 16 if parent.version == 1 else 8)
     is_wgmma = family is mma and parent.version[0] == 3
-    return gl.DotOperandLayout(0 if is_wgmma else draw.randrange(2), parent, 0 if family is blocked else draw.choice([2, 4]))
+    return gl.DotOperandLayout(
+        0 if is_wgmma else draw.randrange(2), parent, 0 if family is blocked else draw.choice([2, 4])
+    )
 
 
 def sliced(draw, rank):
-    return gl.SliceLayout(draw.randrange(3), draw.choice([blocked, mma, mfma])(draw, 3)) if rank == 2 else blocked(draw, rank)
+    return (
+        gl.SliceLayout(draw.randrange(3), draw.choice([blocked, mma, mfma])(draw, 3))
+        if rank == 2
+        else blocked(draw, rank)
+    )
 
 
 @pytest.mark.parametrize("family", [blocked, mma, mfma, wmma, operand, sliced])
@@ -61,7 +76,9 @@ def test_a_family_is_read_as_triton_reads_it(family):
         rank = draw.choice([2, 3])
         layout = family(draw, rank)
         extents = [16, 32, 64, 128]
-        shape = [draw.choice([1, 2, 4]), draw.choice(extents), draw.choice(extents[:2] if rank == 3 else extents)][-rank:]
+        shape = [draw.choice([1, 2, 4]), draw.choice(extents), draw.choice(extents[:2] if rank == 3 else extents)][
+            -rank:
+        ]
         linear = builder.to_linear_layout(layout._to_ir(builder), shape)
         ours, theirs = Layout(layout, shape=shape), Layout(linear, shape=shape)
         assert ours.size == theirs.size, (layout, shape)

@@ -62,7 +62,9 @@ class Tensor:
     def filled(self, generator: np.random.Generator) -> Array:
         span = sum((extent - 1) * stride for extent, stride in zip(self.shape, self.strides, strict=True)) + 1
         strides_bytes = [stride * self.dtype.itemsize for stride in self.strides]
-        array: Array = np.ndarray(self.shape, self.dtype, np.zeros(span, self.dtype).view(np.uint8), strides=strides_bytes)
+        array: Array = np.ndarray(
+            self.shape, self.dtype, np.zeros(span, self.dtype).view(np.uint8), strides=strides_bytes
+        )
         if self.fill:
             array[...] = self.fill(generator, self.shape).astype(self.dtype)
         return array

@@ -29,7 +29,11 @@ RACES_OF_TRITON = {
 
 
 def widened(values: Array) -> Array:
-    return values.copy() if values.dtype.kind == "u" else values.astype(np.int64 if values.dtype.kind == "i" else np.float64)
+    return (
+        values.copy()
+        if values.dtype.kind == "u"
+        else values.astype(np.int64 if values.dtype.kind == "i" else np.float64)
+    )
 
 
 def over_parameters(statement: str, case: Case) -> str:
@@ -47,7 +51,9 @@ def over_parameters(statement: str, case: Case) -> str:
 def launch(case: Case, arrays: dict[str, Array]) -> atomcheck.triton.KernelReport:
     def given(arg: object) -> object:
         if isinstance(arg, Descriptor):
-            return atomcheck.triton.descriptor(arrays[arg.tensor.name].transpose(arg.tensor.order or range(len(arg.block))), arg.block)
+            return atomcheck.triton.descriptor(
+                arrays[arg.tensor.name].transpose(arg.tensor.order or range(len(arg.block))), arg.block
+            )
         return arrays[arg.name] if isinstance(arg, Tensor) else arg
 
     target, ensure = case.target, [over_parameters(statement, case) for statement in case.ensure]

@@ -1,7 +1,7 @@
 """Checks a Triton or Gluon kernel as it is launched, with no GPU.
 
-    report = atomcheck.triton.check(matmul, ensure="c(m,n) = a(m,k) * b(k,n)")[grid](a, b, c, M, N, K, BM=64)
-    report.assert_ok()
+report = atomcheck.triton.check(matmul, ensure="c(m,n) = a(m,k) * b(k,n)")[grid](a, b, c, M, N, K, BM=64)
+report.assert_ok()
 """
 
 import importlib.util

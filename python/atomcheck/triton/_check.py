@@ -39,7 +39,9 @@ class _DoesNotFit(InputError):
     """Triton's autotuner passes over such a configuration."""
 
 
-def _configurations(kernel: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Iterator[tuple[str | None, dict[str, Any]]]:
+def _configurations(
+    kernel: Any, args: Sequence[Any], keywords: dict[str, Any]
+) -> Iterator[tuple[str | None, dict[str, Any]]]:
     """Each way in which the decorators may call the function, after their hooks have run."""
     named = dict(zip(kernel.arg_names, args, strict=False))
     if isinstance(kernel, Heuristics):
@@ -82,7 +84,9 @@ def _worst_of(reports: Sequence[KernelReport], skipped: Sequence[str]) -> Kernel
 class Checked:
     """A kernel to launch with `[grid](...)`, which returns a KernelReport. `check` makes one."""
 
-    def __init__(self, kernel: Any, base: Request, ensure: Sequence[str], deny_warnings: bool, fixes: bool, run: bool) -> None:
+    def __init__(
+        self, kernel: Any, base: Request, ensure: Sequence[str], deny_warnings: bool, fixes: bool, run: bool
+    ) -> None:
         self._kernel = self._function = kernel
         while isinstance(self._function, Autotuner | Heuristics):
             self._function = self._function.fn

@@ -62,7 +62,9 @@ def _as_current(target: Any) -> Iterator[None]:
             driver.set_active(before)
 
 
-def specialise(kernel: Any, target: Any, arguments: Mapping[str, object], options: Mapping[str, object]) -> Specialisation:
+def specialise(
+    kernel: Any, target: Any, arguments: Mapping[str, object], options: Mapping[str, object]
+) -> Specialisation:
     backend = make_backend(target)
     # With a version of PTX, Triton does not ask ptxas for one.
     keywords = {"debug": kernel.debug, "ptx_version": 90 if target.arch == 110 else 88, **options, **arguments}

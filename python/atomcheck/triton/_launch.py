@@ -141,7 +141,9 @@ class _Writer:
                 self._declarations[declaration] = math.lcm(self._declarations[declaration], parameter.divisor)
 
     def _tensor(self, name: str, array: HostTensor) -> None:
-        shape, strides = (",".join(str(self._number(e)) for e in entries) or "1" for entries in (array.shape, array.strides))
+        shape, strides = (
+            ",".join(str(self._number(e)) for e in entries) or "1" for entries in (array.shape, array.strides)
+        )
         keys = {"layout": f"({shape}):({strides})", "type": str(array.dtype), "align": array.align_bytes}
         if array.values:
             keys["values"] = "..".join(str(self._number(end)) for end in array.values)
@@ -199,7 +201,7 @@ class _Writer:
         ctas = metadata["num_ctas"]
         grid = [grid[0] * ctas if ctas > 1 else grid[0], *grid[1:]]
         if scratch_bytes := metadata["global_scratch_size"]:
-            layout = f"{self._number(math.prod(grid, start=scratch_bytes))}:1"  # type: ignore[arg-type]
+            layout = f"{self._number(math.prod(grid, start=scratch_bytes))}:1"
             self._tables.append((["global", _SCRATCH], {"layout": layout, "type": "u8"}))
         kernel = {
             "grid": [*map(self._number, grid)],
@@ -212,5 +214,10 @@ class _Writer:
         symbols = {each.name: f"?{{div={multiple}}}" for each, multiple in self._declarations.items()}
         if len(symbols) < len(self._declarations):
             raise ValueError("two different symbols have one name")
-        top = {"arch": arch, "symbols": symbols or None, "assume": [*self._conditions] or None, "ensure": [*ensure] or None}
+        top = {
+            "arch": arch,
+            "symbols": symbols or None,
+            "assume": [*self._conditions] or None,
+            "ensure": [*ensure] or None,
+        }
         return to_toml(top, [*self._tables, (["kernel"], kernel)])

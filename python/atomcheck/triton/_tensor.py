@@ -49,7 +49,7 @@ class HostTensor:
         return self.strides if mode is None else self.strides[mode]
 
     def numel(self) -> Any:
-        return math.prod(self.shape)  # type: ignore[arg-type]
+        return math.prod(self.shape)
 
     def element_size(self) -> int:
         return self.bits.itemsize

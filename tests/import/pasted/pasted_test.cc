@@ -117,8 +117,11 @@ TEST(Pasted, TritonsFragmentsAreCutes) {
   EXPECT_EQ(Summary(ReportOnPaste(Pasted("triton_ttgir_layouts") +
                                   "#d = #ttg.dot_op<{opIdx = 0, parent = #mma}>")),
             "undecided");
-  EXPECT_THAT(Summary(ReportOnPaste(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 24]"))),
-              HasSubstr("shares a bit"));
+  // Bases may share a bit, so long as they reach every element.
+  EXPECT_EQ(Summary(ReportOnPaste(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 24]"))),
+            "proved");
+  EXPECT_EQ(Summary(ReportOnPaste(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 40]"))),
+            "refuted not-covered");
 }
 
 TEST(Pasted, UnknownsBecomeSymbols) {
