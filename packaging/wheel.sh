@@ -3,7 +3,8 @@
 set -euo pipefail
 root=$(dirname "$(readlink -f "$0")")/..
 tree=$1 out=$2
-patchelf=$("$root/tools/environment.sh")/bin/patchelf
+env=$("$root/tools/environment.sh")
+patchelf=$env/bin/patchelf
 python=$("$root/tools/environment.sh" "$root/python/environment.yml")/bin/python
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -22,7 +23,15 @@ for library in "$tree"/lib/atomcheck/*.so.*; do
   "$patchelf" --set-soname "$own" --output "$bundle/lib/atomcheck/$own" "$library"
   renames+=(--replace-needed "$name" "$own")
 done
-"$patchelf" "${renames[@]}" "$bundle"/{bin,lib/atomcheck}/* "$work/atomcheck/_native.abi3.so"
+# Two copies of libstdc++ in one process crash if they share any symbol, and the loader joins those marked unique.
+symbols() { "$env/bin/x86_64-conda-linux-gnu-nm" -D --defined-only --without-symbol-versions "$@"; }
+{ symbols "$tree"/lib/atomcheck/libstdc++.so.* | grep -v ' A ' && symbols "$tree"/lib/atomcheck/*.so.* | grep ' u '; } |
+  awk '{ print $3, "atomcheck" $3 }' | sort -u >"$work/symbols"
+for file in "$bundle"/{bin,lib/atomcheck}/* "$work/atomcheck/_native.abi3.so"; do
+  "$patchelf" "${renames[@]}" "$file"
+  "$patchelf" --rename-dynamic-symbols "$work/symbols" "$file"
+done
+rm "$work/symbols"
 
 cp -R "$tree/share/atomcheck/licenses" "$info"
 { sed "s/^Version:.*/Version: $version/" "$root/packaging/METADATA" && echo && cat "$root/README.md"; } >"$info/METADATA"

@@ -30,6 +30,12 @@ for prefix in "$work"/{conda,wheel,git}; do
   env -i "$prefix/bin/atomcheck" verify SM75_U32x4_LDSM_N >"$work/output"
   find "$prefix/" -path '*atomcheck*/licenses/libstdcxx/COPYING3' | grep -q .
 done
+# NumPy and Triton bring a libstdc++ of their own.
+for imports in "numpy, triton, atomcheck" "atomcheck, numpy, triton"; do
+  PYTHONPATH=$tests_env/lib/python3.13/site-packages git/bin/python -c "import $imports, atomcheck.triton
+assert atomcheck.verify('$checkout/examples/any_size.toml').findings[0].holds_if
+assert 'i32' in str(triton._C.libtriton.ir.builder(triton._C.libtriton.ir.context()).get_int32_ty())"
+done
 for prefix in "$work/a tarball" "$work/conda"; do
   if ldd "$prefix/bin/atomcheck" | grep -F -e "$checkout" -e "$env" -e "not found"; then exit 1; fi
   examples=$prefix/share/atomcheck/examples

@@ -165,6 +165,6 @@ def cases() -> Iterator[Case]:
         ("bitwise_xor", "u32"),
     ]
     for (how, kind), target in zip(folds, cycle(TARGETS)):
-        x, y = Tensor("X", kind, (count,), integers(0, 9) == "maximum"), Tensor("Y", kind, (256,), zeros)
+        x, y = Tensor("X", kind, (count,), integers(0, 9)), Tensor("Y", kind, (256,), zeros)
         reference = of_x(partial(folded, how=how))
         yield Case(f"{how}_{kind}", kernels.fold, target, (3,), [x, y, count], {"BLOCK": 256, "HOW": how}, reference)
