@@ -83,12 +83,6 @@ class StepRecorder : public KernelObserver {
   size_t step_of_error_ = 0;  // In `latest_`.
 };
 
-bool AreNear(const SharedSpan& a, const SharedSpan& b) {
-  constexpr uint64_t kNearBytes = 4096;
-  if (a.empty() || b.empty()) return a.empty() == b.empty();
-  return std::max(a.first_byte, b.first_byte) < std::min(a.end_byte, b.end_byte) + kNearBytes;
-}
-
 // Gives each step its column, and joins those that a reader would take for one.
 class TimelineBuilder {
  public:
@@ -110,10 +104,8 @@ class TimelineBuilder {
     }
     TimelineStep& shown = timeline_.steps[row.steps_by_time.rbegin()->second];
     ++shown.count;
-    for (const auto& [all, more] :
-         {std::tie(shown.read, step.read), std::tie(shown.written, step.written)}) {
-      if (!more.empty()) all.Add(more.first_byte, more.end_byte - more.first_byte);
-    }
+    for (const auto& [first, end] : step.read.spans) shown.read.Add(first, end);
+    for (const auto& [first, end] : step.written.spans) shown.written.Add(first, end);
   }
 
  private:
@@ -126,8 +118,7 @@ class TimelineBuilder {
     if (!row.last || step.is_unfinished || !step.follows.empty()) return false;
     const TimelineStep& last = timeline_.steps[row.steps_by_time.rbegin()->second];
     return last.kind == step.kind && !last.is_at_fault &&
-           row.last->source == step.executed.instruction->source && AreNear(last.read, step.read) &&
-           AreNear(last.written, step.written);
+           row.last->source == step.executed.instruction->source;
   }
 
   // Null if the warp had made none by then.

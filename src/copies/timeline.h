@@ -15,7 +15,7 @@ struct TimelineStep {
   int64_t column = 0;  // It stands to the right of all that it has waited for.
   int64_t count = 1;
   size_t place = 0;  // Of the first, among the timeline's places.
-  SharedSpan read, written;
+  SharedSpans read, written;
   bool is_at_fault = false, is_unfinished = false;
 };
 

@@ -134,7 +134,8 @@ Spot LocateOnChip(Turn& turn, const Accessor& accessor, const Pointer& pointer, 
   BlockMemory& memory = is_shared ? turn.cluster.shared : turn.cluster.tensor;
   const uint64_t at = pointer.cluster_byte();
   if (turn.run.tells_steps && is_shared)
-    (accessor.manner.writes() ? turn.shared_written : turn.shared_read).Add(pointer.address, count);
+    (accessor.manner.writes() ? turn.shared_written : turn.shared_read)
+        .Add(pointer.address, pointer.address + count);
   return {{memory.bytes() + at, memory.tags() + at},
           &memory.ChunkAt(at),
           is_shared ? Space::kShared : Space::kTensorMemory};

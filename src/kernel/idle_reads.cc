@@ -27,8 +27,8 @@ bool SuspectsIdleRead(Turn& turn, const Clash& clash, const Pointer& chunk) {
       !IsOrdinary(write.manner) || read.instant.cluster != write.instant.cluster)
     return false;
   const auto is_writers_own_load = [&](const ChunkFootprint& any) {
-    return any.instant.place == read.instant.place &&
-           any.instant.cluster == write.instant.cluster && any.instant.warp == write.instant.warp &&
+    return !any.manner.writes() && any.instant.cluster == write.instant.cluster &&
+           any.instant.warp == write.instant.warp &&
            (any.instant.lanes & write.instant.lanes) != 0 &&
            ((any.bytes | any.superseded) & write.bytes) != 0;
   };

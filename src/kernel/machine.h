@@ -261,7 +261,7 @@ struct Turn {
   Pc pc;
   LaneMask lanes;
   size_t told_clashes = 0;
-  SharedSpan shared_read, shared_written;  // Only if the run tells its steps.
+  SharedSpans shared_read, shared_written;  // Only if the run tells its steps.
   // Another strong write is not ordered with it, and with some such write it does not commute.
   bool meets_strong_write = false, is_contended = false;
 

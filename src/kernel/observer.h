@@ -42,14 +42,21 @@ struct Landing {
   std::span<const Tag> tags;
 };
 
-// From the first byte of shared memory that something reaches to the last.
-struct SharedSpan {
-  uint64_t first_byte = UINT64_MAX, end_byte = 0;
+// The parts of shared memory that something reaches, each as its first byte and its end. Small gaps
+// count as reached.
+struct SharedSpans {
+  static constexpr uint64_t kLargestGapBytes = 1024;
+  std::vector<std::pair<uint64_t, uint64_t>> spans;
 
-  bool empty() const { return end_byte <= first_byte; }
-  void Add(uint64_t byte, uint64_t count) {
-    first_byte = std::min(first_byte, byte);
-    end_byte = std::max(end_byte, byte + count);
+  void Add(uint64_t first, uint64_t end) {
+    std::erase_if(spans, [&](const std::pair<uint64_t, uint64_t>& span) {
+      if (span.second + kLargestGapBytes < first || end + kLargestGapBytes < span.first)
+        return false;
+      first = std::min(first, span.first);
+      end = std::max(end, span.second);
+      return true;
+    });
+    spans.emplace_back(first, end);
   }
 };
 
@@ -76,7 +83,7 @@ struct WarpStep {
   uint32_t cluster = 0;
   uint16_t warp = 0;  // In its cluster.
   int32_t time = 0;   // Each warp counts its own.
-  SharedSpan read, written;
+  SharedSpans read, written;
   std::vector<int32_t> follows;  // Of a wait or a barrier: each warp's time that it comes after.
   bool is_unfinished = false;    // The run was ended while the warp stood here.
 };

@@ -7,6 +7,7 @@
 #include "src/picture/figures.h"
 #include "src/review/review.h"
 #include "src/simulate/choose_settings.h"
+#include "src/verify/alike_findings.h"
 #include "src/verify/descriptor_calls.h"
 
 namespace atomcheck {
@@ -129,10 +130,12 @@ Picture Draw(const std::string& name, const Imported& imported, const std::strin
 
   Picture picture{Cat(name, ": ", report.verdict, " (", report.architecture,
                       "; evidence: ", report.evidence, ')')};
-  for (const Finding& finding : report.findings) {
+  for (const Finding& finding : WithAlikeFolded(report.findings)) {
     picture.findings.push_back(
         Cat(finding.severity, '[', finding.rule, "]: ", Split(finding.message, '\n')[0]));
-    if (!finding.fixes.empty()) picture.findings.push_back("fix: " + finding.fixes[0].summary);
+    if (finding.fixes.empty()) continue;
+    const std::string fix = "fix: " + finding.fixes[0].summary;
+    if (!std::ranges::contains(picture.findings, fix)) picture.findings.push_back(fix);
   }
   std::vector<std::string> values;
   for (const auto& [symbol, value] : settings) values.push_back(Cat(symbol, " = ", value));

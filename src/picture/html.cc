@@ -45,26 +45,28 @@ Json GridJson(const Grid& grid) {
           {"marked", Differences(grid, &Cell::is_marked)}};
 }
 
+// An MMA lists up to 128 registers.
+std::string Shortened(std::string_view line) {
+  constexpr size_t kLongestLineBytes = 200;
+  line = Trim(line);
+  return Cat(line.substr(0, kLongestLineBytes), line.size() > kLongestLineBytes ? "..." : "");
+}
+
 Json PlaceJson(const CodePlace& place) {
   const SourceLine line =
       place.source.value_or(SourceLine{place.file, place.location.line, 0, place.text});
   return {{"ptxLine", place.location.line},
-          {"ptx", Trim(place.text)},
+          {"ptx", Shortened(place.text)},
           {"file", line.file},
           {"line", line.line},
-          {"text", Trim(line.text)}};
-}
-
-Json SpanJson(const SharedSpan& span) {
-  return span.empty() ? Json() : Json{span.first_byte, span.end_byte};
+          {"text", Shortened(line.text)}};
 }
 
 Json TimelineJson(const KernelTimeline& timeline) {
   Json steps = Json::array(), places = Json::array();
   for (const TimelineStep& step : timeline.steps) {
     steps.push_back({ToString(step.kind), step.warp, step.column, step.count, step.place,
-                     SpanJson(step.read), SpanJson(step.written), step.is_at_fault,
-                     step.is_unfinished});
+                     step.read.spans, step.written.spans, step.is_at_fault, step.is_unfinished});
   }
   for (const CodePlace& place : timeline.places) places.push_back(PlaceJson(place));
   return {{"block", timeline.block},

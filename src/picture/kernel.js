@@ -17,11 +17,11 @@ const lineName = place => `${place.file.split("/").at(-1)}:${place.line}`;
 class TimelineChart {
   constructor(parent, timeline, onChoice) {
     this.steps = timeline.steps.map(([kind, warp, column, count, place, read, written, isAtFault, isUnfinished]) =>
-      ({ kind, warp, column, count, place: timeline.places[place], read, written, isAtFault, isUnfinished }));
+      ({ kind, warp, column, count, place: timeline.places[place], read, written, spans: [...read, ...written], isAtFault, isUnfinished }));
     const most = value => this.steps.reduce((found, step) => Math.max(found, value(step)), 0);
     const warps = most(step => step.warp) + 1;
-    Object.assign(this, { timeline, warps, rowHeight: warps > 16 ? 12 : 20, endByte: most(step => Math.max(step.read?.[1] ?? 0, step.written?.[1] ?? 0)) });
-    this.firstByte = this.endByte - most(step => this.endByte - Math.min(step.read?.[0] ?? Infinity, step.written?.[0] ?? Infinity));
+    Object.assign(this, { timeline, warps, rowHeight: warps > 16 ? 12 : 20, endByte: most(step => Math.max(0, ...step.spans.map(span => span[1]))) });
+    this.firstByte = this.endByte - most(step => this.endByte - Math.min(...step.spans.map(span => span[0])));
     this.memoryTop = warps * this.rowHeight + MEMORY_GAP;
     const height = this.memoryTop + (this.endByte ? MEMORY_HEIGHT + 4 : -MEMORY_GAP + 4);
 
@@ -64,7 +64,7 @@ class TimelineChart {
   drawMemory() {
     const drawn = new Set();
     for (const step of this.steps) {
-      for (const span of [step.read, step.written].filter(Boolean)) {
+      for (const span of step.spans) {
         const key = `${step.column} ${step.kind} ${span}`;
         if (!drawn.has(key)) addShape(this.sheet, "rect", { ...this.bandOf(step, span), fill: STEP_LOOKS[step.kind][0] });
         drawn.add(key);
@@ -85,7 +85,7 @@ class TimelineChart {
     for (const step of this.faults) {
       const [x, y] = this.cornerOf(step);
       addShape(this.sheet, "rect", { x: x - 1, y: y - 1, width: STEP_WIDTH + 1, height: this.rowHeight + 1, ...outline });
-      for (const span of [step.read, step.written].filter(Boolean)) addShape(this.sheet, "rect", { ...this.bandOf(step, span), ...outline });
+      for (const span of step.spans) addShape(this.sheet, "rect", { ...this.bandOf(step, span), ...outline });
     }
     if (this.faults.length === 2 && !this.faults[1].isUnfinished) {
       const [[x1, y1], [x2, y2]] = this.faults.map(step => this.cornerOf(step)).map(([x, y]) => [x + STEP_WIDTH / 2, y + this.rowHeight / 2]);
@@ -94,7 +94,7 @@ class TimelineChart {
   }
 
   describe(step) {
-    const bytes = (verb, span) => span && `${verb} shared bytes ${span[0]} to ${span[1] - 1}`;
+    const bytes = (verb, spans) => spans.length && `${verb} shared bytes ${spans.map(([first, end]) => `${first}-${end - 1}`).join(" and ")}`;
     const what = [`${this.warpName(step.warp)}: ${step.kind}`, step.count > 1 && `${step.count} instructions`, bytes("reads within", step.read),
       bytes("writes within", step.written), step.isUnfinished && "it never gets past this", step.isAtFault && "AT FAULT"];
     const { place } = step, source = place.text !== place.ptx ? `${lineName(place)}: ${place.text}   ` : "";

@@ -5,8 +5,8 @@ try {
   const { faults, steps, port } = timelineChart;
 
   expect(faults.map(step => step.kind).join() === "MMA,async copy", `the race is between ${faults.map(step => step.kind)}`);
-  const [read, written] = [faults[0].read, faults[1].written];
-  expect(read[0] < written[1] && written[0] < read[1], "both use one stage");
+  const [[first, end]] = faults[1].written;
+  expect(faults[0].read.some(span => span[0] < end && first < span[1]), "both use one stage");
   const sight = port.getBoundingClientRect(), fault = faults[1].shape.getBoundingClientRect();
   expect(sight.left <= fault.left && fault.right <= sight.right && fault.bottom < innerHeight, "the page opens on the fault");
   expect(trail().includes("wgmma") && trail().includes("cp.async"), `it names both: ${trail()}`);

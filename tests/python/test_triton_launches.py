@@ -87,6 +87,29 @@ def test_arguments_that_overlap_race():
     assert check(copy)[(4,)](memory[:1024], memory[512:1536], 1024, BLOCK=256).errors[0].rule == "data-race"
 
 
+def test_arrays_in_each_others_gaps_may_race():
+    @triton.jit
+    def spread(x, out, STRIDE: tl.constexpr):
+        i = tl.program_id(0) * 32 + tl.arange(0, 32)
+        tl.store(out + 2 * i, tl.load(x + STRIDE * i))
+
+    memory = ramp(128)
+    assert check(spread, ensure="out(i) = x(i)")[(2,)](memory[::2], memory[1::2], STRIDE=2).ok
+    assert np.array_equal(memory[::2], memory[1::2])
+    assert check(spread)[(2,)](memory[::2], memory[1::2], STRIDE=1).errors[0].rule == "data-race"
+
+
+def test_what_ensure_cannot_follow_stays_undecided():
+    report = check(copy, ensure="out(i) = x(i)")[(1,)](ramp(64) > 3, np.zeros(64, bool), 64, BLOCK=64)
+    assert report.verdict == "undecided"
+
+
+def test_a_proof_names_the_sizes_that_get_other_code():
+    n = symbol("n", 50)
+    report = check(copy)[(triton.cdiv(n, 64),)](tensor(ramp(50), [n]), tensor(ramp(50), [n]), n, BLOCK=64)
+    assert report.ok and "n <= 2147483647" in report.assumptions and "multiple of 16" in str(report)
+
+
 def test_a_tile_smaller_than_its_block_may_be_changed_in_place():
     x = ramp(32)
     report = check(add)[(2,)](x, x, x, 32, BLOCK=16)

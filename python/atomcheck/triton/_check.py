@@ -74,6 +74,11 @@ def _extents_of(grid: Grid, arguments: dict[str, Any]) -> list[Operand]:
     return [extent if isinstance(extent, Symbolic) else integer(extent, "an extent of the grid") for extent in extents]
 
 
+def _may_need_data(report: Report) -> bool:
+    """Where only `ensure` is open, data would not help: it takes a value that they select for a constant."""
+    return report.verdict is Verdict.UNDECIDED and any(not doubt.get("rule") for doubt in report.json["doubts"])
+
+
 def _worst_of(reports: Sequence[KernelReport], skipped: Sequence[str]) -> KernelReport:
     worst = max(reports, key=lambda report: [*Verdict].index(report.verdict))
     lines = [f"{report.verdict}: {report.configuration}" for report in reports] + [f"skipped: {why}" for why in skipped]
@@ -112,12 +117,14 @@ class Checked:
                     raise
                 skipped.append(f"{name}: {str(error).strip().splitlines()[-1]}")
                 continue
-            report, results = self._check_one(launch)
-            # Each configuration starts from the caller's data, and the last one's results stay.
-            store = functools.partial(launch.memory.store, results)
+            report, store = self._check_one(launch, self._ensure)
+            if report.ok and (joined := launch.memory.with_interleaved_joined()):
+                as_one, store = self._check_one(launch.over(joined), [])
+                report = report if as_one.ok else as_one
             reports.append(replace(report, ptx=compiled.ptx, configuration=name))
         if store is None:
             raise InputError("no configuration can be launched:\n  " + "\n  ".join(skipped))
+        # Each configuration starts from the caller's data, and the last one's results stay.
         store()
         return reports[0] if reports[0].configuration is None else _worst_of(reports, skipped)
 
@@ -146,8 +153,9 @@ class Checked:
             raise ValueError(f"the grid {tuple(map(value_of, extents))} is empty, so there is nothing to check")
         return Launch(arguments, code, compiled, extents), compiled
 
-    def _check_one(self, launch: Launch) -> tuple[KernelReport, dict[str, bytes]]:
-        ensure = [launch.names_in(statement) for statement in self._ensure]
+    def _check_one(self, launch: Launch, statements: Sequence[str]) -> tuple[KernelReport, Callable[[], None]]:
+        """With what puts the results into the caller's arrays."""
+        ensure = [launch.names_in(statement) for statement in statements]
         document, concrete = (launch.document(self._base.arch, ensure, is_symbolic) for is_symbolic in (True, False))
         data = launch.memory.contents()
         report = self._verify(launch, document, ensure, data if document == concrete else {})
@@ -157,12 +165,16 @@ class Checked:
             request = replace(self._base, text=launch.document(self._base.arch, [], False).encode(), loads=data)
             cause, _, results, _ = _native.simulate(request, [*data], False)
         inherited = {each.name: getattr(report, each.name) for each in fields(report)}
+        for words in launch.other_code() if report.ok else []:
+            inherited["assumptions"] += (words,)
+            inherited["text"] += f"  assuming: {words}\n"
         if cause:
             inherited["text"] += f"  note: the arrays are as they were, since the run did not end: {cause}\n"
             # The proof may be for tables within `values`, or for sizes, of which these are none.
             if report.ok:
                 raise InputError(f"the launch itself is outside what was proved: {cause}")
-        return KernelReport(**inherited, document=document, has_run=self._run and not cause), results
+        store = functools.partial(launch.memory.store, results)
+        return KernelReport(**inherited, document=document, has_run=self._run and not cause), store
 
     def _verify(self, launch: Launch, document: str, ensure: Sequence[str], data: Mapping[str, bytes]) -> Report:
         """For all data if it can be. Otherwise it is for as few of the arrays' own values as decide it."""
@@ -185,7 +197,7 @@ class Checked:
         inputs = {name: launch.memory.allocations[name] for name in data.keys() - outputs}
         integers = {name for name, array in inputs.items() if not array.dtype.is_floating_point and not array.values}
         for more in (integers, inputs.keys()):
-            if report.verdict is Verdict.UNDECIDED and more - given and time.monotonic() < deadline:
+            if _may_need_data(report) and more - given and time.monotonic() < deadline:
                 given |= more
                 wider = with_data(sorted(given))
                 report = report if wider.verdict is Verdict.UNDECIDED and more is not integers else wider

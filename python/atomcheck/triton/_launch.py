@@ -90,6 +90,21 @@ class Launch:
         arrays |= {p.name: _viewed_by(p.value) for p in self._parameters if p.type.startswith("tensordesc")}
         self.memory = Memory(arrays)
 
+    def over(self, memory: Memory) -> "Launch":
+        other = copy.copy(self)
+        other.memory = memory
+        return other
+
+    def other_code(self) -> list[str]:
+        """Assumptions about sizes for which Triton would compile this kernel anew."""
+        sizes = [
+            p for p in self._parameters if isinstance(p.value, Symbolic) and p.type != "constexpr" and p.divisor == 1
+        ]
+        return [
+            f"{p.name} gets the code for {p.value.value}; for 1 or a multiple of 16, Triton may compile other code"
+            for p in sizes
+        ]
+
     def names_in(self, statement: str) -> str:
         """A statement over parameters, as one over allocations."""
 
@@ -133,6 +148,8 @@ class _Writer:
         if not (self._is_symbolic and isinstance(size, Symbolic)):
             return
         self._declare(size.uses)
+        if parameter.type == "i32":
+            self._conditions[f"{size.text} <= {(1 << 31) - 1}"] = None
         if parameter.type == "constexpr":
             self._conditions[f"{size.text} == {size.value}"] = None
         elif parameter.divisor > 1:

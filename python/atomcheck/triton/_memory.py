@@ -36,10 +36,12 @@ def _span_of(arrays: dict[str, HostTensor]) -> HostTensor:
 class Memory:
     """Arrays that share an element become one allocation, since a race between them would otherwise go unseen."""
 
-    def __init__(self, arrays: dict[str, HostTensor]) -> None:
+    def __init__(self, arrays: dict[str, HostTensor], joins_interleaved: bool = False) -> None:
+        self._arrays = arrays
+        overlap = np.may_share_memory if joins_interleaved else np.shares_memory
         groups: list[dict[str, HostTensor]] = []
         for name, array in arrays.items():
-            met = [g for g in groups if any(np.shares_memory(array.bits, other.bits) for other in g.values())]
+            met = [g for g in groups if any(overlap(array.bits, other.bits) for other in g.values())]
             groups = [group for group in groups if not any(group is other for other in met)]
             groups.append({key: value for group in met for key, value in group.items()} | {name: array})
         self.allocations: dict[str, HostTensor] = {}
@@ -50,6 +52,11 @@ class Memory:
             allocation = self.allocations[name] = first if is_whole else _span_of(group)
             for member, array in group.items():
                 self.pointers[member] = Pointer(name, array.data_ptr() - allocation.data_ptr(), is_whole)
+
+    def with_interleaved_joined(self) -> "Memory | None":
+        """Where one array lies in the gaps of another, a stray read of such a gap may race too."""
+        joined = Memory(self._arrays, joins_interleaved=True)
+        return joined if len(joined.allocations) < len(self.allocations) else None
 
     def contents(self) -> dict[str, bytes]:
         return {name: array.bits.tobytes() for name, array in self.allocations.items() if array.bits.size}

@@ -86,7 +86,10 @@ std::string TargetIn(std::string_view statement) {
   for (const std::string_view head : {"\"cuda:", "\"hip:", "chip = \""}) {
     if (!statement.contains(head)) continue;
     const std::string_view rest = statement.substr(statement.find(head) + head.size());
-    return Cat(head == "\"cuda:" ? "sm_" : "", rest.substr(0, rest.find_first_of("\":")));
+    const std::string_view name = rest.substr(0, rest.find_first_of("\":"));
+    if (head != "\"cuda:") return std::string(name);
+    // From Hopper on, Triton compiles for just that generation.
+    return Cat("sm_", name, name.size() > 2 || name == "90" ? "a" : "");
   }
   return "";
 }

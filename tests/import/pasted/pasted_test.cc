@@ -121,7 +121,14 @@ TEST(Pasted, TritonsFragmentsAreCutes) {
   EXPECT_EQ(Summary(ReportOnPaste(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 24]"))),
             "proved");
   EXPECT_EQ(Summary(ReportOnPaste(Changed(Pasted("gluon_linear_layout"), "[0, 16]", "[0, 40]"))),
-            "refuted not-covered");
+            "refuted not-bijective");
+  const Report on_blackwell = ReportOnPaste(
+      R"mlir(#tmem = #ttng.tensor_memory_encoding<blockM = 128, blockN = 64, colStride = 1>
+module attributes {ttg.target = "cuda:100"} {
+  %0 = ttng.tmem_alloc : () -> !ttg.memdesc<128x64xsi32, #tmem, #ttng.tensor_memory, mutable>
+})mlir");
+  EXPECT_EQ(std::pair(Summary(on_blackwell), on_blackwell.architecture),
+            (std::pair<std::string, std::string>("undecided", "sm_100a")));
 }
 
 TEST(Pasted, UnknownsBecomeSymbols) {
