@@ -10,8 +10,16 @@ import atomcheck.triton
 import run
 from case import Tensor, integers
 
-# One of each kind that Triton's tutorials have. tests/triton/run.py goes through all the cases.
-FAMILIAR = ["softmax_", "layer_norm_", "dropout_", "wrapping_", "host_maps_persistent_f16", "attention_.*causal"]
+# One of each kind that Triton's tutorials have, and a gather. tests/triton/run.py goes through all the cases.
+FAMILIAR = [
+    "softmax_",
+    "layer_norm_",
+    "dropout_",
+    "wrapping_",
+    "host_maps_persistent_f16",
+    "attention_.*causal",
+    "gather_within",
+]
 
 
 @pytest.mark.parametrize("name", source.KERNELS)

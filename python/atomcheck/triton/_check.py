@@ -1,6 +1,7 @@
 """From a launch to a report."""
 
 import functools
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -186,16 +187,17 @@ class Checked:
             report = _native.verify(request, self._deny_warnings, self._fixes)
             return read_report(*report, functools.partial(_native.draw, request, False))
 
-        report = with_data([])
         outputs = {statement.partition("=")[0].partition("(")[0].strip() for statement in ensure}
-        given = {name for name in outputs & data.keys() if not any(data[name])}
-        # A kernel that adds into its output needs that to start at zero.
-        if given and {finding.rule for finding in report.errors} == {"uninitialized-read"}:
-            report = with_data(given)
-        else:
-            given = set()
         inputs = {name: launch.memory.allocations[name] for name in data.keys() - outputs}
         integers = {name for name, array in inputs.items() if not array.dtype.is_floating_point and not array.values}
+        # A table in a subscript, as in out(i) = x(index(i)), is always needed.
+        given = integers & {name for statement in ensure for name in re.findall(r"[(,]\s*(\w+)\s*(?=\()", statement)}
+        report = with_data(sorted(given))
+        # A kernel that adds into its output needs that to start at zero.
+        cleared = {name for name in outputs & data.keys() if not any(data[name])}
+        if cleared and {finding.rule for finding in report.errors} == {"uninitialized-read"}:
+            given |= cleared
+            report = with_data(sorted(given))
         for more in (integers, inputs.keys()):
             if _may_need_data(report) and more - given and time.monotonic() < deadline:
                 given |= more
