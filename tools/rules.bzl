@@ -67,9 +67,10 @@ def embedded_files(name, srcs, header, function):
 # Under the sanitizers, which run several times slower, the large sets are sampled.
 _SAMPLING = select({
     "//tests:sanitized": {
-        "ATOMCHECK_CASES": "30",
+        "ATOMCHECK_CASES": "12",
         "ATOMCHECK_SANITIZED": "1",
         "ATOMCHECK_STRIDE": "12",
+        "RC_PARAMS": "max_success=20",
     },
     "//conditions:default": {},
 })

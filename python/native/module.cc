@@ -41,10 +41,7 @@ nb::object Decoded(std::string_view text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
-}  // namespace atomcheck
-
 NB_MODULE(_native, module) {  // NOLINT: the macro's own names and copies.
-  using namespace atomcheck;
   // Objects that are alive at exit are no leak.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(Translate);
@@ -55,3 +52,5 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's own names and copies.
       "shared_bytes_of",
       [](const std::string& arch) { return FindArchitecture(arch).shared_bytes; }, nb::arg("arch"));
 }
+
+}  // namespace atomcheck

@@ -155,7 +155,7 @@ void Allocation::TakeWritesOf(Allocation& other) {
   if (!other.pages_.empty()) MakeIndex();
   for (auto& [number, theirs] : other.pages_) {
     std::unique_ptr<Page>& mine = pages_[number];
-    if (!mine) mine = std::move(theirs);
+    if (!mine) mine.swap(theirs);
     by_number_->data()[number] = mine.get();
     for (size_t chunk = 0; theirs && chunk < theirs->chunks.size(); ++chunk) {
       for (const int byte : LanesOf(WrittenBytes(theirs->chunks[chunk]))) {

@@ -11,24 +11,28 @@ bool IsOneOf(const Operation& operation) {
 }
 
 StepKind StepKindOf(const Operation& operation) {
-  using namespace action;
-  if (const auto* const copy = operation.As<LaneCopy>()) {
+  if (const auto* const copy = operation.As<action::LaneCopy>()) {
     const bool reads_data = copy->from.address && copy->from.address->window != Window::kParam;
     if (!copy->to.address) return reads_data ? StepKind::kLoad : StepKind::kOther;
     return copy->from.address || copy->mbarrier ? StepKind::kAsyncCopy : StepKind::kStore;
   }
-  if (const auto* const groups = operation.As<Groups>())
+  if (const auto* const groups = operation.As<action::Groups>())
     return groups->pending || !groups->commits ? StepKind::kWait : StepKind::kArrive;
-  if (const auto* const barrier = operation.As<BlockBarrier>())
-    return barrier->kind == BlockBarrier::Kind::kArrive ? StepKind::kArrive : StepKind::kBarrier;
-  if (IsOneOf<EngineCopy>(operation)) return StepKind::kAsyncCopy;
-  if (IsOneOf<Atomic, MbarrierInit, ReplaceInMap>(operation)) return StepKind::kStore;
-  if (IsOneOf<WarpMma, WarpgroupMma, TensorMma>(operation)) return StepKind::kMma;
-  if (IsOneOf<Fence, PublishMap, AcquireMap>(operation)) return StepKind::kFence;
-  if (IsOneOf<MbarrierSignal, SignalCopies, ClusterArrive, TensorCommit>(operation))
+  if (const auto* const barrier = operation.As<action::BlockBarrier>())
+    return barrier->kind == action::BlockBarrier::Kind::kArrive ? StepKind::kArrive
+                                                                : StepKind::kBarrier;
+  if (IsOneOf<action::EngineCopy>(operation)) return StepKind::kAsyncCopy;
+  if (IsOneOf<action::Atomic, action::MbarrierInit, action::ReplaceInMap>(operation))
+    return StepKind::kStore;
+  if (IsOneOf<action::WarpMma, action::WarpgroupMma, action::TensorMma>(operation))
+    return StepKind::kMma;
+  if (IsOneOf<action::Fence, action::PublishMap, action::AcquireMap>(operation))
+    return StepKind::kFence;
+  if (IsOneOf<action::MbarrierSignal, action::SignalCopies, action::ClusterArrive,
+              action::TensorCommit>(operation))
     return StepKind::kArrive;
-  if (IsOneOf<ClusterWait>(operation)) return StepKind::kBarrier;
-  return IsOneOf<MbarrierWait>(operation) ? StepKind::kWait : StepKind::kOther;
+  if (IsOneOf<action::ClusterWait>(operation)) return StepKind::kBarrier;
+  return IsOneOf<action::MbarrierWait>(operation) ? StepKind::kWait : StepKind::kOther;
 }
 
 void Tell(const Turn& turn, bool is_unfinished) {

@@ -3,9 +3,9 @@ load("//tools:rules.bzl", "embedded_files", "folder_library")
 embedded_files(
     name = "embedded",
     srcs = [
-"page.html",
-"kernel.js",
-],
+        "kernel.js",
+        "page.html",
+    ],
     function = "PageTemplate",
     header = "src/picture/render.h",
 )

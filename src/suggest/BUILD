@@ -3,7 +3,6 @@ load("//tools:rules.bzl", "folder_library")
 folder_library(
     name = "suggest",
     deps = [
-        "//src/base",
         "//src/catalogue",
         "//src/document",
         "//src/fix",

@@ -21,7 +21,8 @@ const TensorDecl& TensorOn(const Document& open, Side side) {
 // It needs nothing but addresses, and is no other entry in a rarer form.
 bool IsPlainCopy(const Instruction& instruction, bool is_predicated) {
   const auto has_usual_value = [&](const Parameter& parameter) {
-    return (is_predicated || !parameter.masked) && (parameter.usual || parameter.is_swizzle_span || parameter.distance_to_run);
+    return (is_predicated || !parameter.masked) &&
+           (parameter.usual || parameter.is_swizzle_span || parameter.distance_to_run);
   };
   return !instruction.reduction && instruction.doubt.empty() && !instruction.from.is_generic &&
          !instruction.to.is_generic && !instruction.cta_parameter() && instruction.ctas == 1 &&
@@ -112,7 +113,10 @@ CandidateCopy TensorCopy(Document document, std::vector<int64_t> box, size_t inn
                            .shared_bytes = i * box_bytes}});
   }
   if (is_load) document.steps.push_back({.action = WaitStep{boxes * box_bytes}});
-  return {"cp.async.bulk.tensor", Cat("box = ", Join(box, "x"), ", swizzle = ", swizzle.name, ", align = ", shared.align_bytes), document};
+  return {
+      "cp.async.bulk.tensor",
+      Cat("box = ", Join(box, "x"), ", swizzle = ", swizzle.name, ", align = ", shared.align_bytes),
+      document};
 }
 
 void AddTensorCopies(const Document& open, std::vector<CandidateCopy>& candidates) {

@@ -14,6 +14,7 @@
 #include "src/base/process.h"
 #include "src/expr/fingerprint.h"
 #include "src/expr/syntax.h"
+#include "src/review/review.h"
 #include "tests/support/commands.h"
 #include "tests/support/large_copies.h"
 #include "tests/support/oversized_inputs.h"
@@ -66,6 +67,16 @@ TEST(Limits, WhatTheSolverCannotFinishIsUndecided) {
   EXPECT_EQ(late.verdict, Verdict::kUndecided);
   EXPECT_THAT(late.doubts.at(0).reason, HasSubstr("--time-limit"));
   EXPECT_EQ(Verify(Example("gemm"), {}, solver).verdict, Verdict::kProved);
+}
+
+TEST(Fixes, AreSoughtOnlyOnceTheVerdictIsTold) {
+  std::optional<Report> told;
+  Solver solver;
+  const Report report = ReviewDocument(
+      Example("padded_rows"), {.on_verdict = [&](const Report& early) { told = early; }}, solver);
+  EXPECT_EQ(Summary(told.value()), "refuted misaligned");
+  EXPECT_TRUE(told->findings[0].fixes.empty());
+  EXPECT_FALSE(report.findings[0].fixes.empty());
 }
 
 TEST(Solver, RemembersOnlyWhatIsTheSameClaim) {

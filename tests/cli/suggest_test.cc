@@ -22,6 +22,7 @@ TEST(Suggest, RanksProvedLoadsAndGivesTheSwizzleForTheBest) {
 }
 
 TEST(Suggest, FollowsTheLayoutsAndTheTarget) {
+  if (Setting("ATOMCHECK_SANITIZED", 0) != 0) GTEST_SKIP() << "it verifies a hundred documents";
   const std::string turned =
       Scratch("turned.toml", Changed(Example("which_load"), "(64,1)", "(1,64)"));
   EXPECT_EQ(Suggested({turned})["ways"][0]["cute_atoms"][0], "SM75_U16x8_LDSM_T");

@@ -34,7 +34,8 @@ done
 for imports in "numpy, triton, atomcheck" "atomcheck, numpy, triton"; do
   PYTHONPATH=$tests_env/lib/python3.13/site-packages git/bin/python -c "import $imports, atomcheck.triton
 assert atomcheck.verify('$checkout/examples/any_size.toml').findings[0].holds_if
-assert 'i32' in str(triton._C.libtriton.ir.builder(triton._C.libtriton.ir.context()).get_int32_ty())"
+context = triton._C.libtriton.ir.context()
+assert 'i32' in str(triton._C.libtriton.ir.builder(context).get_int32_ty())"
 done
 for prefix in "$work/a tarball" "$work/conda"; do
   if ldd "$prefix/bin/atomcheck" | grep -F -e "$checkout" -e "$env" -e "not found"; then exit 1; fi

@@ -56,7 +56,7 @@ def test_it_draws_itself():
         (lambda: Layout("(8,64):(64"), InputError, "expected"),
         (lambda: Layout(None), TypeError, "not None"),
         (lambda: Layout((8, 1.5)), TypeError, "float"),
-        (lambda: Layout((1 << 70,)), OverflowError, ""),
+        (lambda: Layout((1 << 70,)), OverflowError, "too"),
         (lambda: Layout("8:1")(8), IndexError, "outside"),
         (lambda: Layout("(2,2):(1,2)")(0, 0, 0), IndexError, "2 coordinates"),
     ],

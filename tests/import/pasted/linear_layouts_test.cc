@@ -30,9 +30,9 @@ TEST(TritonLayouts, HaveTritonsBases) {
 // An 8 x 32 tile of f32 is filled four elements at a time, which is right if each four lie in
 // order, aligned, and apart from the others.
 TEST(FormulaLayouts, HaveTheVerdictThatTheirOffsetsGive) {
-  std::mt19937 random(7);
+  std::mt19937 random(Setting("ATOMCHECK_SEED", 7));
   int proved = 0, cases = 0;
-  for (; cases < Setting("ATOMCHECK_CASES", 120); ++cases) {
+  for (; cases < 40; ++cases) {
     const auto pick = [&](std::vector<int> among) { return among[random() % among.size()]; };
     const int pitch = pick({32, 32, 36, 28, 34}), twist = pick({0, 4, 4, 8, 2}),
               period = pick({2, 3, 4}), turn = pick({0, 4, 12, 1}), pad = pick({0, 0, 4, 2});

@@ -67,6 +67,20 @@ struct Move {
   int index;  // Of the strand, the signal or the block.
 };
 
+inline constexpr int kNoPhase = -1;
+
+inline bool HasNote(uint64_t notes, std::optional<int> note) {
+  return note && (notes >> *note & 1) != 0;
+}
+inline bool IsBarrier(Op op) { return op == Op::kBarrierSync || op == Op::kBarrierArrive; }
+inline bool IsClusterBarrier(Op op) { return op == Op::kClusterArrive || op == Op::kClusterWait; }
+inline bool IsTakenTogether(Op op) {
+  return op == Op::kWarpSync || IsBarrier(op) || IsClusterBarrier(op) || TakesWholeWarp(op);
+}
+inline int WarpsAt(const DrawnKernel& kernel, const Step& barrier) {
+  return barrier.count == 0 ? kernel.block_warps : barrier.count;
+}
+
 class Machine {
  public:
   Machine(const DrawnKernel& kernel, const Script& script);
