@@ -70,7 +70,7 @@ _SAMPLING = select({
         "ATOMCHECK_CASES": "12",
         "ATOMCHECK_SANITIZED": "1",
         "ATOMCHECK_STRIDE": "12",
-        "RC_PARAMS": "max_success=20",
+        "RC_PARAMS": "seed=1 max_success=20",
     },
     "//conditions:default": {},
 })
