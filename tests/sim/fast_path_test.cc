@@ -93,7 +93,7 @@ TEST(FastPath, KeepsTheOrderOfBlocksThatMeet) {
 
 TEST(FastPath, EqualsTheReferenceOnRandomPrograms) {
   int64_t fast_blocks = 0;
-  for (int64_t i = 0; i < Setting("ATOMCHECK_CASES", 200); ++i) {
+  for (int64_t i = 0; i < std::max<int64_t>(Setting("ATOMCHECK_CASES", 200), 30); ++i) {
     // A taller global tensor makes a grid, and a way back out makes the whole copy visible.
     std::string text = DrawProgram(Setting("ATOMCHECK_SEED", 1), i, false);
     if (!text.contains("global.g")) continue;
