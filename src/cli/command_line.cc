@@ -1,4 +1,4 @@
-// The only user of CLI11, which is slow to compile.
+// The commands and their flags. Only this and help.cc use CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
@@ -6,6 +6,7 @@
 #include "src/catalogue/tables.h"
 #include "src/cli/commands.h"
 #include "src/cli/completion.h"
+#include "src/cli/help.h"
 #include "src/expr/syntax.h"
 #include "src/report/verdicts.h"
 #include "src/verify/verify.h"
@@ -17,64 +18,10 @@ constexpr std::string_view kVersion = "0.1.0";
 constexpr const char* kExitStatuses =
     "Exit status: 0 proved, 1 refuted, 2 bad input, 3 undecided or no device.";
 
-constexpr const char* kCommonFlags = "Options";
 constexpr const char* kKernelFlags = "For a kernel";
 constexpr const char* kCodeFlags = "For C++ and CUDA";
 constexpr const char* kPastedFlags = "For pasted text";
 constexpr const char* kWithoutFile = "With no file";
-
-// A line for each command or flag, in groups, and then the footer as it is written.
-class CompactHelp : public CLI::FormatterBase {
- public:
-  std::string make_help(const CLI::App* app, std::string name,
-                        CLI::AppFormatMode /*mode*/) const override {
-    Groups groups;
-    std::string usage = Cat("Usage: ", name, app->get_parent() ? " [OPTIONS]" : " COMMAND");
-    for (const CLI::App* command : app->get_subcommands({}))
-      Add(groups, command->get_group(), command->get_name(), command->get_description());
-    for (const CLI::Option* option : app->get_options()) {
-      if (!option->get_positional()) continue;
-      const std::string word =
-          option->get_name() + (option->get_items_expected_max() > 1 ? "..." : "");
-      usage += option->get_required() ? ' ' + word : Cat(" [", word, ']');
-      Add(groups, "Arguments", word, option->get_description());
-    }
-    for (const CLI::Option* option : app->get_options()) {
-      if (option->get_positional()) continue;
-      const std::string usual = option->get_default_str();
-      Add(groups, option->get_group() == "OPTIONS" ? kCommonFlags : option->get_group(),
-          FormOf(*option),
-          option->get_description() + (usual.empty() ? "" : Cat(" (", usual, ')')));
-    }
-    std::ranges::stable_partition(groups, [&](const auto& group) {
-      return group.first == "Arguments" || (app->get_parent() && group.first == kCommonFlags);
-    });
-    std::string help = Cat(app->get_description(), '\n', usage, '\n');
-    for (const auto& [title, lines] : groups) help += Cat('\n', title, ":\n", lines);
-    return Cat(help, '\n', app->get_footer(), '\n');
-  }
-
- private:
-  using Groups = std::vector<std::pair<std::string, std::string>>;
-  static constexpr size_t kNameColumns = 24;
-
-  static std::string FormOf(const CLI::Option& option) {
-    const std::string type = option.get_type_name();
-    const std::string value =
-        option.get_items_expected_max() == 0 ? "" : type.substr(0, type.find_first_of(": "));
-    return Cat(ReplaceAll(option.get_name(false, true), ",", ", "), value.empty() ? "" : " ",
-               value);
-  }
-
-  static void Add(Groups& groups, const std::string& title, const std::string& name,
-                  const std::string& help) {
-    auto group = std::ranges::find(groups, title, &Groups::value_type::first);
-    if (group == groups.end()) group = groups.emplace(group, title, "");
-    group->second +=
-        Cat("  ", name, std::string(kNameColumns - std::min(kNameColumns, name.size()) + 1, ' '),
-            help, '\n');
-  }
-};
 
 // One value an occurrence, so that a file may follow.
 CLI::Option* AddRepeatable(CLI::App& command, const char* flag, std::vector<std::string>& values,
@@ -460,7 +407,7 @@ int RunCommandLine(std::vector<std::string> arguments, const Console& console) {
   app.set_version_flag(
       "--version", [] { return Cat("atomcheck ", kVersion, " (Z3 ", SolverVersion(), ')'); },
       "Print the version");
-  app.formatter(std::make_shared<CompactHelp>());
+  app.formatter(CompactHelpFormatter());
   app.set_help_flag("-h,--help", "Print this help");
   app.require_subcommand(0, 1);
   VerifyFlags verify_flags;

@@ -169,8 +169,11 @@ int RunVerify(const VerifyFlags& flags, const Console& console) {
   auto solver = std::make_unique<Solver>();
   std::jthread reader;
   if (threads.empty()) {
-    // Z3 starts while the first lookups read the catalogue.
-    reader = std::jthread([] { FindInstructions("ld.shared.b32"), CuteAtomNames(); });
+    // Z3 starts while another thread reads the catalogue.
+    reader = std::jthread([] {
+      InstructionNames();
+      CuteAtomNames();
+    });
     solver->Start();
   }
   Verdict worst = Verdict::kProved;

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "src/kernel/code.h"
 #include "src/launch/kernel_report.h"
 
 namespace atomcheck {
@@ -158,9 +159,8 @@ KernelTimeline RecordTimeline(const PtxFile& ptx, const KernelLaunch& launch, Ru
   options.observer = &recorder;
   RunPtx(ptx, launch, options);
   const auto& [steps, is_cut] = recorder.recording();
-  KernelTimeline timeline{
-      steps.empty() ? 0 : steps[0].executed.block,
-      CeilDiv<int64_t>(launch.block[0] * launch.block[1] * launch.block[2], kWarpLanes), is_cut};
+  KernelTimeline timeline{steps.empty() ? 0 : steps[0].executed.block,
+                          CeilDiv<int64_t>(VolumeOf(launch.block), kWarpLanes), is_cut};
   TimelineBuilder builder(ptx, timeline);
   const std::vector<bool> is_at_fault = recorder.StepsAtFault();
   for (size_t i = 0; i < steps.size(); ++i) builder.Add(steps[i], is_at_fault[i]);

@@ -106,13 +106,12 @@ bool Allocation::WriteBack() const {
 }
 
 std::vector<WrittenRun> Allocation::WrittenRuns() const {
-  const auto writes = [](const ChunkFootprint& footprint) { return footprint.manner.writes(); };
   std::vector<WrittenRun> runs;
   for (const auto& [number, page] : pages_) {
     const auto [first, end] = SpanOf(number);
     for (uint64_t at = first, next = 0; at < end; at = next) {
       next = std::min(end, at - at % kChunkBytes + kChunkBytes);
-      if (std::ranges::none_of(page->chunks[at % kPageBytes / kChunkBytes], writes)) continue;
+      if (WrittenBytes(page->chunks[at % kPageBytes / kChunkBytes]) == 0) continue;
       const auto offset = static_cast<int64_t>(at - buffer.address);
       if (runs.empty() || runs.back().end_byte != offset) runs.push_back({offset, offset});
       runs.back().end_byte += static_cast<int64_t>(next - at);
